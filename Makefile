@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+TORCH_BIN := .venv-torch/bin
+
+.PHONY: regen check test test-full lint bench
+
+regen: .venv/ready  ## Restamp schema.yaml and write generated/
+	@$(BIN)/pt2gen generate --restamp $(if $(BUMP),--bump) $(if $(AGAINST),--against $(AGAINST))
+
+check: .venv/ready  ## Fail unless schema, version and generated code agree
+	@$(BIN)/pt2gen check --mend-with "make regen" $(if $(AGAINST),--against $(AGAINST))
+
+test: .venv/ready  ## The tests that need neither torch nor ../shared
+	$(BIN)/pytest -q -n auto
+
+test-full: .venv-torch/ready  ## The other tests; a missing torch or ../shared fails them
+	$(TORCH_BIN)/pytest -q -n auto -m "torch or shared or slow"
+
+lint: .venv-torch/ready
+	$(TORCH_BIN)/black --check -q --diff .
+	$(TORCH_BIN)/ruff check -q .
+	$(TORCH_BIN)/mypy
+
+bench: .venv-torch/ready  ## Every speed and memory target; SUITES="codec" picks some
+	$(TORCH_BIN)/python -m benchmarks $(SUITES)
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e ".[test]"
+	@touch $@
+
+# ExecuTorch goes in without its dependencies, which would replace this torch.
+.venv-torch/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-torch
+	$(TORCH_BIN)/pip install -q torch==2.13.0
+	$(TORCH_BIN)/pip install -q --no-deps executorch==1.4.1 torchao==0.18.0
+	$(TORCH_BIN)/pip install -q --no-warn-conflicts -e ".[test,lint,bench]" flatbuffers ruamel.yaml tabulate expecttest
+	@touch $@
