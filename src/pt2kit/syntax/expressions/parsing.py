@@ -1,0 +1,232 @@
+"""Text to tree. Infix text gives the tree that sympy's `srepr` of it would."""
+
+import keyword
+import math
+import re
+from fractions import Fraction
+
+from pt2kit.syntax import terms
+from pt2kit.syntax.expressions.functions import CONSTANTS, FUNCTIONS, SHORT_NAMES, SIGNS
+from pt2kit.syntax.expressions.tree import (
+    Boolean,
+    Call,
+    Constant,
+    Expr,
+    Float,
+    Integer,
+    Rational,
+    Symbol,
+    subexpressions,
+)
+from pt2kit.syntax.terms import Refusal, Term, excerpt
+
+_BY_SIGN = {sign: name for name, sign in SIGNS.items()} | {
+    "==": "Equality",
+    "!=": "Unequality",
+    "//": "FloorDiv",
+    "%": "Mod",
+    "**": "Pow",
+    "<<": "LShift",
+    ">>": "RShift",
+    "~": "Not",
+    "tuple": "ExprCondPair",
+}
+_BY_SHORT_NAME = {short: name for name, short in SHORT_NAMES.items()}
+_BOOLEANS = {"True": True, "true": True, "False": False, "false": False}
+_SYMBOL_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+_ASSUMPTIONS = frozenset(
+    [
+        "commutative",
+        "complex",
+        "even",
+        "finite",
+        "integer",
+        "negative",
+        "nonnegative",
+        "nonpositive",
+        "nonzero",
+        "odd",
+        "positive",
+        "rational",
+        "real",
+        "zero",
+        "extended_real",
+        "extended_positive",
+        "extended_negative",
+        "extended_nonnegative",
+        "extended_nonpositive",
+    ]
+)
+_BUILT = ("Integer", "Rational", "sqrt")  # calls that become another kind of node
+_MINUS_ONE = Integer(-1)
+_TOO_LARGE = 10**terms.MAX_DIGITS
+
+
+def parse_expression(text: str) -> Expr:
+    """Read either spelling. Anything but known functions of numbers and symbols is refused."""
+    try:
+        expr = _expression(terms.read(text.strip()))
+        _check_pairs(expr)
+    except Refusal as refusal:
+        raise refusal.about("expression", text) from None
+    return expr
+
+
+def _expression(term: Term) -> Expr:
+    kind = term.kind
+    if kind == "name":
+        return _named(term.text)
+    if kind == "number":
+        value = terms.number(term)
+        return Integer(value) if isinstance(value, int) else _finite(value)
+    if kind == "call":
+        return _called(term.parts[0], term.parts[1:])
+    if kind not in _BY_SIGN and kind not in ("+", "*", "/", "neg"):
+        raise Refusal(f"{kind!r} has no place in an expression")
+    args = [_expression(part) for part in term.parts]
+    if kind == "+":
+        return Call("Add", tuple(args))
+    if kind == "*":
+        return _product(args)
+    if kind == "/":
+        return _product([args[0], *map(_inverse, _factors(args[1]))])
+    if kind == "neg":
+        return _negative(args[0])
+    return _call(_BY_SIGN[kind], args)
+
+
+def _named(name: str) -> Expr:
+    if name in _BOOLEANS:
+        return Boolean(_BOOLEANS[name])
+    return Constant(name) if name in CONSTANTS else Symbol(_symbol_name(name))
+
+
+def _symbol_name(name: str) -> str:
+    taken = name in FUNCTIONS or name in CONSTANTS or name in _BOOLEANS
+    if taken or keyword.iskeyword(name) or not _SYMBOL_NAME.fullmatch(name):
+        raise Refusal(f"{excerpt(name)} cannot name a symbol")
+    return name
+
+
+def _finite(value: float) -> Float:
+    if not math.isfinite(value):
+        raise Refusal("a float is out of range")
+    return Float(value)
+
+
+def _called(callee: Term, parts: tuple[Term, ...]) -> Expr:
+    if callee.kind != "name":
+        raise Refusal("only a function's name can be called")
+    name = callee.text
+    if name in ("Symbol", "Float"):
+        if not parts or parts[0].kind != "string":
+            raise Refusal(f"{name} takes a string first")
+        build = _symbol if name == "Symbol" else _float
+        return build(parts[0].text, parts[1:])
+    if name not in FUNCTIONS and name not in (*_BY_SHORT_NAME, *_BUILT):
+        raise Refusal(f"unknown function {excerpt(name)}")
+    args = [_expression(part) for part in parts]
+    match name, args:
+        case "Integer", [Integer() as integer]:
+            return integer
+        case "Rational", [Integer(numerator), Integer(denominator)] if denominator:
+            return _exact(Fraction(numerator, denominator))
+        case "sqrt", [radicand]:
+            return Call("Pow", (radicand, Rational(1, 2)))
+    if name in _BUILT:
+        raise Refusal(f"wrong arguments for {name}")
+    return _call(_BY_SHORT_NAME.get(name, name), args)
+
+
+def _symbol(name: str, options: tuple[Term, ...]) -> Symbol:
+    stated = {}
+    for option in options:
+        if option.kind != "keyword" or option.text not in _ASSUMPTIONS:
+            raise Refusal(f"symbol {excerpt(name)} has an unknown assumption")
+        value = option.parts[0]
+        if value.kind != "name" or value.text not in ("True", "False"):
+            raise Refusal(f"assumption {option.text} must be True or False")
+        stated[option.text] = value.text == "True"
+    return Symbol(_symbol_name(name), tuple(stated.items()))
+
+
+def _float(digits: str, options: tuple[Term, ...]) -> Float:
+    for option in options:
+        is_precision = option.kind == "keyword" and option.text == "precision"
+        if not is_precision or option.parts[0].kind != "number":
+            raise Refusal("Float takes digits and a precision")
+    try:
+        return _finite(float(digits))
+    except ValueError:
+        raise Refusal(f"{excerpt(digits)} is not a float") from None
+
+
+def _call(name: str, args: list[Expr]) -> Call:
+    arity = FUNCTIONS[name].arity
+    if not args or arity not in (None, len(args)):
+        raise Refusal(f"{name} cannot take {len(args)} arguments")
+    return Call(name, tuple(args))
+
+
+def _check_pairs(expr: Expr) -> None:
+    """A (value, condition) pair stands in a Piecewise, and nothing else does."""
+    for parent in subexpressions(Call("Identity", (expr,))):
+        if isinstance(parent, Call):
+            for arg in parent.args:
+                is_pair = isinstance(arg, Call) and arg.function == "ExprCondPair"
+                if is_pair != (parent.function == "Piecewise"):
+                    raise Refusal("Piecewise, and nothing else, takes pairs")
+
+
+def _exact(value: Fraction) -> Expr:
+    if value.denominator == 1:
+        return Integer(value.numerator)
+    return Rational(value.numerator, value.denominator)
+
+
+def _factors(expr: Expr) -> tuple[Expr, ...]:
+    return expr.args if isinstance(expr, Call) and expr.function == "Mul" else (expr,)
+
+
+def _inverse(expr: Expr) -> Expr:
+    match expr:
+        case Integer(value) if value:
+            return _exact(Fraction(1, value))
+        case Call("Pow", (base, Integer() | Rational() as exponent)):
+            return Call("Pow", (base, _negative(exponent)))
+    return Call("Pow", (expr, _MINUS_ONE))
+
+
+def _negative(expr: Expr) -> Expr:
+    match expr:
+        case Float(value):
+            return Float(-value)
+        case Constant(name) if name.endswith("oo") and name != "zoo":
+            return Constant(name[1:] if name[0] == "-" else "-" + name)
+    return _product([_MINUS_ONE, expr])
+
+
+def _product(operands: list[Expr]) -> Expr:
+    """Factors in sympy's order: a sign, one exact coefficient, then the rest."""
+    coefficient = Fraction(1)
+    rest: list[Expr] = []
+    for factor in (f for operand in operands for f in _factors(operand)):
+        match factor:
+            case Integer(value):
+                coefficient *= value
+            case Rational(numerator, denominator):
+                coefficient *= Fraction(numerator, denominator)
+            case Float(real) if real < 0:
+                coefficient = -coefficient
+                rest.append(Float(-real))
+            case _:
+                rest.append(factor)
+        if max(map(abs, coefficient.as_integer_ratio())) >= _TOO_LARGE:
+            raise Refusal(f"a number has more than {terms.MAX_DIGITS} digits")
+    if not rest:
+        return _exact(coefficient)
+    if abs(coefficient) != 1:
+        rest.insert(0, _exact(abs(coefficient)))
+    if coefficient < 0:
+        rest.insert(0, _MINUS_ONE)
+    return rest[0] if len(rest) == 1 else Call("Mul", tuple(rest))
