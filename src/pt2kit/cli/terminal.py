@@ -1,0 +1,108 @@
+"""All that the commands print. Text from a file cannot steer the terminal through it."""
+
+import json
+import math
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import click
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+_WIDEST_PADDING = 64  # so that one long cell does not push a whole column away
+
+
+def safe(text: object) -> str:
+    """One line, with control, bidirectional and other unprintable characters escaped."""
+    line = str(text)
+    if line.isprintable():
+        return line
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
+def show(line: object = "", *, colour: str | None = None, bold: bool = False) -> None:
+    """Print one line of results."""
+    styled = colour is not None or bold
+    click.echo(click.style(safe(line), colour, bold=bold) if styled else safe(line))
+
+
+def show_lines(lines: Iterable[str]) -> None:
+    """Print many lines of results in one write."""
+    click.echo("".join(f"{safe(line)}\n" for line in lines), nl=False)
+
+
+def note(message: object) -> None:
+    """Print to standard error. Later lines are indented, so none can pass for ours."""
+    click.echo("\n  ".join(map(safe, str(message).split("\n"))), err=True)
+
+
+def show_json(value: Any) -> None:
+    """Print strict, ASCII-only JSON. A float that is not finite becomes a string."""
+    click.echo(json.dumps(_strict(value), indent=2, allow_nan=False))
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return value
+
+
+def show_table(
+    rows: Iterable[Sequence[object]],
+    *,
+    title: str | None = None,
+    header: Sequence[str] | None = None,
+    right: Collection[int] = (),
+) -> None:
+    """Print aligned columns, nothing cut short. `right` lists those set flush right.
+
+    With a title, a blank line comes first and the rows are indented.
+    """
+    cells = [[safe(cell) for cell in row] for row in rows]
+    cells = [list(header), *cells] if header else cells
+    widths = [
+        max((w for w in map(_width, column) if w <= _WIDEST_PADDING), default=0)
+        for column in zip(*cells, strict=True)
+    ]
+    indent = "  " if title else ""
+    lines = [indent + _aligned(row, widths, right) for row in cells]
+    if title:
+        show()
+        show(title, bold=True)
+    if header:
+        click.secho(lines.pop(0), dim=True)
+    show_lines(lines)
+
+
+def _aligned(row: list[str], widths: list[int], right: Collection[int]) -> str:
+    padded = []
+    for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
+        padding = " " * (width - _width(cell))
+        padded.append(padding + cell if column in right else cell + padding)
+    return "  ".join(padded).rstrip()
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    visible = (c for c in text if not unicodedata.combining(c))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)
+
+
+def byte_size(count: int) -> str:
+    """Such as "640 B" or "5.2 GB"."""
+    for power, unit in ((4, "TB"), (3, "GB"), (2, "MB"), (1, "kB")):
+        if count >= 1000**power - 1000**power // 20_000:  # 999,950 rounds to 1.0 MB
+            tenths = (20 * count // 1000**power + 1) // 2
+            return f"{tenths // 10:,}.{tenths % 10} {unit}"
+    return f"{count} B"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 node" or "8,337 nodes"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
