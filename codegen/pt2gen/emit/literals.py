@@ -1,0 +1,38 @@
+"""Schema text as Python literals. This is the only way that it reaches generated code."""
+
+from pt2gen.diagnostics import printable
+
+
+def string(text: str) -> str:
+    # ASCII only: what counts as printable differs between Python versions.
+    body = text.encode("unicode_escape").decode("ascii")
+    if '"' in body and "'" not in body:
+        return f"'{body}'"
+    return '"' + body.replace('"', '\\"') + '"'
+
+
+def literal(value: object) -> str:
+    """A JSON value, or a tuple of such."""
+    if isinstance(value, str):
+        return string(value)
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+    if isinstance(value, dict):
+        return (
+            "{"
+            + ", ".join(f"{literal(k)}: {literal(v)}" for k, v in value.items())
+            + "}"
+        )
+    return repr(value)
+
+
+def docstring(text: str) -> str:
+    """A docstring for a class body; nothing for no text."""
+    escaped = text.replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
+    lines = [printable(line.rstrip()) for line in escaped.split("\n")]
+    if len(lines) > 1:
+        return '"""' + "\n    ".join(lines) + '\n    """'
+    # A space keeps a last quote apart from the closing ones.
+    return text and '"""' + lines[0] + " " * text.endswith('"') + '"""'

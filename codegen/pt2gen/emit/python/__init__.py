@@ -1,0 +1,41 @@
+"""The emitter of the Python package."""
+
+from collections.abc import Sequence
+
+from pt2gen.emit.python.declarations import declarations_context
+from pt2gen.emit.python.decoders import decoders_context
+from pt2gen.emit.python.encoders import encoders_context
+from pt2gen.emit.python.names import EXPORTS, Names
+from pt2gen.emit.python.tables import tables_context
+from pt2gen.emit.render import HEADER, copied_modules, render_module
+from pt2gen.model import Schema
+
+
+def _exports_context(schema: Schema, names: Names) -> dict[str, object]:
+    classes = list(names.types.values())
+    return {"classes": classes, "exports": [*EXPORTS, *classes]}
+
+
+def _no_context(schema: Schema, names: Names) -> dict[str, object]:
+    return {}
+
+
+_MODULES = {
+    "__init__.py": _exports_context,
+    "_api.py": _no_context,
+    "_stamp.py": _no_context,
+    "_types.py": declarations_context,
+    "_tables.py": tables_context,
+    "_decoders.py": decoders_context,
+    "_encoders.py": encoders_context,
+}
+
+
+def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
+    files = copied_modules("runtime")
+    names = Names(schema, [name.removesuffix(".py") for name in (*files, *_MODULES)])
+    for name, context in _MODULES.items():
+        files[name] = render_module(
+            f"python/{name}", {"schema": schema, **context(schema, names)}
+        )
+    return files | {"py.typed": HEADER}

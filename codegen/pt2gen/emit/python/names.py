@@ -1,0 +1,99 @@
+"""The Python name of each type, field, variant and member."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Callable, Container, Iterable
+
+from pt2gen.model import Definition, Schema
+
+EXPORTS = (
+    "CHECKSUM",
+    "MAX_DEPTH",
+    "SCHEMA_VERSION",
+    "TREESPEC_VERSION",
+    "DecodeError",
+    "dumps",
+    "from_dict",
+    "loads",
+    "parse",
+    "to_dict",
+    "validate",
+)
+UNION_NAMES = {"type", "value", "create"}
+# Spelled out, not read off `int`, so that every Python version generates the same.
+_ENUM_NAMES = {
+    *("name", "value", "mro", "real", "imag", "numerator", "denominator", "conjugate"),
+    *(
+        "bit_length",
+        "bit_count",
+        "to_bytes",
+        "from_bytes",
+        "as_integer_ratio",
+        "is_integer",
+    ),
+}
+_ENUM_OWN = re.compile(r"_[^_](.*[^_])?_")
+
+
+class Names:
+    def __init__(self, schema: Schema, modules: Iterable[str]) -> None:
+        reserved = {*EXPORTS, *modules, "annotations"}
+        self.types = _assign(schema.by_name, reserved.__contains__)
+        self._parts = {
+            each.name: _assign(
+                [x.name for x in each.members or each.fields], self._reserved_in(each)
+            )
+            for each in schema.definitions
+        }
+
+    def part(self, owner: str, name: str) -> str:
+        """The name of a field, variant or member."""
+        return self._parts[owner][name]
+
+    def parts(self, owner: str) -> Iterable[str]:
+        return self._parts[owner].values()
+
+    def _reserved_in(self, definition: Definition) -> Callable[[str], bool]:
+        if definition.kind != "enum":
+            return (UNION_NAMES if definition.kind == "union" else set()).__contains__
+        private = f"_{self.types[definition.name]}__"
+        return lambda name: (
+            name in _ENUM_NAMES
+            or bool(_ENUM_OWN.fullmatch(name))
+            or (name.startswith(private) and not name.endswith("__"))
+        )
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _assign(names: Iterable[str], is_reserved: Callable[[str], bool]) -> dict[str, str]:
+    """A name that Python can use stays as it is; the others grow until they are free."""
+
+    def is_usable(name: str) -> bool:
+        # Python mangles `__x` inside a class, and gives `__x__` meanings of its own.
+        is_special = name.startswith("__") and not name.endswith("___")
+        return not (keyword.iskeyword(name) or is_special or is_reserved(name))
+
+    assigned = {name: _identifier(name) for name in names}
+    taken = {
+        name for name, python in assigned.items() if name == python and is_usable(name)
+    }
+    for name in [name for name in assigned if name not in taken]:
+        python = assigned[name]
+        while python in taken or not is_usable(python):
+            python += "_"
+        assigned[name] = python
+        taken.add(python)
+    return assigned
+
+
+def _identifier(name: str) -> str:
+    # Python reads identifiers in this normal form.
+    normal = unicodedata.normalize("NFKC", name)
+    text = "".join(c if f"_{c}".isidentifier() else "_" for c in normal)
+    return text if text.isidentifier() else f"_{text}"

@@ -1,0 +1,81 @@
+"""Read files with clear errors, and change several at once or not at all."""
+
+import contextlib
+import os
+import secrets
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from pt2gen.diagnostics import Diagnostic, Refusal
+
+Edits = Mapping[Path, bytes | None]
+"""The new content of each file; None deletes it."""
+
+
+def shown(path: Path) -> str:
+    """A path as the user would type it from here."""
+    with contextlib.suppress(ValueError, OSError):
+        return path.absolute().relative_to(Path.cwd()).as_posix()
+    return str(path)
+
+
+def read_file(path: Path, limit: int = -1) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(limit)
+    except OSError as error:
+        raise Refusal(
+            Diagnostic(f"cannot read: {error.strerror}", shown(path))
+        ) from None
+
+
+def apply_edits(edits: Edits) -> None:
+    """Write each file beside its target, then rename them all; undo on failure."""
+    # A link is written through, but deleted itself.
+    edits = {
+        path if new is None else path.resolve(): new for path, new in edits.items()
+    }
+    with contextlib.ExitStack() as undo, contextlib.ExitStack() as cleanup:
+        path = Path()
+        try:
+            staged, previous = {}, {}
+            for path, content in edits.items():
+                previous[path] = path.read_bytes() if path.exists() else None
+                if content is not None:
+                    staged[path] = _stage(path, content, cleanup)
+            for path in edits:
+                _put(path, staged.get(path))
+                undo.callback(_restore, path, previous[path])
+        except OSError as error:
+            message = f"cannot write: {error.strerror}; nothing was changed"
+            raise Refusal(Diagnostic(message, shown(path))) from None
+        undo.pop_all()
+
+
+def _stage(path: Path, content: bytes, cleanup: contextlib.ExitStack) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    with staged.open("xb") as file:
+        cleanup.callback(staged.unlink, missing_ok=True)
+        file.write(content)
+    if path.exists():
+        shutil.copymode(path, staged)
+    return staged
+
+
+def _put(path: Path, staged: Path | None) -> None:
+    if staged is None:
+        path.unlink()
+    else:
+        os.replace(staged, path)
+    # Python trusts bytecode if the size and the second of writing are unchanged.
+    if path.suffix == ".py":
+        for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+            with contextlib.suppress(OSError):
+                cached.unlink()
+
+
+def _restore(path: Path, content: bytes | None) -> None:
+    with contextlib.suppress(OSError), contextlib.ExitStack() as cleanup:
+        _put(path, None if content is None else _stage(path, content, cleanup))

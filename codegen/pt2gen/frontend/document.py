@@ -1,0 +1,133 @@
+"""YAML text to nodes and a checksum."""
+
+import hashlib
+import re
+from typing import Any
+
+import yaml
+
+from pt2gen.diagnostics import quoted
+from pt2gen.frontend.findings import Findings, Mistake
+from pt2gen.frontend.limits import enforce_limits, position
+from pt2gen.frontend.nodes import Entry, Items, Node, Scalar, Table
+from pt2gen.frontend.source import Source
+from pt2gen.model import Position
+
+_Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TAG = "tag:yaml.org,2002:"
+_UNQUOTED_FLOW_TYPE = re.compile(r"[{,]\s*type:\s*\w+\[")
+
+
+def read_document(source: Source, findings: Findings) -> tuple[Node, str]:
+    """The content, and its checksum by torch's rule."""
+    text = source.yaml_text
+    if bad := yaml.reader.Reader.NON_PRINTABLE.search(text):
+        message = f"character U+{ord(bad[0]):04X} is not allowed in YAML"
+        raise Mistake(source.position_of(bad.start()), message, "is this a text file?")
+    try:
+        enforce_limits(yaml.parse(text, _Loader))
+        documents = [x for x in yaml.compose_all(text, _Loader) if x.value != ""]
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_mistake(source, error) from None
+    if not documents:
+        raise Mistake(Position(1, 1), "the schema is empty", "`pt2gen init` starts one")
+    if len(documents) > 1:
+        at = position(documents[1].start_mark)
+        raise Mistake(
+            at, "a second YAML document starts here", "remove the `---` above"
+        )
+    content = _convert(documents[0], findings)
+    return content, _checksum(documents[0], findings)
+
+
+def _convert(node: yaml.Node, findings: Findings) -> Node:
+    at = position(node.start_mark)
+    if isinstance(node, yaml.ScalarNode):
+        return Scalar(node.value, at, is_null=node.tag == _TAG + "null")
+    if isinstance(node, yaml.SequenceNode):
+        return Items(tuple(_convert(item, findings) for item in node.value), at)
+    merged: dict[str, Entry] = {}
+    own: dict[str, Entry] = {}
+    for key_node, value_node in node.value:
+        key, value = _convert(key_node, findings), _convert(value_node, findings)
+        if key_node.tag == _TAG + "merge":
+            merged |= _merged_entries(value, findings)
+        elif not isinstance(key, Scalar):
+            findings.error(key.at, "a key must be a name, not a list or mapping")
+        elif key.text in own:
+            first = own[key.text].key.at.line
+            message = f"duplicate key {quoted(key.text)}; the first is on line {first}"
+            findings.error(key.at, message, "rename or remove one of them")
+        else:
+            own[key.text] = Entry(key, value)
+    return Table(merged | own, at)
+
+
+def _merged_entries(value: Node, findings: Findings) -> dict[str, Entry]:
+    """What `<<` brings in. Of several mappings, the first wins."""
+    entries: dict[str, Entry] = {}
+    for table in reversed(value.items if isinstance(value, Items) else (value,)):
+        if isinstance(table, Table):
+            entries |= table.entries
+        else:
+            findings.error(table.at, "`<<` merges only mappings")
+    return entries
+
+
+class _Constructor(yaml.constructor.SafeConstructor):
+    """`yaml.safe_load`'s own constructor, with a place for each failure."""
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            value = super().construct_object(node, deep)
+            if isinstance(value, int):
+                repr(value)  # Python refuses to print a very long number
+            return value
+        except (ValueError, LookupError, yaml.YAMLError):
+            message = f"YAML takes this for a {node.tag.removeprefix(_TAG)} and cannot read it"
+            raise Mistake(
+                position(node.start_mark), message, "put it in quotes"
+            ) from None
+
+
+def _checksum(root: yaml.Node, findings: Findings) -> str:
+    try:
+        content = _Constructor().construct_document(root)
+    except Mistake as mistake:
+        findings.add(mistake)
+    except yaml.MarkedYAMLError as error:
+        findings.error(position(error.problem_mark), f"not valid YAML: {error.problem}")
+    else:
+        return hashlib.sha256(repr(content).encode()).hexdigest()
+    return ""
+
+
+def _syntax_mistake(source: Source, error: yaml.MarkedYAMLError) -> Mistake:
+    at = position(error.problem_mark)
+    opened = position(error.context_mark) if error.context_mark else at
+    for number in (at.line, at.line - 1):
+        line = source.line(number)
+        if "\t" in line.partition("#")[0]:
+            tab = Position(number, line.index("\t") + 1)
+            return Mistake(
+                tab, "YAML does not allow a tab here", "replace tabs with spaces"
+            )
+    line = source.line(at.line)
+    if "\xa0" in line:
+        space = Position(at.line, line.index("\xa0") + 1)
+        return Mistake(
+            space, "this is a no-break space", "replace it with a plain space"
+        )
+    message, fix = f"not valid YAML: {error.problem}", ""
+    if error.context and opened.line != at.line:
+        message += f" ({error.context} on line {opened.line})"
+    if _UNQUOTED_FLOW_TYPE.search(line):
+        fix = 'inside braces, a type with brackets needs quotes: {type: "List[int]"}'
+    elif any(
+        source.line(n).startswith(("<<<<<<<", "======="))
+        for n in (at.line, opened.line, at.line - 1)
+    ):
+        fix = "resolve the merge conflict"
+    elif "mapping values are not allowed" in message:
+        fix = "check this line's indentation and the colon above it; quote text that holds ': '"
+    return Mistake(at, message, fix)

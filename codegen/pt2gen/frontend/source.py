@@ -1,0 +1,129 @@
+"""A schema's text as it was saved: its encoding, lines and checksum header."""
+
+import codecs
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pt2gen.diagnostics import Diagnostic, Refusal, Severity
+from pt2gen.model import Position
+
+MAX_BYTES = 4 * 2**20
+
+# UTF-32 first: its little-endian mark begins with that of UTF-16.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+# What YAML counts as the end of a line.
+_LINE = re.compile("[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029]|\\Z)")
+_LINE_ENDS = "\r\n\x85\u2028\u2029"
+_HEADER = re.compile(r"[ \t]*#[ \t]*checksum[ \t]*<<(.*?)>>")
+_FILE_PATH = re.compile(r"(?![#%{\[])(?:(?!: |\s#).)*\.ya?ml")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    text: str
+    mark: bytes
+    encoding: str
+
+    @classmethod
+    def decode(cls, name: str, data: bytes) -> "Source":
+        if len(data) > MAX_BYTES:
+            message = f"the file is larger than the limit of {MAX_BYTES >> 20} MiB"
+            raise Refusal(Diagnostic(message, name))
+        mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
+        encoding = _MARKS.get(mark) or _guess_encoding(data)
+        body = data[len(mark) :]
+        try:
+            return cls(name, body.decode(encoding), mark, encoding)
+        except UnicodeDecodeError as error:
+            before = cls(name, body[: error.start].decode(encoding), mark, encoding)
+            raise Refusal(
+                Diagnostic(
+                    f"byte 0x{body[error.start]:02x} is not valid {encoding.upper()}",
+                    name,
+                    before.position_of(len(before.text)),
+                    fix="save the schema as UTF-8 text",
+                )
+            ) from None
+
+    def encode(self) -> bytes:
+        return self.mark + self.text.encode(self.encoding)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Each line with its ending."""
+        return _LINE.findall(self.text)
+
+    def line(self, number: int) -> str:
+        return "".join(self.lines[number - 1 : number]).rstrip(_LINE_ENDS)
+
+    def position_of(self, offset: int) -> Position:
+        start = max(self.text.rfind(end, 0, offset) for end in _LINE_ENDS) + 1
+        return Position(len(_LINE.findall(self.text[:start])), offset - start + 1)
+
+    def diagnostic(
+        self,
+        at: Position,
+        message: str,
+        fix: str = "",
+        severity: Severity = "error",
+        details: tuple[str, ...] = (),
+    ) -> Diagnostic:
+        line = self.line(at.line)
+        return Diagnostic(message, self.name, at, line, details, fix, severity)
+
+    @cached_property
+    def pasted_line(self) -> int | None:
+        """The line of a file path that was pasted above the schema."""
+        for number, line in enumerate(self.lines, 1):
+            if line.strip() and not line.lstrip().startswith("#"):
+                return number if _FILE_PATH.fullmatch(line.strip()) else None
+        return None
+
+    @cached_property
+    def yaml_text(self) -> str:
+        """The text for the YAML parser, with every position unchanged."""
+        if self.pasted_line is None:
+            return self.text
+        start = Position(self.pasted_line, 1)
+        return self.overwrite(start, len(self.line(start.line)), "#").text
+
+    @cached_property
+    def header(self) -> tuple[Position, str] | None:
+        """The checksum that the comments above the content state, and where."""
+        for number, line in enumerate(self.lines, 1):
+            if found := _HEADER.match(line):
+                return Position(number, found.start(1) + 1), found[1]
+            is_content = line.strip() and not line.lstrip().startswith(
+                ("#", "%", "---")
+            )
+            if is_content and number != self.pasted_line:
+                break
+        return None
+
+    def stamped(self, checksum: str) -> "Source":
+        if self.header:
+            at, stated = self.header
+            return self.overwrite(at, len(stated), checksum)
+        newline = self.lines[0][len(self.line(1)) :] or "\n"
+        return replace(self, text=f"# checksum<<{checksum}>>{newline}{self.text}")
+
+    def overwrite(self, at: Position, length: int, text: str) -> "Source":
+        start = sum(map(len, self.lines[: at.line - 1])) + at.column - 1
+        return replace(
+            self, text=self.text[:start] + text + self.text[start + length :]
+        )
+
+
+def _guess_encoding(data: bytes) -> str:
+    """Without a mark, UTF-16 shows as a zero byte beside each ASCII one."""
+    if data[1:2] == b"\0":
+        return "utf-16-le"
+    return "utf-16-be" if data[:1] == b"\0" else "utf-8"

@@ -1,0 +1,128 @@
+"""A type's text, such as `Dict[str, List[Node]]`, to the model. Nothing is evaluated."""
+
+import re
+from collections.abc import Collection
+from typing import NoReturn
+
+from pt2gen.diagnostics import did_you_mean, quoted
+from pt2gen.frontend.findings import Mistake
+from pt2gen.frontend.nodes import Scalar
+from pt2gen.model import Named, Primitive, Type, Wrapped, is_optional
+
+MAX_TYPE_NESTING = 16
+PRIMITIVES = {
+    "int": Primitive("int"),
+    "float": Primitive("float"),
+    "bool": Primitive("bool"),
+    "str": Primitive("str"),
+    "bytes": Primitive("bytes"),
+}
+
+_TOKEN = re.compile(r"[\[\](),|]|[^\s\[\](),|]+")
+_FORMS = {
+    "list": "List[T]",
+    "dict": "Dict[str, T]",
+    "optional": "Optional[T]",
+    "tuple": "Tuple[()]",
+}
+_FOREIGN_NAMES = {
+    "string": "str",
+    "integer": "int",
+    "int32": "int",
+    "int64": "int",
+    "long": "int",
+    "double": "float",
+    "number": "float",
+    "boolean": "bool",
+} | _FORMS
+
+
+def parse_type(node: Scalar, names: Collection[str]) -> Type:
+    return _TypeParser(node, names).whole()
+
+
+class _TypeParser:
+    def __init__(self, node: Scalar, names: Collection[str]) -> None:
+        self.node, self.names = node, names
+        self.tokens = _TOKEN.findall(node.text)[::-1]
+
+    def whole(self) -> Type:
+        parsed = self.alternatives(0)
+        if self.tokens:
+            self.malformed(f"unexpected {quoted(self.tokens[-1])}")
+        return parsed
+
+    def alternatives(self, depth: int) -> Type:
+        """`T`, `T | None` or `None | T`."""
+        if depth > MAX_TYPE_NESTING:
+            self.malformed(f"nesting is deeper than the limit of {MAX_TYPE_NESTING}")
+        parts = [None if self.take("None") else self.single(depth)]
+        while self.take("|"):
+            parts.append(None if self.take("None") else self.single(depth))
+        types = [part for part in parts if part is not None]
+        if not types:
+            self.malformed("None is not a type by itself", "write Optional[T]")
+        if len(types) > 1:
+            self.malformed("`|` can only add None", "declare a type of kind union")
+        return _optional(types[0]) if None in parts else types[0]
+
+    def single(self, depth: int) -> Type:
+        name = self.tokens.pop().removeprefix("typing.") if self.tokens else ""
+        if not name.isidentifier():
+            self.malformed(
+                f"expected a type, found {quoted(name) if name else 'the end'}"
+            )
+        if not self.take("["):
+            return self.named(name)
+        generic = name[0].lower() + name[1:]
+        if generic not in _FORMS:
+            fix = did_you_mean(name, map(str.capitalize, _FORMS))
+            self.malformed(
+                f"{quoted(name)} takes no brackets",
+                fix or f"use {', '.join(_FORMS.values())}",
+            )
+        parsed = self.arguments(generic, depth + 1)
+        self.expect("]", generic)
+        return parsed
+
+    def arguments(self, generic: str, depth: int) -> Type:
+        if generic == "tuple":
+            self.expect("(", generic)
+            self.expect(")", generic)
+            return Primitive("unit")
+        if generic == "dict":
+            self.expect("str", generic)
+            self.expect(",", generic)
+            return Wrapped("dict", self.alternatives(depth))
+        inner = self.alternatives(depth)
+        return Wrapped("list", inner) if generic == "list" else _optional(inner)
+
+    def named(self, name: str) -> Type:
+        if name in PRIMITIVES:
+            return PRIMITIVES[name]
+        if name in self.names:
+            return Named(name)
+        known = _FOREIGN_NAMES.get(name.lower())
+        fix = did_you_mean(
+            known or name, [known] if known else [*PRIMITIVES, *self.names]
+        )
+        raise Mistake(self.node.at, f"unknown type {quoted(name)}", fix)
+
+    def take(self, token: str) -> bool:
+        return self.tokens[-1:] == [token] and bool(self.tokens.pop())
+
+    def expect(self, token: str, generic: str) -> None:
+        if not self.take(token):
+            found = quoted(self.tokens[-1]) if self.tokens else "the end"
+            self.malformed(
+                f"expected '{token}', found {found}", f"the form is {_FORMS[generic]}"
+            )
+
+    def malformed(self, problem: str, fix: str = "") -> NoReturn:
+        message = f"malformed type {quoted(self.node.text)}: {problem}"
+        raise Mistake(self.node.at, message, fix)
+
+
+def _optional(inner: Type) -> Type:
+    # JSON has one null, so a second Optional adds nothing.
+    return inner if is_optional(inner) else Wrapped("optional", inner)

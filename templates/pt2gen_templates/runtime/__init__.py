@@ -1,0 +1,1 @@
+"""Modules that know no schema. Each is copied into every generated package."""

@@ -1,0 +1,136 @@
+"""What every struct and union can do: compare, copy, pickle and print."""
+
+from __future__ import annotations
+
+import copy
+import enum
+import itertools
+from typing import Any, ClassVar, Generic, TypeVar
+
+_Value = TypeVar("_Value")
+_REPR_WIDTH = 240
+_REPR_ITEMS = 6
+
+
+class Record:
+    __slots__: tuple[str, ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Record) or other.__class__ is not self.__class__:
+            return NotImplemented
+        for name in _slots(self):
+            mine, theirs = getattr(self, name), getattr(other, name)
+            if not (mine == theirs or _same_floats(mine, theirs)):
+                return False
+        return True
+
+    def __getstate__(self) -> tuple[None, dict[str, object]]:
+        return None, {name: getattr(self, name) for name in _slots(self)}
+
+    def __deepcopy__(self, memo: dict[int, object]) -> object:
+        twin = memo[id(self)] = object.__new__(self.__class__)
+        for name in _slots(self):
+            setattr(twin, name, copy.deepcopy(getattr(self, name), memo))
+        return twin
+
+    def __repr__(self) -> str:
+        """As many levels as fit in a few lines."""
+        text = _sketch(self, 1)
+        for levels in range(2, 12):
+            deeper = _sketch(self, levels)
+            if len(deeper) > _REPR_WIDTH or deeper == text:
+                break
+            text = deeper
+        return text
+
+
+class Struct(Record):
+    __slots__ = ()
+
+
+class Union(Record):
+    """Holds exactly one variant: `type` is its name, `value` its value."""
+
+    __slots__ = ("type", "value")
+    __variants__: ClassVar[tuple[str, ...]] = ()
+
+    value: Any
+
+    def __init__(self, /, **variant: Any) -> None:
+        if len(variant) != 1 or next(iter(variant)) not in self.__variants__:
+            raise TypeError(
+                f"{self.__class__.__name__} takes exactly one of"
+                f" {', '.join(self.__variants__)}; got {', '.join(variant) or 'none'}"
+            )
+        [(self.type, self.value)] = variant.items()
+
+    @classmethod
+    def create(cls: Any, /, **variant: Any) -> Any:
+        """A union that holds the one variant given."""
+        return cls(**variant)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Union) or other.__class__ is not self.__class__:
+            return NotImplemented
+        return self.type == other.type and (
+            self.value == other.value or _same_floats(self.value, other.value)
+        )
+
+
+class Variant(Generic[_Value]):
+    """Typed access to one variant. Setting it makes it the one that is held."""
+
+    __slots__ = ("name",)
+
+    def __set_name__(self, owner: type[Union], name: str) -> None:
+        self.name = name
+        owner.__variants__ += (name,)
+
+    def __get__(self, union: Union | None, owner: object = None) -> _Value:
+        if union is None:
+            return self  # type: ignore[return-value]
+        if union.type != self.name:
+            kind = union.__class__.__name__
+            raise AttributeError(f"this {kind} holds {union.type}, not {self.name}")
+        return union.value  # type: ignore[no-any-return]
+
+    def __set__(self, union: Union, value: _Value) -> None:
+        union.type, union.value = self.name, value
+
+
+def _slots(record: Record) -> Any:
+    return getattr(record, "__dataclass_fields__", Union.__slots__)
+
+
+def _same_floats(a: object, b: object) -> bool:
+    """Equality for floats and their containers, where NaN equals NaN."""
+    if isinstance(a, float) and isinstance(b, float):
+        return a == b or (a != a and b != b)
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) == len(b) and all(map(_same_floats, a, b))
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_same_floats(a[k], b[k]) for k in a)
+    return (a is None or isinstance(a, int)) and a == b
+
+
+def _sketch(value: object, levels: int) -> str:
+    parts: Any
+    if isinstance(value, Union):
+        ends, parts = "()", [(f"{value.type}=", value.value)]
+    elif isinstance(value, Record):
+        ends, parts = "()", ((f"{k}=", getattr(value, k, ...)) for k in _slots(value))
+    elif isinstance(value, list):
+        ends, parts = "[]", (("", item) for item in value)
+    elif isinstance(value, dict):
+        ends, parts = "{}", ((f"{_sketch(k, 0)}: ", v) for k, v in value.items())
+    elif isinstance(value, enum.Enum):
+        return f"{value.__class__.__name__}.{value.name}"
+    elif isinstance(value, (str, bytes)) and len(value) > 48:
+        return f"{value[:40]!r}..."
+    else:
+        return repr(value)
+    name = value.__class__.__name__ if isinstance(value, Record) else ""
+    room = min(levels, 1) * _REPR_ITEMS * (2 if name else 1)
+    first = list(itertools.islice(parts, room + 1))
+    texts = [label + _sketch(item, levels - 1) for label, item in first[:room]]
+    return f"{name}{ends[0]}{', '.join(texts + ['...'] * len(first[room:]))}{ends[1]}"
