@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pt2schema as s
+from pt2kit.archive.tensor_meta import device_text
 from pt2kit.errors import Error
 
 
@@ -114,7 +115,7 @@ def python_value(argument: s.Argument, values: Mapping[str, Any] | None = None) 
         case s.Argument(as_complex=number):
             return complex(number.real, number.imag)
         case s.Argument(as_device=device):
-            return device_name(device)
+            return device_text(device)
         case s.Argument(as_string_to_argument=inner):
             return {key: python_value(item, values) for key, item in inner.items()}
     return _copied(value)
@@ -138,10 +139,6 @@ def _resolved(item: Any, resolve: Callable[[str], Any]) -> Any:
     if names := _names(item):
         return resolve(names[0])
     return None if item.type == "as_none" else item.value
-
-
-def device_name(device: s.Device) -> str:
-    return device.type if device.index is None else f"{device.type}:{device.index}"
 
 
 def named_arguments(

@@ -1,5 +1,6 @@
 """Go through graphs and nodes, and find where a value comes from and goes."""
 
+import json
 from collections.abc import Iterator
 
 import pt2schema as s
@@ -8,6 +9,11 @@ from pt2kit.graph.arguments import value_names
 
 Metadata = s.TensorMeta | s.SymInt | s.SymBool | s.SymFloat | s.CustomObjArgument
 TOP_GRAPH = "$.graph_module.graph"
+
+
+def key_step(key: str) -> str:
+    """The step of a JSON path to a dict's entry, as a `DecodeError` spells it."""
+    return f"[{json.dumps(key, ensure_ascii=not key.isprintable())}]"
 
 
 def read_names(node: s.Node) -> list[str]:
@@ -40,7 +46,7 @@ def _graphs_in(arg: s.Argument, path: str) -> Iterator[tuple[str, s.GraphArgumen
         yield f"{path}.as_graph.graph", arg.as_graph
     elif arg.type == "as_string_to_argument":
         for key, item in arg.as_string_to_argument.items():
-            yield from _graphs_in(item, f"{path}.as_string_to_argument[{key!r}]")
+            yield from _graphs_in(item, f"{path}.as_string_to_argument{key_step(key)}")
 
 
 def walk_graphs(top: s.ExportedProgram | s.Graph) -> Iterator[tuple[str, s.Graph]]:
