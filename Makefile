@@ -8,7 +8,7 @@ regen: .venv/ready  ## Restamp schema.yaml and write generated/
 	@$(BIN)/pt2gen generate --restamp $(if $(BUMP),--bump) $(if $(AGAINST),--against $(AGAINST))
 
 check: .venv/ready  ## Fail unless schema, version and generated code agree
-	@$(BIN)/pt2gen check --mend-with "make regen" $(if $(AGAINST),--against $(AGAINST))
+	@$(BIN)/pt2gen check $(if $(AGAINST),--against $(AGAINST))
 
 test: .venv/ready  ## The tests that need neither torch nor ../shared
 	$(BIN)/pytest -q -n auto

@@ -1,0 +1,38 @@
+"""Read the schema to compare with, from a file or from git."""
+
+import subprocess
+from pathlib import Path
+
+from pt2gen.diagnostics import Diagnostic, Refusal, quoted
+from pt2gen.frontend import SchemaFile, parse_schema, read_schema
+
+
+def read_baseline(against: str, schema: Path) -> SchemaFile | None:
+    """`against` is a file, a git ref, or `REF:PATH`. None if the ref predates the schema."""
+    if Path(against).is_file():
+        return read_schema(Path(against))
+    ref, _, path = against.partition(":")
+    if (
+        not ref
+        or ref.startswith("-")
+        or _git(schema, "cat-file", "-e", f"{ref}^{{tree}}") is None
+    ):
+        fix = "check the spelling; in a shallow clone, fetch the ref first"
+        raise Refusal(
+            Diagnostic(f"{quoted(against)} is neither a file nor a git ref", fix=fix)
+        )
+    name = against if path else f"{ref}:./{schema.resolve().name}"
+    data = _git(schema, "cat-file", "blob", name)
+    if data is None and path:
+        raise Refusal(Diagnostic(f"{quoted(ref)} has no file {quoted(path)}"))
+    return None if data is None else parse_schema(name.replace(":./", ":"), data)
+
+
+def _git(schema: Path, *arguments: str) -> bytes | None:
+    try:
+        done = subprocess.run(
+            ["git", *arguments], cwd=schema.resolve().parent, capture_output=True
+        )
+    except OSError:
+        return None
+    return None if done.returncode else done.stdout

@@ -1,0 +1,1 @@
+"""What changed between two schemas, whom it breaks, and which version it needs."""

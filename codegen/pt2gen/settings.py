@@ -1,0 +1,139 @@
+"""What `[tool.pt2gen]` of a project's pyproject.toml says."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pt2gen.diagnostics import Diagnostic, Refusal, did_you_mean, quoted
+from pt2gen.emit import EMITTERS
+from pt2gen.files import read_file, shown
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+FILE_NAME = "pyproject.toml"
+
+_OUTPUT_KEYS = {"schema": str, "history": str, "out": str, "emit": str, "only": list}
+_TOP_KEYS = _OUTPUT_KEYS | {"outputs": list, "regen-command": str, "bump-command": str}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A schema and its history. Without the first, the newest frozen one stands in."""
+
+    schema: Path | None
+    history: Path | None = None
+
+
+@dataclass(frozen=True)
+class Output:
+    subject: Subject
+    folder: Path
+    emit: str = "python"
+    only: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Settings:
+    subjects: tuple[Subject, ...] = ()  # the project's own schema first
+    outputs: tuple[Output, ...] = ()
+    regen_command: str = ""
+    bump_command: str = ""
+
+    def subject_of(self, schema: Path | None) -> Subject | None:
+        """That schema with the history named for it alone; for None, the project's own."""
+        if schema is None:
+            return next(iter(self.subjects), None)
+        named = (
+            x
+            for x in self.subjects
+            if x.schema and x.schema.resolve() == schema.resolve()
+        )
+        return next(named, Subject(schema))
+
+
+def nearest_settings(start: Path) -> Settings:
+    """Those of the nearest pyproject.toml in or above a folder; empty if there are none."""
+    folder = start.resolve()
+    path = next(
+        (p for x in (folder, *folder.parents) if (p := x / FILE_NAME).is_file()), None
+    )
+    return parse_settings(path, read_file(path)) if path else Settings()
+
+
+def parse_settings(path: Path, data: bytes) -> Settings:
+    if b"pt2gen" not in data.replace(b"\0", b""):
+        return Settings()  # another tool's mistakes are not ours to report
+    try:
+        tool = tomllib.loads(data.decode("utf-8-sig")).get("tool")
+        table = tool.get("pt2gen") if isinstance(tool, dict) else None
+        return Settings() if table is None else _settings(table, path.parent)
+    except UnicodeDecodeError:
+        raise Refusal(
+            Diagnostic("the file is not UTF-8", shown(path), fix="save it as UTF-8")
+        ) from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Refusal(Diagnostic(f"not valid TOML: {error}", shown(path))) from None
+    except _BadSetting as error:
+        message, fix = error.args
+        raise Refusal(
+            Diagnostic(f"[tool.pt2gen]: {message}", shown(path), fix=fix)
+        ) from None
+
+
+class _BadSetting(Exception):
+    """Its arguments are the message and the fix."""
+
+
+def _settings(table: Any, root: Path) -> Settings:
+    _check_keys(table, _TOP_KEYS)
+    main = _subject({"schema": "schema.yaml"} | table, root)
+    outputs = [_output(table, main, root)] if "out" in table else []
+    for entry in table.get("outputs", ()):
+        _check_keys(entry, _OUTPUT_KEYS)
+        has_own = "schema" in entry or "history" in entry
+        subject = _subject(entry, root) if has_own else main
+        if subject.schema == main.schema and not subject.history:
+            subject = main
+        outputs.append(_output(entry, subject, root))
+    if len({output.folder.resolve() for output in outputs}) < len(outputs):
+        raise _BadSetting("two outputs have the same `out`", "give each its own folder")
+    subjects = tuple(dict.fromkeys([main, *(output.subject for output in outputs)]))
+    commands = table.get("regen-command", ""), table.get("bump-command", "")
+    return Settings(subjects, tuple(outputs), *commands)
+
+
+def _subject(table: dict[str, Any], root: Path) -> Subject:
+    schema, history = (
+        root / table[key] if key in table else None for key in ("schema", "history")
+    )
+    return Subject(schema, history)
+
+
+def _output(table: dict[str, Any], subject: Subject, root: Path) -> Output:
+    if "out" not in table:
+        raise _BadSetting("an entry of `outputs` has no `out`", "name its folder")
+    emit = table.get("emit", "python")
+    if emit not in EMITTERS:
+        raise _BadSetting(
+            f"unknown emitter {quoted(emit)}", f"choose from {', '.join(EMITTERS)}"
+        )
+    return Output(
+        subject, root / table["out"], emit, tuple(map(str, table.get("only", ())))
+    )
+
+
+def _check_keys(table: Any, allowed: dict[str, Any]) -> None:
+    if not isinstance(table, dict):
+        raise _BadSetting(f"expected a table, found {quoted(str(table))}", "")
+    for key, value in table.items():
+        if key not in allowed:
+            fix = did_you_mean(key, allowed) or f"the keys are {', '.join(allowed)}"
+            raise _BadSetting(f"unknown key {quoted(key)}", fix)
+        if not isinstance(value, allowed[key]) or "\0" in value:
+            raise _BadSetting(
+                f"`{key}` must be {'text' if allowed[key] is str else 'a list'}", ""
+            )
