@@ -1,0 +1,80 @@
+"""Random schemas: generate, import, round-trip."""
+
+import copy
+import json
+import pickle
+import random
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.generator.random_schemas import damage, random_schema, random_value
+from tests.generator.support import build, generate, pt2gen
+
+
+def classes_of(package, schema):
+    return dict(zip(schema, (getattr(package, x) for x in package.__all__[-len(schema) :]), strict=True))
+
+
+@settings(max_examples=15)
+@given(seed=st.integers(0, 2**32))
+def test_values_round_trip(tmp_path_factory, seed):
+    rng = random.Random(seed)
+    schema = random_schema(rng)
+    package = build(tmp_path_factory.mktemp("random"), schema)
+    for name, cls in list(classes_of(package, schema).items()) * 8:
+        text = json.dumps(random_value(rng, schema, name, whole=True))
+        value = package.loads(text, cls)
+        assert package.dumps(value) == text.encode()
+        assert package.from_dict(cls, package.to_dict(value)) == value
+        assert pickle.loads(pickle.dumps(value)) == copy.deepcopy(value) == value
+        assert repr(value)
+
+
+@settings(max_examples=8)
+@given(seed=st.integers(0, 2**32))
+def test_constructor_and_decoder_agree_on_defaults(tmp_path_factory, seed):
+    rng = random.Random(seed)
+    schema = random_schema(rng, size=8)
+    package = build(tmp_path_factory.mktemp("random"), schema)
+    for name, cls in classes_of(package, schema).items():
+        if schema[name]["kind"] == "struct":
+            tree = random_value(rng, schema, name)
+            decoded = package.from_dict(cls, tree)
+            attributes = dict(zip(schema[name]["fields"], cls.__slots__, strict=True))
+            given_fields = {attributes[k]: getattr(decoded, attributes[k]) for k in tree}
+            assert package.dumps(cls(**given_fields)) == package.dumps(decoded)
+
+
+@settings(max_examples=8)
+@given(seed=st.integers(0, 2**32))
+def test_decoder_and_json_schema_agree_on_damage(tmp_path_factory, seed):
+    rng, folder = random.Random(seed), tmp_path_factory.mktemp("random")
+    schema = random_schema(rng)
+    package = build(folder, schema)
+    pt2gen("generate", folder / "schema.yaml", "--out", folder, "--emit", "json-schema")
+    definitions = json.loads((folder / "schema.json").read_text())["$defs"]
+    for name, cls in classes_of(package, schema).items():
+        oracle = jsonschema.Draft202012Validator({"$defs": definitions, **definitions[name]})
+        for _ in range(30):
+            tree = damage(rng, random_value(rng, schema, name))
+            try:
+                accepted = package.loads(json.dumps(tree), cls) is not None
+            except package.DecodeError:
+                accepted = False
+            assert accepted == oracle.is_valid(tree), tree
+
+
+@pytest.mark.slow
+def test_packages_with_awkward_names_pass_mypy(tmp_path):
+    for seed in range(12):
+        package = generate(tmp_path / str(seed), random_schema(random.Random(seed), 8))
+        package.rename(tmp_path / f"package_{seed}")
+    packages = sorted(x.name for x in tmp_path.glob("package_*"))
+    command = [sys.executable, "-m", "mypy", "--strict", *packages]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
