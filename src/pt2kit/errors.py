@@ -9,9 +9,29 @@ class FormatError(Error):
     """The input is damaged, past a limit, or not a program at all."""
 
 
+class BareProgramError(FormatError):
+    """The input is a program's JSON, without an archive around it."""
+
+
+class FileError(Error, OSError):
+    """The operating system refused to read or write a file."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A path does not exist."""
+
+
 class ConversionError(Error):
     """The target release cannot express the program."""
 
 
 class FormatWarning(UserWarning):
     """The input opens, but holds something that pt2kit does not understand."""
+
+
+def file_error(action: str, path: object, cause: OSError) -> FileError:
+    """An `OSError` as a refusal that `except OSError` still catches."""
+    kind = MissingFileError if isinstance(cause, FileNotFoundError) else FileError
+    error = kind(f"{path}: cannot {action}: {cause.strerror or cause}")
+    error.errno = cause.errno
+    return error

@@ -1,0 +1,1 @@
+"""Named runs of bytes, in zip files and in folders. Knows nothing of programs."""

@@ -1,0 +1,160 @@
+"""Runs of bytes that can be streamed, or mapped, without being read first."""
+
+import mmap
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO
+
+from pt2kit.archive.limits import MIB
+from pt2kit.errors import FormatError, file_error
+
+Chunk = bytes | memoryview
+Progress = Callable[[int, int], object]  # bytes done, bytes in all
+
+CHUNK_BYTES = 4 * MIB
+_SPOOL_IN_MEMORY = 32 * MIB
+
+
+class Blob(ABC):
+    """Bytes of a known size that are fetched when asked for."""
+
+    size: int
+    crc: int | None = None  # if set, `chunks` fails unless the bytes have it
+    _spooled: "Region | None" = None
+
+    @abstractmethod
+    def chunks(self) -> Iterator[Chunk]:
+        """The bytes in order, in pieces of bounded size."""
+
+    def region(self) -> "Region":
+        """The bytes with random access."""
+        if self._spooled is None:
+            self._spooled = spool(self.chunks())
+        return self._spooled
+
+    def read(self) -> bytes:
+        return b"".join(self.chunks())
+
+    def first(self, size: int) -> "Blob":
+        return self if size >= self.size else self.region().part(0, size)
+
+    def head(self, count: int) -> bytes:
+        return bytes(next(self.chunks(), b"")[:count])
+
+
+class MappedFile:
+    """A mapping, which lasts as long as any view of it."""
+
+    def __init__(self, file: IO[bytes], where: str, copy_on_write: bool) -> None:
+        access = mmap.ACCESS_COPY if copy_on_write else mmap.ACCESS_READ
+        self.map = mmap.mmap(file.fileno(), 0, access=access)
+        self.status = os.fstat(file.fileno())
+        self._where = where
+        self._evictable = not copy_on_write and hasattr(mmap, "MADV_DONTNEED")
+
+    def check_whole(self) -> None:
+        # Touching a page past the file's end would kill the process.
+        if self.map.size() < len(self.map):
+            raise FormatError(f"{self._where}: the file was cut short while open")
+
+    def evict(self, start: int, size: int) -> None:
+        """Unmap pages that were streamed, so that they do not count as our memory."""
+        if self._evictable and size >= MIB:
+            slack = start % mmap.PAGESIZE
+            self.map.madvise(mmap.MADV_DONTNEED, start - slack, size + slack)
+
+
+class Region(Blob):
+    """Bytes in memory, or in a mapped file."""
+
+    def __init__(
+        self, data: Chunk, file: MappedFile | None = None, start: int = 0
+    ) -> None:
+        self._memory = memoryview(data)
+        self._start = start
+        self.file = file
+        self.size = self._memory.nbytes
+
+    @classmethod
+    def of_file(
+        cls, file: IO[bytes], where: str, copy_on_write: bool = False
+    ) -> "Region":
+        if os.fstat(file.fileno()).st_size == 0:
+            return cls(b"")
+        mapped = MappedFile(file, where, copy_on_write)
+        return cls(memoryview(mapped.map), mapped)
+
+    @property
+    def memory(self) -> memoryview:
+        if self.file:
+            self.file.check_whole()
+        return self._memory
+
+    def part(self, start: int, size: int) -> "Region":
+        piece = self._memory[start : start + size]
+        return Region(piece, self.file, self._start + start)
+
+    def region(self) -> "Region":
+        return self
+
+    def chunks(self) -> Iterator[Chunk]:
+        for start in range(0, self.size, CHUNK_BYTES):
+            piece = self.memory[start : start + CHUNK_BYTES]
+            yield piece
+            if self.file:
+                self.file.evict(self._start + start, len(piece))
+
+
+class Unreadable(Blob):
+    """Stands for bytes that should exist, and fails whoever asks for them."""
+
+    size = 0
+
+    def __init__(self, problem: str) -> None:
+        self.problem = problem
+
+    def chunks(self) -> Iterator[Chunk]:
+        raise FormatError(self.problem)
+
+
+def spool(chunks: Iterable[Chunk]) -> Region:
+    """Gather a stream: in memory while it is small, else in a temporary file."""
+    stream = iter(chunks)
+    held: list[Chunk] = []
+    size = 0
+    for chunk in stream:
+        held.append(chunk)
+        size += len(chunk)
+        if size > _SPOOL_IN_MEMORY:
+            return _spool_to_disk(held, stream)
+    return Region(b"".join(held))
+
+
+def _spool_to_disk(held: list[Chunk], rest: Iterator[Chunk]) -> Region:
+    import tempfile  # slow to import, and seldom needed
+
+    try:
+        with tempfile.TemporaryFile() as file:
+            file.writelines(held)
+            file.writelines(rest)
+            file.flush()
+            return Region.of_file(file, "a temporary file")
+    except OSError as error:
+        raise file_error("unpack there", tempfile.gettempdir(), error) from error
+
+
+class Meter:
+    """Reports the bytes that pass through it."""
+
+    def __init__(self, total: int, progress: Progress | None) -> None:
+        self._total = total
+        self._progress = progress
+        self._done = 0
+
+    def count(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        for chunk in chunks:
+            yield chunk
+            self._done += len(chunk)
+            if self._progress:
+                self._progress(self._done, self._total)

@@ -1,0 +1,73 @@
+"""An archive that was unpacked."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+
+from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region
+from pt2kit.archive.limits import MAX_MEMBERS, MIB
+from pt2kit.archive.messages import quoted
+from pt2kit.errors import FormatError, file_error
+
+_SPARE_DESCRIPTORS = 200  # each mapping holds one, and macOS allows 256
+
+
+class FileMember(Blob):
+    def __init__(self, path: str, copy_on_write: bool) -> None:
+        self._path = path
+        self._copy_on_write = copy_on_write
+        self.size = os.path.getsize(path)
+
+    def chunks(self) -> Iterator[Chunk]:
+        try:
+            with open(self._path, "rb") as file:
+                while chunk := file.read(CHUNK_BYTES):
+                    yield chunk
+        except OSError as error:
+            raise file_error("read", self._path, error) from error
+
+    def region(self) -> Region:
+        if self._spooled is None:
+            self._spooled = self._load()
+        if self._spooled.size != self.size:
+            raise FormatError(f"{self._path}: the file changed while open")
+        return self._spooled
+
+    def _load(self) -> Region:
+        try:
+            with open(self._path, "rb") as file:
+                if self.size < MIB or file.fileno() > _SPARE_DESCRIPTORS:
+                    return Region(file.read())
+                return Region.of_file(file, self._path, self._copy_on_write)
+        except OSError as error:
+            raise file_error("read", self._path, error) from error
+
+
+def read_folder(root: str, copy_on_write: bool) -> list[tuple[str, Blob]]:
+    """Every file under the folder, by its relative name."""
+    files = list(islice(_walk(os.path.realpath(root)), MAX_MEMBERS + 1))
+    if len(files) > MAX_MEMBERS:
+        raise FormatError(f"the folder is past the limit of {MAX_MEMBERS:,} files")
+    return [(name, FileMember(path, copy_on_write)) for name, path in files]
+
+
+def _walk(root: str) -> Iterator[tuple[str, str]]:
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        with os.scandir(os.path.join(root, prefix)) as entries:
+            for entry in entries:
+                name = prefix + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(name + "/")
+                else:
+                    _check_plain_file(root, name, entry)
+                    yield os.fsencode(name).decode(errors="replace"), entry.path
+
+
+def _check_plain_file(root: str, name: str, entry: os.DirEntry[str]) -> None:
+    inside = os.path.join(root, "")
+    if entry.is_symlink() and not os.path.realpath(entry.path).startswith(inside):
+        raise FormatError(f"{quoted(name)} is a link that climbs out of the folder")
+    if not entry.is_file():
+        raise FormatError(f"{quoted(name)} is not a plain file")

@@ -1,0 +1,1 @@
+"""ExecuTorch's lowered modules."""

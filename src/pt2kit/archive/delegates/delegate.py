@@ -1,0 +1,163 @@
+"""ExecuTorch's delegates: the parts of a graph that were lowered to a backend."""
+
+import base64
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import _pt2delegates as d
+import _pt2history_executorch as history
+import pt2schema as s
+from pt2kit.archive import layout
+from pt2kit.archive.archive import Archive
+from pt2kit.archive.container.blobs import Blob, Region
+from pt2kit.archive.delegates.calls import is_delegate
+from pt2kit.archive.delegates.named_data import NamedData, decode_base64
+from pt2kit.archive.messages import located, quoted
+from pt2kit.archive.reading.sources import Files
+from pt2kit.errors import Error, FormatError
+
+_STATE_DICT = layout.WEIGHTS.payload_member("flat", layout.DEFAULT_PROGRAM)
+_CONSTANTS = layout.CONSTANTS.payload_member("flat", layout.DEFAULT_PROGRAM)
+
+
+class Delegate:
+    """A `LoweredBackendModule`, with its base64 and nested JSON decoded on demand."""
+
+    def __init__(
+        self,
+        module: d.LoweredBackendModule,
+        node: s.Node | None = None,
+        where: str = "delegate",
+    ) -> None:
+        self.module = module
+        self.node = node  # the call, if it was read from a graph
+        self._where = where
+
+    @classmethod
+    def from_node(cls, node: s.Node, label: str = "program") -> "Delegate":
+        """The delegate that a call of `executorch_call_delegate` holds."""
+        if (
+            not is_delegate(node)
+            or not node.inputs
+            or node.inputs[0].arg.type != "as_string"
+        ):
+            raise FormatError(
+                f"{label}: the call of {quoted(node.target)} has no lowered module as "
+                "its first argument"
+            )
+        where = f"{label}: delegate {quoted(node.inputs[0].name)}"
+        try:
+            module = d.loads(node.inputs[0].arg.as_string, d.LoweredBackendModule)
+        except d.DecodeError as error:
+            raise FormatError(f"{where}: {error}") from None
+        return cls(module, node, where)
+
+    @classmethod
+    def create(
+        cls,
+        backend_id: str,
+        processed_bytes: bytes,
+        original: Archive,
+        compile_specs: Iterable[tuple[str, bytes]] = (),
+        named_data: NamedData | None = None,
+    ) -> "Delegate":
+        """A new delegate. `original` must be of the release that it will be saved in."""
+        specs = [d.CompileSpec(key=k, value=_encode(v)) for k, v in compile_specs]
+        module = d.LoweredBackendModule(
+            backend_id=backend_id,
+            processed_bytes=_encode(processed_bytes),
+            compile_specs=specs,
+            named_data_store=named_data.to_json() if named_data else None,
+            **_original_fields(original),
+        )
+        return cls(module)
+
+    def __repr__(self) -> str:
+        return f"Delegate({self.name!r}, backend_id={self.backend_id!r})"
+
+    @property
+    def name(self) -> str:
+        """The attribute that holds the module in the graph, such as lowered_module_0."""
+        return self.node.inputs[0].name if self.node else ""
+
+    @property
+    def backend_id(self) -> str:
+        return self.module.backend_id
+
+    @property
+    def processed_bytes(self) -> bytes:
+        """What the backend compiled."""
+        return self._decode(self.module.processed_bytes, "processed_bytes")
+
+    @property
+    def compile_specs(self) -> list[tuple[str, bytes]]:
+        specs = self.module.compile_specs
+        return [(spec.key, self._decode(spec.value, "compile_specs")) for spec in specs]
+
+    @property
+    def scratch_specs(self) -> list[d.DelegateScratchSpec]:
+        return self.module.scratch_specs or []
+
+    @property
+    def named_data(self) -> NamedData | None:
+        """The buffers, often weights, that the backend stores by key."""
+        store = self.module.named_data_store
+        with located(f"{self._where}: named_data_store"):
+            return None if store is None else NamedData.from_json(store)
+
+    @cached_property
+    def original(self) -> Archive:
+        """The program before lowering, with its weights and its own delegates."""
+        module = self.module
+        payloads = {
+            layout.FLAT_PROGRAM: json.dumps(module.original_module).encode(),
+            _STATE_DICT: self._decode(
+                module.original_state_dict, "original_state_dict"
+            ),
+            _CONSTANTS: self._decode(module.original_constants, "original_constants"),
+        }
+        members: dict[str, Blob] = {
+            name: Region(data) for name, data in payloads.items()
+        }
+        return Archive._from_files(Files(self._where, members))
+
+    def with_original(self, original: Archive) -> "Delegate":
+        """The same delegate around a changed original program."""
+        module = replace(self.module, **_original_fields(original))
+        return Delegate(module, self.node, self._where)
+
+    def to_text(self) -> str:
+        """The `as_string` of the call's first argument, in the original's release."""
+        tree: Any = d.to_dict(self.module)
+        version = self.original.release.schema_version
+        known = history.types(version)["LoweredBackendModule"].fields
+        if lost := [key for key, value in tree.items() if value and key not in known]:
+            raise Error(f"{self._where}: {self.original.release} has no {lost[0]}")
+        return json.dumps(
+            {k: v for k, v in tree.items() if k in known and v is not None}
+        )
+
+    def _decode(self, text: str, field: str) -> bytes:
+        with located(f"{self._where}: {field}"):
+            return decode_base64(text)
+
+
+def _encode(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _original_fields(original: Archive) -> dict[str, Any]:
+    if original.release.family != "executorch":
+        raise Error(
+            "a delegate's original program must be in ExecuTorch's format, not in that "
+            f"of torch {original.release}"
+        )
+    members = original._plan().members
+    return {
+        "original_module": d.parse(members[layout.FLAT_PROGRAM].read()),
+        "original_state_dict": _encode(members[_STATE_DICT].read()),
+        "original_constants": _encode(members[_CONSTANTS].read()),
+    }

@@ -1,0 +1,30 @@
+"""Helpers that put a file's text, and its place, into messages."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+from pt2kit.errors import Error
+
+_LONGEST = 200
+
+
+def quoted(text: str) -> str:
+    """Text from a file, short and with control characters escaped."""
+    return repr(text if len(text) <= _LONGEST else text[:_LONGEST] + "...")
+
+
+def listed(texts: Collection[str], most: int = 8) -> str:
+    shown = ", ".join(map(quoted, islice(texts, most)))
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Start the message of any refusal inside with the place."""
+    try:
+        yield
+    except Error as error:
+        if not str(error).startswith(where):
+            error.args = (f"{where}: {error}",)
+        raise

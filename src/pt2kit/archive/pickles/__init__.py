@@ -1,0 +1,1 @@
+"""Pickles as data. Nothing here imports or calls what a pickle names."""

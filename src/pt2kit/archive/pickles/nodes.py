@@ -1,0 +1,56 @@
+"""What a pickle says, before anything gives it meaning.
+
+A tree is made of these nodes, tuples, lists and scalars. Nothing in it is ever hashed,
+because hashing a crafted tuple can take for ever or overflow the C stack.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pt2kit.archive.tensor import Storage
+
+
+@dataclass(frozen=True)
+class Global:
+    module: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.module}.{self.name}"
+
+
+@dataclass(eq=False)
+class Pairs:
+    """A dict."""
+
+    items: list[tuple[object, object]] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Call:
+    """An object that unpickling would build, and what would then be done to it."""
+
+    callee: object
+    args: object
+    how: Literal["reduce", "new"] = "reduce"
+    appended: list[object] = field(default_factory=list)
+    items: list[tuple[object, object]] = field(default_factory=list)
+    states: list[object] = field(default_factory=list)
+
+    @property
+    def is_bare(self) -> bool:
+        return not (self.appended or self.items or self.states)
+
+
+@dataclass(frozen=True, eq=False)
+class StorageRef:
+    """A persistent id of torch's: a storage, kept in a member of its own."""
+
+    kind: Global
+    storage: Storage
+    device: str
+    count: int
+
+
+def call(module: str, name: str, *args: object) -> Call:
+    return Call(Global(module, name), args)

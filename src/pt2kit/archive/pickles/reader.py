@@ -1,0 +1,164 @@
+"""Follows a pickle's opcodes and builds a tree of inert nodes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pt2kit.archive.pickles.nodes import Call, Global, Pairs, call
+from pt2kit.errors import FormatError
+
+_LITERALS = {
+    *("INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4"),
+    *("FLOAT", "BINFLOAT", "BINBYTES", "SHORT_BINBYTES", "BINBYTES8"),
+    *("STRING", "BINSTRING", "SHORT_BINSTRING"),
+    *("UNICODE", "BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8"),
+}
+_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
+_SHORT_TUPLES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
+
+
+@dataclass(frozen=True)
+class Pickle:
+    root: object
+    names: tuple[Global, ...]  # every global, whether or not the root reaches it
+    size: int
+
+
+def parse_pickle(data: bytes, persistent: Callable[[object], object]) -> Pickle:
+    """Parse a pickle of any protocol. `persistent` gives the node for an id."""
+    import pickletools  # slow to import, and raw weights do not need it
+
+    machine = _Machine(persistent)
+    position: int | None = 0
+    try:
+        for opcode, argument, position in pickletools.genops(data):  # noqa: B007
+            machine.step(opcode.name, argument)
+        return Pickle(machine.stack.pop(), tuple(machine.names), len(data))
+    except (IndexError, KeyError):
+        cause = "it uses a value that it never made"
+    except (ValueError, OverflowError, DeprecationWarning) as error:
+        cause = ascii(str(error)[:200])[1:-1]
+    raise FormatError(f"the pickle is damaged near byte {position}: {cause}")
+
+
+class _Machine:
+    def __init__(self, persistent: Callable[[object], object]) -> None:
+        self.stack: list[Any] = []
+        self.names: dict[Global, None] = {}
+        self._outer_stacks: list[list[Any]] = []
+        self._memo: dict[int, object] = {}
+        self._persistent = persistent
+
+    def step(self, opcode: str, argument: Any) -> None:
+        if opcode in _LITERALS:
+            self.stack.append(argument)
+        elif opcode in ("BINPUT", "LONG_BINPUT", "PUT"):
+            if not 0 <= argument < 1 << 32:
+                raise ValueError("a memo index is out of range")
+            self._memo[argument] = self.stack[-1]
+        elif opcode in ("BINGET", "LONG_BINGET", "GET"):
+            self.stack.append(self._memo[argument])
+        elif opcode == "MARK":
+            self._outer_stacks.append(self.stack)
+            self.stack = []
+        elif not self._change(opcode):
+            made = self._make(opcode, argument)
+            self.stack.append(made)
+
+    def _make(self, opcode: str, argument: Any) -> object:
+        if opcode in _CONSTANTS:
+            return _CONSTANTS[opcode]
+        if opcode in _SHORT_TUPLES:
+            return tuple(self._pop(_SHORT_TUPLES[opcode]))
+        match opcode:
+            case "TUPLE":
+                return tuple(self._pop_marked())
+            case "REDUCE":
+                return Call(*self._pop(2))
+            case "BINPERSID":
+                return self._persistent(self.stack.pop())
+            case "GLOBAL":
+                module, _, name = argument.partition(" ")
+                return self._global(module, name)
+            case "STACK_GLOBAL":
+                return self._global(*self._pop(2))
+            case "EMPTY_LIST":
+                return []
+            case "LIST":
+                return self._pop_marked()
+            case "EMPTY_DICT":
+                return Pairs()
+            case "DICT":
+                return Pairs(_paired(self._pop_marked()))
+            case "NEWOBJ":
+                cls, args = self._pop(2)
+                return Call(cls, args, "new")
+            # What later protocols have opcodes for is spelled as protocol 2 does.
+            case "NEWOBJ_EX":
+                return call("copyreg", "__newobj_ex__", *self._pop(3))
+            case "EMPTY_SET":
+                return call("builtins", "set", [])
+            case "FROZENSET":
+                return call("builtins", "frozenset", self._pop_marked())
+            case "BYTEARRAY8":
+                return call("builtins", "bytearray", bytes(argument))
+            case "DUP":
+                return self.stack[-1]
+        raise ValueError(f"torch.save never writes the opcode {opcode}")
+
+    def _change(self, opcode: str) -> bool:
+        """Carry out an opcode that makes no new value. False if it is not one."""
+        match opcode:
+            case "MEMOIZE":
+                self._memo[len(self._memo)] = self.stack[-1]
+            case "APPEND" | "APPENDS":
+                items = self._pop(1) if opcode == "APPEND" else self._pop_marked()
+                target = self._top(list, Call)
+                (target.appended if isinstance(target, Call) else target).extend(items)
+            case "SETITEM" | "SETITEMS":
+                items = self._pop(2) if opcode == "SETITEM" else self._pop_marked()
+                self._top(Pairs, Call).items.extend(_paired(items))
+            case "ADDITEMS":
+                self._add_to_set(self._pop_marked())
+            case "BUILD":
+                state = self.stack.pop()
+                self._top(Call).states.append(state)
+            case "POP" if self.stack:
+                self.stack.pop()
+            case "POP" | "POP_MARK":
+                self._pop_marked()
+            case _:
+                return opcode in ("PROTO", "FRAME", "STOP")
+        return True
+
+    def _add_to_set(self, items: list[Any]) -> None:
+        match self.stack[-1]:
+            case Call(Global("builtins", "set"), (list(members),)):
+                members.extend(items)
+            case _:
+                raise ValueError("it adds to something that is not a set")
+
+    def _global(self, module: object, name: object) -> Global:
+        if not isinstance(module, str) or not isinstance(name, str):
+            raise ValueError("the name of a global is not text")
+        found = Global("builtins" if module == "__builtin__" else module, name)
+        self.names[found] = None
+        return found
+
+    def _top(self, *kinds: type) -> Any:
+        if not isinstance(self.stack[-1], kinds):
+            raise ValueError("it changes a value that cannot be changed that way")
+        return self.stack[-1]
+
+    def _pop(self, count: int) -> list[Any]:
+        return [self.stack.pop() for _ in range(count)][::-1]
+
+    def _pop_marked(self) -> list[Any]:
+        items, self.stack = self.stack, self._outer_stacks.pop()
+        return items
+
+
+def _paired(items: list[object]) -> list[tuple[object, object]]:
+    if len(items) % 2:
+        raise ValueError("a key has no value")
+    return list(zip(items[::2], items[1::2], strict=True))

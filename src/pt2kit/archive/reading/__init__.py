@@ -1,0 +1,1 @@
+"""From the members of a file to its programs, tables and findings."""

@@ -1,0 +1,197 @@
+"""What a file holds, by role. Sorting the names reads no member."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import pt2schema as s
+from pt2kit import migrate
+from pt2kit.archive import layout
+from pt2kit.archive.container.blobs import Blob
+from pt2kit.archive.layout import Container, TableKind
+from pt2kit.archive.limits import MAX_JSON_BYTES, check_size
+from pt2kit.archive.messages import located, quoted
+from pt2kit.archive.once import Once
+from pt2kit.archive.pickles.payload import check_byte_order
+from pt2kit.archive.reading.embedded import (
+    EmbeddedConstants,
+    EmbeddedSamples,
+    describe_literal,
+    find_embedded,
+)
+from pt2kit.archive.reading.sources import Files
+from pt2kit.archive.reading.tables import PickledTable, RawTable, Table, warn_of_unknown
+from pt2kit.archive.sniff import describe_members
+from pt2kit.archive.tensor import Storage
+from pt2kit.errors import FormatError
+
+Role = Literal[
+    "program", "weights", "constants", "sample_inputs", "extra", "container", "unknown"
+]
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str  # without the top folder
+    size: int
+    role: Role
+
+
+class StoredProgram:
+    """A program as the file has it."""
+
+    def __init__(
+        self,
+        files: Files,
+        container: Container,
+        name: str,
+        storages: dict[str, Storage],
+    ) -> None:
+        self.member = layout.program_member(container, name)
+        self.blob = files.members[self.member]
+        self.where = f"{files.label}: {quoted(self.member)}"
+        self.weights = _find_table(files, container, name, layout.WEIGHTS, storages)
+        self.constants = _find_table(files, container, name, layout.CONSTANTS, storages)
+        self.samples_member = layout.samples_member(container, name)
+        self.samples = files.members.get(self.samples_member)
+        self.embedded = Once(partial(find_embedded, self.blob, self.where))
+        self.may_embed = container == "flat" and not self.constants.members()
+        if self.may_embed:
+            self.constants = EmbeddedConstants(self.embedded, self.where)
+            self.samples = self.samples or EmbeddedSamples(self.embedded, self.where)
+        self.version = files.members.get(layout.FLAT_VERSION)
+        self.check_container = Once(partial(_check_container, files, container))
+        self._container = container
+        self._release: migrate.Release | None = None
+        self._unknown_fields: tuple[str, ...] | None = None
+
+    @property
+    def release(self) -> migrate.Release:
+        return self._release or self._detect(self.read())
+
+    @property
+    def unknown_fields(self) -> tuple[str, ...]:
+        if self._unknown_fields is None:
+            self.decode()
+        return self._unknown_fields or ()
+
+    def read(self) -> bytes:
+        self.check_container()
+        check_size(self.where, "JSON", self.blob.size, MAX_JSON_BYTES)
+        return self.blob.read()
+
+    def decode(self) -> s.ExportedProgram:
+        data = self.read()
+        release = self._release or self._detect(data)
+        unknown: list[str] = []
+        with located(self.where):
+            extra = {"describe": describe_literal} if release == "2.1" else {}
+            program = migrate.read_program(
+                data, release, unknown=unknown.append, **extra
+            )
+        if self._unknown_fields is None:
+            self._unknown_fields = warn_of_unknown(self.where, unknown)
+        return program
+
+    def _detect(self, data: bytes) -> migrate.Release:
+        raw = any(isinstance(t, RawTable) for t in (self.weights, self.constants))
+        pickled = isinstance(self.weights, PickledTable)
+        with located(self.where):
+            self._release = migrate.detect_release(
+                data,
+                container=self._container,
+                raw_weights=raw if raw != pickled else None,
+            )
+        return self._release
+
+
+class Contents:
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        members = files.members
+        flat = layout.FLAT_PROGRAM in members and layout.FORMAT_MEMBER not in members
+        self.container: Container = "flat" if flat else "folders"
+        matches = map(layout.PROGRAM_MEMBER.fullmatch, members)
+        names = [layout.DEFAULT_PROGRAM] if flat else sorted(m[1] for m in matches if m)
+        if not names:
+            found = describe_members(members)
+            raise FormatError(f"{files.label}: no exported program: it is {found}")
+        storages: dict[str, Storage] = {}
+        self.programs = {
+            name: StoredProgram(files, self.container, name, storages) for name in names
+        }
+        prefix = layout.EXTRA_PREFIX[self.container]
+        self.extra_files = {
+            name.removeprefix(prefix): members[name]
+            for name in sorted(members)
+            if name.startswith(prefix)
+        }
+
+    def members(self) -> tuple[Member, ...]:
+        roles = self._known_roles()
+        return tuple(
+            Member(name, blob.size, roles.get(name, "unknown"))
+            for name, blob in sorted(self.files.members.items())
+        )
+
+    def unknown_members(self) -> dict[str, Blob]:
+        blobs = self.files.members
+        return {m.name: blobs[m.name] for m in self.members() if m.role == "unknown"}
+
+    def _known_roles(self) -> dict[str, Role]:
+        header = [*layout.FOLDERS_HEADER, layout.SEAL_MEMBER]
+        own = [layout.FLAT_VERSION] if self.container == "flat" else header
+        roles: dict[str, Role] = dict.fromkeys(own, "container")
+        prefix = layout.EXTRA_PREFIX[self.container]
+        roles.update({prefix + name: "extra" for name in self.extra_files})
+        for program in self.programs.values():
+            roles.update(dict.fromkeys(_accounted_for(program.weights), "weights"))
+            roles.update(dict.fromkeys(_accounted_for(program.constants), "constants"))
+            roles[program.member] = "program"
+            roles[program.samples_member] = "sample_inputs"
+        return roles
+
+
+def _accounted_for(table: Table) -> list[str]:
+    try:
+        return list(table.members())
+    except FormatError:  # a damaged config must not hide the rest of the listing
+        return [table.member] if isinstance(table, RawTable) else []
+
+
+def _find_table(
+    files: Files,
+    container: Container,
+    program: str,
+    kind: TableKind,
+    storages: dict[str, Storage],
+) -> Table:
+    """Like torch, prefer a payload to a config. A table with no member is empty."""
+    payload = kind.payload_member(container, program)
+    oldest = f"{kind.flat_stem}.json"  # 2.1 and 2.2 name their payloads so
+    for member in (payload, oldest) if container == "flat" else (payload,):
+        if member in files.members:
+            return PickledTable(member, files.members[member], files.label)
+    config = kind.config_member(program)
+    if container == "folders" and config in files.members:
+        return RawTable(kind, config, files.members, storages, files.label)
+    return Table()
+
+
+def _check_container(files: Files, container: Container) -> None:
+    if container == "flat":
+        return
+    with located(files.label):
+        check_byte_order(files.members)
+        for member in (layout.FORMAT_MEMBER, layout.VERSION_MEMBER):
+            expected = layout.FOLDERS_HEADER[member].decode()
+            blob = files.members.get(member)
+            found = (
+                blob.head(64).decode("utf-8-sig", "replace").strip()
+                if blob
+                else expected
+            )
+            if found != expected:
+                raise FormatError(
+                    f"{member} is {quoted(found)}, and pt2kit reads only {expected!r}"
+                )

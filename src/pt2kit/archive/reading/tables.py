@@ -1,0 +1,182 @@
+"""A program's two tables of named values: its state dict and its constants."""
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import pt2schema as s
+from pt2kit.archive.container.blobs import Blob, Unreadable
+from pt2kit.archive.layout import CONSTANTS, OBJECT_PREFIX, TableKind
+from pt2kit.archive.limits import MAX_JSON_BYTES, check_size
+from pt2kit.archive.messages import listed, quoted
+from pt2kit.archive.once import Once
+from pt2kit.archive.opaque import Format, Opaque
+from pt2kit.archive.pickles.payload import read_payload
+from pt2kit.archive.tensor import Storage, Tensor
+from pt2kit.archive.tensor_meta import tensor_from_meta
+from pt2kit.archive.values import interpret
+from pt2kit.errors import FormatError, FormatWarning
+
+Value = Tensor | Opaque
+
+
+class Table:
+    """Values that were set in memory. Subclasses read theirs from a file."""
+
+    def __init__(self, values: Mapping[str, Value] | None = None) -> None:
+        self._values = dict(values or {})
+
+    def values(self) -> Mapping[str, Value]:
+        return self._values
+
+    def members(self) -> Mapping[str, Blob]:
+        """The members of the file that the table accounts for."""
+        return {}
+
+
+class PickledTable(Table):
+    """One torch.save payload of a dict, as up to torch 2.8."""
+
+    def __init__(self, member: str, blob: Blob, label: str) -> None:
+        self.member = member
+        self.blob = blob
+        self._read = Once(partial(_unpickle_table, blob, f"{label}: {quoted(member)}"))
+
+    def values(self) -> Mapping[str, Value]:
+        return self._read()
+
+    def members(self) -> Mapping[str, Blob]:
+        return {self.member: self.blob}
+
+
+def _unpickle_table(blob: Blob, where: str) -> dict[str, Value]:
+    table = interpret(read_payload(blob, where), where) if blob.size else {}
+    if not isinstance(table, dict) or not all(isinstance(key, str) for key in table):
+        raise FormatError(f"{where}: expected a pickled dict of tensors by name")
+    return {
+        name: (
+            value
+            if isinstance(value, (Tensor, Opaque))
+            else Opaque.of(value, f"{where}: {quoted(name)}")
+        )
+        for name, value in table.items()
+    }
+
+
+@dataclass(frozen=True)
+class _RawSource:
+    kind: TableKind
+    member: str
+    files: Mapping[str, Blob]
+    storages: dict[str, Storage]  # shared by all the programs of an archive
+    label: str
+
+    @property
+    def where(self) -> str:
+        return f"{self.label}: {quoted(self.member)}"
+
+    def read_config(self) -> tuple[dict[str, s.PayloadMeta], tuple[str, ...]]:
+        blob = self.files[self.member]
+        check_size(self.where, "JSON", blob.size, MAX_JSON_BYTES)
+        unknown: list[str] = []
+        try:
+            config = s.loads(blob.read(), s.PayloadConfig, unknown=unknown.append)
+        except s.DecodeError as error:
+            raise FormatError(f"{self.where}: {error}") from None
+        return config.config, warn_of_unknown(self.where, unknown)
+
+    def read_values(self, config: Mapping[str, s.PayloadMeta]) -> dict[str, Value]:
+        return {name: self._value(name, entry) for name, entry in config.items()}
+
+    def pickle_format(self, entry: s.PayloadMeta) -> Format | None:
+        # For constants, torch goes by the member's name and ignores `use_pickle`.
+        formats: tuple[Format, ...] = ("torchbind", "pickle")
+        for form in formats if self.kind == CONSTANTS else ():
+            if entry.path_name.startswith(OBJECT_PREFIX[form]):
+                return form
+        return "torch.save" if entry.use_pickle else None
+
+    def blob(self, entry: s.PayloadMeta) -> Blob:
+        member = self.kind.folder + entry.path_name
+        missing = Unreadable(f"its member {quoted(member)} is missing")
+        return self.files.get(member, missing)
+
+    def _value(self, name: str, entry: s.PayloadMeta) -> Value:
+        member = self.kind.folder + entry.path_name
+        where = f"{self.label}: {quoted(member)}: {quoted(name)}"
+        blob = self.blob(entry)
+        if form := self.pickle_format(entry):
+            opaque = Opaque(blob, form, entry.is_param, entry.tensor_meta, where)
+            return _plain_or_opaque(opaque)
+        if entry.tensor_meta is None:
+            raise FormatError(f"{self.where}: {quoted(name)} has no tensor_meta")
+        if blob.size or isinstance(blob, Unreadable):
+            storage = self.storages.setdefault(member, Storage(blob))
+        else:  # torch puts all tensors without data on one member, tied or not
+            storage = Storage(None)
+        return tensor_from_meta(entry.tensor_meta, storage, entry.is_param, where)
+
+
+def _plain_or_opaque(opaque: Opaque) -> Value:
+    if opaque.format == "torch.save":
+        try:
+            value = interpret(opaque.parse(), opaque.where)
+        except FormatError:
+            return opaque  # `Archive.pickles` reports why
+        if isinstance(value, Tensor):
+            return replace(value, is_param=opaque.is_param)
+    return opaque
+
+
+class RawTable(Table):
+    """A JSON config and one member per storage, as from torch 2.9."""
+
+    def __init__(
+        self,
+        kind: TableKind,
+        member: str,
+        files: Mapping[str, Blob],
+        storages: dict[str, Storage],
+        label: str,
+    ) -> None:
+        self.member = member
+        self._source = source = _RawSource(kind, member, files, storages, label)
+        self._config = config = Once(source.read_config)
+        self._read = Once(lambda: source.read_values(config()[0]))
+
+    @property
+    def unknown_fields(self) -> tuple[str, ...]:
+        return self._config()[1]
+
+    def values(self) -> Mapping[str, Value]:
+        return self._read()
+
+    def members(self) -> Mapping[str, Blob]:
+        files, folder = self._source.files, self._source.kind.folder
+        names = [folder + entry.path_name for entry in self._config()[0].values()]
+        return {name: files[name] for name in (*names, self.member) if name in files}
+
+    def pickled(self) -> dict[str, Opaque]:
+        """The members that torch would unpickle."""
+        source, found = self._source, {}
+        for entry in self._config()[0].values():
+            if form := source.pickle_format(entry):
+                member = source.kind.folder + entry.path_name
+                where = f"{source.label}: {quoted(member)}"
+                found[member] = Opaque(source.blob(entry), form, where=where)
+        return found
+
+
+def warn_of_unknown(where: str, paths: Iterable[str]) -> tuple[str, ...]:
+    """Warn once of fields that a newer writer added, and return their paths."""
+    fields = tuple(dict.fromkeys(re.sub(r"\[\d+\]", "[*]", path) for path in paths))
+    if fields:
+        warnings.warn(
+            f"{where} comes from a newer release, and has fields that pt2kit does not "
+            f"know: {listed(fields, 20)}",
+            FormatWarning,
+            stacklevel=2,
+        )
+    return fields

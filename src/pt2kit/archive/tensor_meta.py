@@ -1,0 +1,66 @@
+"""Between a `Tensor` and the schema's `TensorMeta`."""
+
+import re
+from dataclasses import replace
+
+import pt2schema as s
+from pt2kit.archive.dtypes import DTYPES, dtype_of
+from pt2kit.archive.messages import located, quoted
+from pt2kit.archive.tensor import Storage, Tensor
+from pt2kit.errors import Error, FormatError
+
+_DEVICE = re.compile(r"(\w+)(?::(\d{1,9}))?", re.ASCII)
+
+
+def tensor_from_meta(
+    meta: s.TensorMeta, storage: Storage, is_param: bool, where: str
+) -> Tensor:
+    with located(where):
+        if meta.layout != s.Layout.Strided:
+            raise FormatError(f"raw bytes cannot have the layout {meta.layout.name}")
+        tensor = Tensor(
+            dtype=dtype_of(meta.dtype).name,
+            shape=tuple(map(_number, meta.sizes)),
+            storage=storage,
+            strides=tuple(map(_number, meta.strides)),
+            offset=_number(meta.storage_offset),
+            device=device_text(meta.device),
+            requires_grad=meta.requires_grad,
+            is_param=is_param,
+            where=where,
+        )
+    if not tensor.has_data and not tensor.numel and tensor.device != "meta":
+        return replace(tensor, storage=Storage(b""))  # empty, which is all its data
+    return tensor
+
+
+def meta_from_tensor(tensor: Tensor) -> s.TensorMeta:
+    return s.TensorMeta(
+        dtype=DTYPES[tensor.dtype].number,
+        sizes=[s.SymInt.create(as_int=size) for size in tensor.shape],
+        requires_grad=tensor.requires_grad,
+        device=parse_device(tensor.device),
+        strides=[s.SymInt.create(as_int=stride) for stride in tensor.strides],
+        storage_offset=s.SymInt.create(as_int=tensor.offset),
+        layout=s.Layout.Strided,
+    )
+
+
+def device_text(device: s.Device) -> str:
+    return device.type if device.index is None else f"{device.type}:{device.index}"
+
+
+def parse_device(text: str) -> s.Device:
+    if not (match := _DEVICE.fullmatch(text)):
+        raise Error(f"{quoted(text)} is not a device, such as 'cpu' or 'cuda:0'")
+    return s.Device(type=match[1], index=int(match[2]) if match[2] else None)
+
+
+def _number(size: s.SymInt) -> int:
+    """A size. Only a fake tensor has symbolic ones, and then the hint is its size."""
+    if size.type == "as_int":
+        return size.as_int
+    hint = size.as_expr.hint
+    if hint is None or hint.type != "as_int":
+        raise FormatError(f"the size {quoted(size.as_expr.expr_str)} has no value")
+    return hint.as_int

@@ -1,0 +1,1 @@
+"""From programs and values to the members of a file, for any release."""

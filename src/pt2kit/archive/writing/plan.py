@@ -1,0 +1,198 @@
+"""Decides what a saved archive holds. Every refusal comes before the first byte."""
+
+import codecs
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pt2kit import migrate
+from pt2kit.archive import layout
+from pt2kit.archive.container.blobs import Blob, Region
+from pt2kit.archive.container.names import check_case
+from pt2kit.archive.container.zip_writer import Seal, ZipStream
+from pt2kit.archive.layout import Container, TableKind
+from pt2kit.archive.messages import listed, quoted
+from pt2kit.archive.pickles.payload_writer import PayloadStream
+from pt2kit.archive.reading.contents import StoredProgram
+from pt2kit.archive.reading.tables import PickledTable, RawTable, Table
+from pt2kit.archive.slot import Slot, find_homes
+from pt2kit.archive.writing.portability import portable_samples, portable_values
+from pt2kit.archive.writing.raw_writer import RawWriter
+from pt2kit.errors import ConversionError, Error, FormatWarning
+
+
+@dataclass(frozen=True)
+class Request:
+    slots: Mapping[str, Slot]
+    extra_files: Mapping[str, Blob]
+    unknown_members: Mapping[str, Blob]
+    target: migrate.Release
+    converting: bool  # the caller named a release
+    drop_unknown: bool
+
+
+class Plan:
+    """The members to write, in order, and notes on what differs from the source."""
+
+    def __init__(self, request: Request) -> None:
+        self.notes: list[str] = []
+        self._request = request
+        self._target = request.target
+        self._container: Container = request.target.container
+        # Members that are only carried keep their names, so they claim them first.
+        self.members = dict(request.unknown_members)
+        self._raw = {
+            kind: RawWriter(kind, self.members)
+            for kind in (layout.WEIGHTS, layout.CONSTANTS)
+        }
+        self._check_target()
+        for name, slot in sorted(request.slots.items()):
+            self._add_program(name, slot)
+        self._add_extra_files()
+        if self._container == "folders":
+            self.members |= {
+                name: Region(data) for name, data in layout.FOLDERS_HEADER.items()
+            }
+            self.members[layout.SEAL_MEMBER] = Seal()
+        self._keep_unknown_members()
+
+    def stream(self) -> Blob:
+        if self._container == "flat":
+            return ZipStream(self.members)
+        check_case(name for name in self.members if not name.startswith("extra/"))
+        return ZipStream({layout.TOP_FOLDER + n: b for n, b in self.members.items()})
+
+    def _check_target(self) -> None:
+        names = sorted(self._request.slots)
+        if not self._target.writable:
+            raise ConversionError(
+                f"nothing writes the format of torch {self._target}; name a release "
+                "to save as, such as release='latest' or --to latest"
+            )
+        if not names:
+            raise Error("the archive holds no program, so there is nothing to save")
+        if self._container == "folders":
+            return
+        if len(names) > 1:
+            raise ConversionError(
+                f"{self._target} keeps one program in an archive, and this one has "
+                f"{listed(names)}; several need torch 2.8 or later"
+            )
+        if names != [layout.DEFAULT_PROGRAM]:
+            self.notes.append(
+                f"dropped the program's name {quoted(names[0])}: {self._target} has no "
+                "place for it"
+            )
+
+    def _add_program(self, name: str, slot: Slot) -> None:
+        stored, source = slot.program, slot.program.release
+        version: Blob | None = None
+        if (
+            isinstance(stored, StoredProgram)
+            and source == self._target
+            and not self._request.converting
+        ):
+            data, samples, version = stored.blob, slot.samples, stored.version
+        else:
+            slot, data, samples = self._rewrite(name, slot)
+        self.members[layout.program_member(self._container, name)] = data
+        self._add_table(name, slot, layout.WEIGHTS)
+        self._add_table(name, slot, layout.CONSTANTS)
+        if self._target.sample_inputs:
+            member = layout.samples_member(self._container, name)
+            self.members[member] = samples or Region(b"")
+        elif samples and samples.size:
+            self.notes.append(
+                f"dropped the sample inputs: {self._target} has no place for them"
+            )
+        if self._container == "flat":
+            numbers = ".".join(map(str, self._target.schema_version))
+            self.members[layout.FLAT_VERSION] = version or Region(numbers.encode())
+
+    def _rewrite(self, name: str, slot: Slot) -> tuple[Slot, Blob, Blob | None]:
+        program, source = slot.program.decode(), slot.program.release
+        self._drop_fields(name, slot.program.unknown_fields)
+        homes = find_homes(program)
+        if missing := sorted(homes.keys() - slot.values().keys()):
+            self.notes.append(
+                f"{quoted(name)} will not load: it lacks {listed(missing)}"
+            )
+        written = migrate.write_program(program, self._target, source)
+        self.notes += written.notes
+        samples = None if written.omit_sample_inputs else slot.samples
+        if samples and source != self._target and self._target.sample_inputs:
+            samples = portable_samples(samples, source, self._target, self.notes)
+        return slot.placed(homes), Region(written.data), samples
+
+    def _add_table(self, name: str, slot: Slot, kind: TableKind) -> None:
+        table: Table = getattr(slot, kind.role)
+        source, raw = slot.program.release, self._target.raw_weights
+        payload_member = kind.payload_member(self._container, name)
+        if isinstance(table, RawTable) and raw and self._raw[kind].copy(name, table):
+            return
+        if isinstance(table, PickledTable) and source == self._target:
+            self.members[payload_member] = table.blob
+            return
+        if isinstance(stored := getattr(slot.stored, kind.role, None), RawTable):
+            self._drop_fields(name, stored.unknown_fields)
+        values = portable_values(table.values(), source, self._target, self.notes)
+        if raw:
+            self._raw[kind].write(name, values)
+        else:
+            self.members[payload_member] = PayloadStream(values)
+
+    def _drop_fields(self, name: str, fields: tuple[str, ...]) -> None:
+        if not fields:
+            return
+        if not self._request.drop_unknown:
+            raise ConversionError(
+                f"{quoted(name)} comes from a newer release, and writing it anew would "
+                f"drop fields that pt2kit does not know: {listed(fields)}. Upgrade "
+                "pt2kit, or accept the loss with drop_unknown=True or --drop-unknown"
+            )
+        self.notes.append(f"dropped unknown fields of {quoted(name)}: {listed(fields)}")
+
+    def _add_extra_files(self) -> None:
+        for name, blob in sorted(self._request.extra_files.items()):
+            self.members[layout.EXTRA_PREFIX[self._container] + name] = blob
+            if not _is_text(blob):
+                warnings.warn(
+                    f"the extra file {quoted(name)} is not UTF-8 text, and torch loads "
+                    "no archive that has such a file; encode it, as base64 for example",
+                    FormatWarning,
+                    stacklevel=2,
+                )
+
+    def _keep_unknown_members(self) -> None:
+        """Put them last, where they cannot pass for the top folder."""
+        unknown = self._request.unknown_members
+        for name, blob in unknown.items():
+            if self.members.pop(name) is not blob or self._would_be_misread(name):
+                raise ConversionError(
+                    f"member {quoted(name)} is not understood, and {self._target} gives "
+                    "its name a meaning; remove it with Archive.remove_member"
+                )
+            self.members[name] = blob
+        slots = self._request.slots.values()
+        if unknown and (
+            self._request.converting or not all(s.is_as_stored for s in slots)
+        ):
+            self.notes.append(
+                f"kept unchanged, and not understood, so they may be out of date: {listed(unknown)}"
+            )
+
+    def _would_be_misread(self, name: str) -> bool:
+        stored = [slot.stored for slot in self._request.slots.values() if slot.stored]
+        moved = any(program.release.container != self._container for program in stored)
+        return moved and bool(layout.RESERVED[self._container].match(name))
+
+
+def _is_text(blob: Blob) -> bool:
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    try:
+        for chunk in blob.chunks():
+            decoder.decode(bytes(chunk))
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError:
+        return False
+    return True

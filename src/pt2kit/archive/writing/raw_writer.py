@@ -1,0 +1,90 @@
+"""Lays out a table as a config and raw storages, as from torch 2.9."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count
+
+import pt2schema as s
+from pt2kit.archive.container.blobs import Blob, Region
+from pt2kit.archive.layout import CONSTANTS, OBJECT_PREFIX, TableKind
+from pt2kit.archive.opaque import Opaque
+from pt2kit.archive.pickles.payload_writer import PayloadStream
+from pt2kit.archive.reading.tables import RawTable, Value
+from pt2kit.archive.tensor import Tensor
+from pt2kit.archive.tensor_meta import meta_from_tensor
+
+
+class RawWriter:
+    """Adds one kind of table to `members`, for any number of programs."""
+
+    def __init__(self, kind: TableKind, members: dict[str, Blob]) -> None:
+        self._kind = kind
+        self._members = members
+        self._numbers = {
+            prefix: count() for prefix in (kind.tensor_prefix, *OBJECT_PREFIX.values())
+        }
+        self._written: dict[tuple[object, ...], str] = {}
+
+    def copy(self, program: str, table: RawTable) -> bool:
+        """Add a stored table as it is. False if one of its names is taken."""
+        stored = dict(table.members())
+        config = stored.pop(table.member)
+        if any(
+            self._members.get(name, blob) is not blob for name, blob in stored.items()
+        ):
+            return False
+        self._members.update(stored)
+        self._members[self._kind.config_member(program)] = config
+        return True
+
+    def write(self, program: str, values: Mapping[str, Value]) -> None:
+        config = {
+            name: (
+                self._tensor(value)
+                if isinstance(value, Tensor)
+                else self._object(value)
+            )
+            for name, value in values.items()
+        }
+        data = s.dumps(s.PayloadConfig(config=config))
+        self._members[self._kind.config_member(program)] = Region(data)
+
+    def _tensor(self, tensor: Tensor) -> s.PayloadMeta:
+        tensor.check()
+        stored = tensor.storage.blob
+        if stored and stored.size:
+            # torch reads a member as the dtype, and on the device, of its first entry.
+            key: tuple[object, ...] = (tensor.storage, tensor.dtype, tensor.device)
+            blob = stored.first(stored.size - stored.size % tensor.itemsize)
+        else:
+            # torch views a fresh tensor of this shape, so the strides must fit in one.
+            key, blob = tensor.view_key, Region(b"")
+            if tensor.extent.stop > tensor.nbytes:
+                tensor = replace(tensor, strides=(), offset=0)
+        if key not in self._written:
+            self._written[key] = self._add(self._kind.tensor_prefix, blob)
+        return s.PayloadMeta(
+            path_name=self._written[key],
+            is_param=tensor.is_param,
+            use_pickle=False,
+            tensor_meta=meta_from_tensor(tensor),
+        )
+
+    def _object(self, value: Opaque) -> s.PayloadMeta:
+        prefix, blob = self._kind.tensor_prefix, value.blob
+        if value.format != "torch.save" and self._kind == CONSTANTS:
+            prefix = OBJECT_PREFIX[value.format]
+        elif value.format != "torch.save":
+            blob = PayloadStream(value)
+        return s.PayloadMeta(
+            path_name=self._add(prefix, blob),
+            is_param=value.is_param,
+            use_pickle=True,
+            tensor_meta=value.tensor_meta,
+        )
+
+    def _add(self, prefix: str, blob: Blob) -> str:
+        names = (f"{prefix}{number}" for number in self._numbers[prefix])
+        name = next(n for n in names if self._kind.folder + n not in self._members)
+        self._members[self._kind.folder + name] = blob
+        return name
