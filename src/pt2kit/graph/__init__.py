@@ -16,7 +16,12 @@ if TYPE_CHECKING:
         rename_values,
         value_names,
     )
+    from pt2kit.graph.inspection.facts import ArchiveSummary
+    from pt2kit.graph.inspection.listing import listing
+    from pt2kit.graph.inspection.summary import inspect
+    from pt2kit.graph.signature import Port, program_inputs, program_outputs
     from pt2kit.graph.sizes import bind_sizes, evaluate_shape, evaluate_size
+    from pt2kit.graph.validation import Finding, validate
     from pt2kit.graph.walking import (
         Values,
         defined_names,
@@ -31,12 +36,20 @@ if TYPE_CHECKING:
 _HOMES = {
     "arguments": "Ref argument_refs call_arguments named_arguments python_value "
     "rename_values value_names",
+    "inspection.facts": "ArchiveSummary",
+    "inspection.listing": "listing",
+    "inspection.summary": "inspect",
+    "signature": "Port program_inputs program_outputs",
+    "validation": "Finding validate",
     "sizes": "bind_sizes evaluate_shape evaluate_size",
     "walking": "Values defined_names node_name read_names subgraphs value_metadata "
     "walk_graphs walk_nodes",
 }
 
 __all__ = [
+    "ArchiveSummary",
+    "Finding",
+    "Port",
     "Ref",
     "Values",
     "argument_refs",
@@ -45,12 +58,17 @@ __all__ = [
     "defined_names",
     "evaluate_shape",
     "evaluate_size",
+    "inspect",
+    "listing",
     "named_arguments",
     "node_name",
+    "program_inputs",
+    "program_outputs",
     "python_value",
     "read_names",
     "rename_values",
     "subgraphs",
+    "validate",
     "value_metadata",
     "value_names",
     "walk_graphs",

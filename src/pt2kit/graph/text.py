@@ -76,7 +76,10 @@ def format_call(node: s.Node, *, first: str | None = None) -> str:
     """`target(arguments)`. `first` stands in for the first argument: a delegate is long."""
     texts = []
     for index, item in enumerate(node.inputs):
-        text = first if first and not index else format_argument(item.arg)
+        if first and not index:
+            texts.append(first)
+            continue
+        text = format_argument(item.arg)
         positional = item.kind == s.ArgumentKind.POSITIONAL or not item.name
         texts.append(text if positional else f"{item.name}={text}")
     return f"{node.target}({', '.join(texts)})"

@@ -1,0 +1,193 @@
+"""`pt2kit inspect`."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import click
+
+from pt2kit.cli import terminal
+from pt2kit.cli.terminal import byte_size, counted, show_table
+from pt2kit.graph.inspection import facts
+from pt2kit.graph.inspection.listing import listing
+from pt2kit.graph.inspection.summary import inspect
+from pt2kit.graph.operators import short_target
+from pt2kit.graph.sources import opened, stored_programs
+
+_SHOWN_WEIGHTS = 40
+
+
+@click.command()
+@click.argument("file", type=click.Path(readable=False))
+@click.option("--program", metavar="NAME", help="Only this program of the archive.")
+@click.option("--graph", is_flag=True, help="List the graph, as torch prints it.")
+@click.option("--all", "every", is_flag=True, help="List every weight, however many.")
+@terminal.json_option
+def command(
+    file: str, program: str | None, graph: bool, every: bool, as_json: bool
+) -> None:
+    """Show what FILE holds: a .pt2 archive of any release, or a program's JSON."""
+    if graph and as_json:
+        raise click.UsageError("--graph and --json do not go together")
+    if graph:
+        _show_listings(file, program)
+    elif as_json:
+        terminal.show_json(dataclasses.asdict(inspect(file, program)))
+    else:
+        _show_archive(inspect(file, program), every)
+
+
+def _show_listings(file: str, name: str | None) -> None:
+    with opened(file) as source:
+        programs = stored_programs(source, name)
+        for stored in programs:
+            if len(programs) > 1:
+                terminal.show(f"# Program {stored.name}", bold=True)
+            terminal.show_lines(listing(stored.read()[0]))
+
+
+def _show_archive(summary: facts.ArchiveSummary, every: bool) -> None:
+    terminal.show(f"{summary.path}: release {summary.release}, {summary.layout} layout")
+    for program in summary.programs:
+        _show_program(program, every)
+    _section("Pickled members", [(p.member, _pickled(p)) for p in summary.pickles])
+    _show_files("Extra files", summary.extra_files)
+    _show_files("Other members", summary.other_members)
+
+
+def _section(
+    title: str,
+    rows: Sequence[Sequence[object]],
+    right: Sequence[int] = (),
+    header: Sequence[str] | None = None,
+) -> None:
+    if rows:
+        show_table(rows, title=title, header=header, right=right)
+
+
+def _show_files(title: str, files: Sequence[facts.FileSummary]) -> None:
+    _section(title, [(file.name, byte_size(file.bytes)) for file in files], [1])
+
+
+def _pickled(pickle: facts.PickleSummary) -> str:
+    if pickle.tensors_only:
+        return "tensors only"
+    if pickle.imports:
+        return f"torch would import {', '.join(pickle.imports)}"
+    return pickle.problem or "not understood"
+
+
+def _show_program(program: facts.ProgramSummary, every: bool) -> None:
+    _section(f"Program {program.name}", _overview(program))
+    _section("Inputs", [_port(port) for port in program.inputs])
+    _section("Outputs", [_port(port) for port in program.outputs])
+    _section("Dynamic ranges", [_range(limits) for limits in program.ranges])
+    if program.delegates:
+        _show_delegation(program)
+    else:
+        _show_operators("Operators", program.operators)
+    _section("Custom operators needed", [(op,) for op in program.custom_operators])
+    _show_weights(program, every)
+    objects = [
+        (o.name, byte_size(o.bytes), ", ".join(o.imports)) for o in program.objects
+    ]
+    _section("Pickled objects", objects, [1])
+    _section("Guard code", [(guard,) for guard in program.guards])
+
+
+def _overview(program: facts.ProgramSummary) -> list[tuple[str, str]]:
+    graph = counted(program.nodes, "node")
+    if program.subgraphs:
+        below = sum(program.operators.values()) - program.nodes
+        graph += f", and {below:,} in {counted(program.subgraphs, 'subgraph')}"
+    rows = {
+        "producer": program.producer,
+        "schema": "{}.{}".format(*program.schema_version),
+        "dialect": ", ".join(program.verifiers),
+        "opsets": ", ".join(f"{k} {v}" for k, v in program.opset_version.items()),
+        "graph": graph,
+    }
+    return [(label, text) for label, text in rows.items() if text]
+
+
+def _port(port: facts.PortSummary) -> tuple[str, str, str]:
+    role = "" if port.kind.startswith("user_") and not port.target else port.kind
+    role = f"{role.replace('_', ' ')} {port.target or ''}"
+    return port.name or "(literal)", port.type, role
+
+
+def _range(limits: facts.RangeSummary) -> tuple[str, str, str]:
+    if limits.max is None:
+        text = "any" if limits.min is None else f"{limits.min} or more"
+    else:
+        text = f"{'up' if limits.min is None else limits.min} to {limits.max}"
+    return limits.expression, text, ", ".join(limits.used_by)
+
+
+def _show_operators(title: str, counts: Mapping[str, int]) -> None:
+    _section(title, [(f"{n:,}", short_target(op)) for op, n in counts.items()], [0])
+
+
+def _show_delegation(program: facts.ProgramSummary) -> None:
+    header = ("module", "backend", "operators", "payload", "weights", "compile specs")
+    _section("Delegates", list(_delegate_rows(program, "")), [2, 3, 4], header)
+    by_backend: dict[str, Counter[str]] = {}
+    pending = program.delegates[::-1]
+    while pending:
+        delegate = pending.pop()
+        counts = by_backend.setdefault(delegate.backend, Counter())
+        counts.update(delegate.program.cpu_operators)
+        pending += delegate.program.delegates[::-1]
+    for backend, counts in by_backend.items():
+        _show_operators(f"Delegated to {backend}", dict(counts.most_common()))
+    _show_operators("Left on the CPU", program.cpu_operators)
+    if not program.cpu_operators:
+        _section("Left on the CPU", [("nothing",)])
+
+
+def _delegate_rows(
+    program: facts.ProgramSummary, indent: str
+) -> Iterator[tuple[str, ...]]:
+    for delegate in program.delegates:
+        named = sum(entry.bytes for entry in delegate.named_data)
+        yield (
+            f"{indent}{delegate.name}",
+            delegate.backend,
+            f"{sum(delegate.program.cpu_operators.values()):,}",
+            byte_size(delegate.processed_bytes + named),
+            byte_size(delegate.program.stored_bytes),
+            ", ".join(spec.name for spec in delegate.compile_specs),
+        )
+        yield from _delegate_rows(delegate.program, indent + "  ")
+
+
+def _show_weights(program: facts.ProgramSummary, every: bool) -> None:
+    weights = program.weights
+    size = byte_size(program.stored_bytes)
+    title = f"Weights: {counted(len(weights), 'tensor')}, {size} stored"
+    if not every and len(weights) > _SHOWN_WEIGHTS:
+        weights = sorted(weights, key=lambda weight: -weight.bytes)[:_SHOWN_WEIGHTS]
+        title += f" (the largest {_SHOWN_WEIGHTS}; --all lists every one)"
+    rows = [
+        (
+            w.name,
+            w.kind.replace("_", " "),
+            w.dtype,
+            w.shape,
+            byte_size(w.bytes),
+            _note(w),
+        )
+        for w in weights
+    ]
+    _section(title, rows, [4])
+
+
+def _note(weight: facts.WeightSummary) -> str:
+    relations = {"tied": "tied to", "overlapping": "overlapping views, with"}
+    relation = relations.get(weight.sharing or "", "one storage with")
+    notes = (
+        "" if weight.device == "cpu" else f"on {weight.device}",
+        "" if weight.has_data else "no data",
+        f"{relation} {weight.shares_with}" if weight.sharing else "",
+    )
+    return "; ".join(filter(None, notes))

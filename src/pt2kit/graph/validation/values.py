@@ -1,0 +1,100 @@
+"""Each value of a graph is defined once, before its use, and has metadata."""
+
+import re
+from collections.abc import Iterator
+
+import pt2schema as s
+from pt2kit.graph.arguments import Ref, argument_refs
+from pt2kit.graph.validation.findings import Finding
+from pt2kit.graph.walking import defined_names, key_step, subgraphs
+from pt2kit.syntax.terms import excerpt
+
+# A dotted name, or "#namespace:name" for an operator type that a user registered.
+_TARGET = re.compile(r"[\w<>]+(\.[\w<>]+)*|#[^:]+:[^:]+")
+
+
+def check_values(graph: s.Graph, path: str) -> Iterator[Finding]:
+    scope = _Scope(graph)
+    for index, argument in enumerate(graph.inputs):
+        yield from scope.define(argument, f"{path}.inputs[{index}]")
+    for position, node in enumerate(graph.nodes):
+        place = f"{path}.nodes[{position}]"
+        yield from _check_node_names(node, place)
+        for index, item in enumerate(node.inputs):
+            yield from scope.read(item.arg, f"{place}.inputs[{index}].arg")
+        for index, argument in enumerate(node.outputs):
+            yield from scope.define(argument, f"{place}.outputs[{index}]")
+    for index, argument in enumerate(graph.outputs):
+        yield from scope.read(argument, f"{path}.outputs[{index}]")
+    if graph.is_single_tensor_return and len(graph.outputs) != 1:
+        message = f"the graph returns one tensor, yet has {len(graph.outputs)} outputs"
+        yield Finding("bad-metadata", f"{path}.is_single_tensor_return", message)
+    for name, meta in graph.tensor_values.items():
+        if fault := _fault_of(meta):
+            yield Finding(
+                "bad-metadata", f"{path}.tensor_values{key_step(name)}", fault
+            )
+
+
+class _Scope:
+    def __init__(self, graph: s.Graph) -> None:
+        self.graph = graph
+        self.kinds: dict[str, str] = {}
+        self.outputs = {name for node in graph.nodes for name in defined_names(node)}
+
+    def define(self, argument: s.Argument, path: str) -> Iterator[Finding]:
+        for ref in argument_refs(argument):
+            if ref.name in self.kinds:
+                message = f"{excerpt(ref.name)} is already defined"
+                yield Finding("duplicate-value", path, message)
+                continue
+            self.kinds[ref.name] = ref.kind
+            yield from check_name(ref.name, path)
+            table = f"{ref.kind}_values"
+            if ref.name not in getattr(self.graph, table):
+                message = f"{excerpt(ref.name)} has no entry in {table}"
+                yield Finding("missing-metadata", path, message)
+
+    def read(self, argument: s.Argument, path: str) -> Iterator[Finding]:
+        for ref in argument_refs(argument):
+            if self.kinds.get(ref.name) != ref.kind:
+                yield self._misread(ref, path)
+
+    def _misread(self, ref: Ref, path: str) -> Finding:
+        name = excerpt(ref.name)
+        if kind := self.kinds.get(ref.name):
+            message = f"{name} is a {kind}, and is read as a {ref.kind}"
+            return Finding("wrong-kind", path, message)
+        if ref.name in self.outputs:
+            message = f"{name} is read before the node that defines it"
+            return Finding("use-before-definition", path, message)
+        return Finding("undefined-value", path, f"{name} is not defined in this graph")
+
+
+def check_name(name: str, path: str) -> Iterator[Finding]:
+    if not name.isidentifier():
+        message = f"{excerpt(name)} is no identifier, and torch writes it into code"
+        yield Finding("bad-name", path, message)
+
+
+def _check_node_names(node: s.Node, path: str) -> Iterator[Finding]:
+    if not _TARGET.fullmatch(node.target):
+        message = f"{excerpt(node.target)} cannot name an operator"
+        yield Finding("bad-name", f"{path}.target", message)
+    if node.name:
+        yield from check_name(node.name, f"{path}.name")
+    for index, item in enumerate(node.inputs):
+        if item.name and not item.name.isidentifier():
+            yield from check_name(item.name, f"{path}.inputs[{index}].name")
+    for subgraph in subgraphs(node):
+        yield from check_name(subgraph.name.replace(".", "_"), f"{path}.inputs")
+
+
+def _fault_of(meta: s.TensorMeta) -> str | None:
+    if meta.dtype == s.ScalarType.UNKNOWN:
+        return "the dtype is UNKNOWN"
+    if meta.layout == s.Layout.Strided and len(meta.sizes) != len(meta.strides):
+        return f"there are {len(meta.sizes)} sizes and {len(meta.strides)} strides"
+    if any(size.type == "as_int" and size.as_int < 0 for size in meta.sizes):
+        return "a size is negative"
+    return None

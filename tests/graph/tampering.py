@@ -1,0 +1,59 @@
+"""Make changed copies of fixtures, with the standard library alone."""
+
+import io
+import json
+import zipfile
+
+from tests.paths import FIXTURES
+
+HEAD = FIXTURES / "torch-2.13"
+
+
+def members_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def named(members, *endings):
+    [name] = [name for name in members if name.endswith(endings)]
+    return name
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+class Tampered:
+    """An archive's members, with its program as JSON values to change in place."""
+
+    def __init__(self, case, release="torch-2.13"):
+        self.members = members_of(FIXTURES / release / f"{case}.pt2")
+        self.name = named(self.members, "models/model.json", "exported_program.json")
+        self.program = json.loads(self.members[self.name])
+        self.module = self.program["graph_module"]
+        self.graph = self.module["graph"]
+        self.nodes = self.graph["nodes"]
+
+    def put(self, ending, data):
+        self.members[named(self.members, ending)] = data
+
+    def json(self):
+        return json.dumps(self.program).encode()
+
+    def archive(self):
+        return zipped({**self.members, self.name: self.json()})
+
+    def saved(self, folder):
+        path = folder / "tampered.pt2"
+        path.write_bytes(self.archive())
+        return path
+
+
+def payload_calling(module, function):
+    """A torch.save payload of `((function(),), {})`. It is never loaded."""
+    pickle = f"\x80\x02c{module}\n{function}\n)R\x85}}\x86.".encode("latin-1")
+    return zipped({"archive/data.pkl": pickle, "archive/version": b"3\n"})
