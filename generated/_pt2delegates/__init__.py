@@ -2,17 +2,18 @@
 """The types and JSON codecs of schema version 5.6."""
 
 # The schema is checked first, so that a mixed package fails with the real cause.
-# ruff: noqa: E402, I001
+# ruff: noqa: E402
+# isort: skip_file
 from . import _stamp
 
 _stamp.require(
     __name__, "f41805c61fbbaaa49cd30c75432a456ddb2a18acbbb749a0399fb711c378d188"
 )
 
-from ._api import dumps, from_dict, loads, to_dict, validate
+from ._api import ENGINE, dumps, from_dict, loads, parse, to_dict, validate
 from ._errors import DecodeError
 from ._stamp import CHECKSUM, SCHEMA_VERSION, TREESPEC_VERSION
-from ._text import MAX_DEPTH, parse
+from ._text import MAX_DEPTH
 from ._types import (
     CompileSpec,
     DelegateScratchSpec,
@@ -21,6 +22,7 @@ from ._types import (
 
 __all__ = [
     "CHECKSUM",
+    "ENGINE",
     "MAX_DEPTH",
     "SCHEMA_VERSION",
     "TREESPEC_VERSION",

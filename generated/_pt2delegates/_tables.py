@@ -8,6 +8,9 @@ _stamp.require(
     __name__, "f41805c61fbbaaa49cd30c75432a456ddb2a18acbbb749a0399fb711c378d188"
 )
 
+TABLES_VERSION = 1
+"""Of the layout below. The C engine takes only the version that it was written for."""
+
 TABLES: Tables = {
     _types.CompileSpec: (
         "struct",
@@ -43,3 +46,6 @@ TABLES: Tables = {
         ),
     ),
 }
+
+CYCLIC: tuple[type, ...] = (_types.LoweredBackendModule,)
+"""The types that contain, at some depth, a recursive type or plain JSON."""

@@ -2,17 +2,18 @@
 """The types and JSON codecs of schema version 8.20."""
 
 # The schema is checked first, so that a mixed package fails with the real cause.
-# ruff: noqa: E402, I001
+# ruff: noqa: E402
+# isort: skip_file
 from . import _stamp
 
 _stamp.require(
     __name__, "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d31b"
 )
 
-from ._api import dumps, from_dict, loads, to_dict, validate
+from ._api import ENGINE, dumps, from_dict, loads, parse, to_dict, validate
 from ._errors import DecodeError
 from ._stamp import CHECKSUM, SCHEMA_VERSION, TREESPEC_VERSION
-from ._text import MAX_DEPTH, parse
+from ._text import MAX_DEPTH
 from ._types import (
     AOTInductorModelPickleData,
     Argument,
@@ -73,6 +74,7 @@ from ._types import (
 
 __all__ = [
     "CHECKSUM",
+    "ENGINE",
     "MAX_DEPTH",
     "SCHEMA_VERSION",
     "TREESPEC_VERSION",

@@ -8,6 +8,9 @@ _stamp.require(
     __name__, "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d31b"
 )
 
+TABLES_VERSION = 1
+"""Of the layout below. The C engine takes only the version that it was written for."""
+
 TABLES: Tables = {
     _types.AOTInductorModelPickleData: (
         "struct",
@@ -515,3 +518,23 @@ TABLES: Tables = {
         (("arg", "arg", _types.Argument, None),),
     ),
 }
+
+CYCLIC: tuple[type, ...] = (
+    _types.Argument,
+    _types.ExportedProgram,
+    _types.ExternKernelNode,
+    _types.ExternKernelNodes,
+    _types.Graph,
+    _types.GraphArgument,
+    _types.GraphModule,
+    _types.GraphSignature,
+    _types.InputSpec,
+    _types.ModuleCallEntry,
+    _types.ModuleCallSignature,
+    _types.NamedArgument,
+    _types.Node,
+    _types.OutputSpec,
+    _types.UserInputSpec,
+    _types.UserOutputSpec,
+)
+"""The types that contain, at some depth, a recursive type or plain JSON."""

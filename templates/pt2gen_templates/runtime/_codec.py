@@ -1,4 +1,4 @@
-"""Runs the quick generated code, and the careful check when that meets a misfit."""
+"""Tries the C engine, then the quick generated code, then the careful check."""
 
 import contextlib
 import gc
@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
 from ._careful import ObjectWalk, Tables, TreeWalk
+from ._engine import Engine
 from ._quick import MISFITS, Strings
 from ._text import MAX_DEPTH, Text, parse, too_deep
 
@@ -21,31 +22,45 @@ class Codec:
         tables: Tables,
         decoders: Mapping[type, Decoder],
         encoders: Mapping[type, Encoder],
+        engine: Engine | None,
     ) -> None:
         self.tables, self.decoders, self.encoders = tables, decoders, encoders
+        self.engine = engine
+
+    def parse(self, data: Text) -> Any:
+        if self.engine:
+            tree = self.engine.loads(data, None)
+            if tree is not NotImplemented:
+                return tree
+        with _collector_paused():
+            return parse(data)
 
     def loads(self, data: Text, cls: type, unknown: Unknown) -> Any:
+        self._check_arguments(cls, unknown)
+        if self.engine:
+            value = self.engine.loads(data, cls, unknown == "ignore")
+            if value is not NotImplemented:
+                return value
         with _collector_paused():
-            return self.from_dict(cls, parse(data), unknown)
+            return self._decode(cls, parse(data), unknown)
 
     def from_dict(self, cls: type, tree: Any, unknown: Unknown) -> Any:
-        on_unknown = _unknown_handler(unknown)
-        if not isinstance(cls, type) or cls not in self.decoders:
-            raise TypeError(f"expected a type of this schema, got {_name(cls)}")
-        decode = self.decoders[cls]
+        self._check_arguments(cls, unknown)
+        if self.engine:
+            value = self.engine.from_dict(cls, tree, unknown == "ignore")
+            if value is not NotImplemented:
+                return value
         with _collector_paused():
-            with contextlib.suppress(*MISFITS):
-                return decode(tree, Strings(), 1)
-            try:
-                usual = TreeWalk(self.tables, on_unknown).plain(tree, cls)
-                return decode(usual, Strings(), -MAX_DEPTH)  # its depth is checked now
-            except RecursionError:
-                raise too_deep("$") from None
+            return self._decode(cls, tree, unknown)
 
     def dumps(self, value: object) -> bytes:
         cls = next((x for x in type(value).__mro__ if x in self.encoders), None)
         if cls is None:
             raise TypeError(f"expected an object of this schema, got {_name(value)}")
+        if self.engine:
+            data: bytes = self.engine.dumps(value, cls)
+            if data is not NotImplemented:
+                return data
         with contextlib.suppress(*MISFITS):
             return self.encoders[cls](value, 1).encode()
         try:
@@ -53,18 +68,28 @@ class Codec:
         except RecursionError:
             raise too_deep("$") from None
 
-    def to_dict(self, value: object) -> Any:
-        with _collector_paused():
-            return json.loads(self.dumps(value))
+    def _check_arguments(self, cls: type, unknown: Unknown) -> None:
+        if not isinstance(cls, type) or cls not in self.decoders:
+            raise TypeError(f"expected a type of this schema, got {_name(cls)}")
+        if not callable(unknown) and unknown not in ("error", "ignore"):
+            raise ValueError(
+                f'unknown must be "error", "ignore" or a function: {unknown!r}'
+            )
+
+    def _decode(self, cls: type, tree: Any, unknown: Unknown) -> Any:
+        decode = self.decoders[cls]
+        with contextlib.suppress(*MISFITS):
+            return decode(tree, Strings(), 1)
+        try:
+            usual = TreeWalk(self.tables, _unknown_handler(unknown)).plain(tree, cls)
+            return decode(usual, Strings(), -MAX_DEPTH)  # its depth is checked now
+        except RecursionError:
+            raise too_deep("$") from None
 
 
 def _unknown_handler(unknown: Unknown) -> Callable[[str], object] | None:
     if callable(unknown):
         return unknown
-    if unknown not in ("error", "ignore"):
-        raise ValueError(
-            f'unknown must be "error", "ignore" or a function: {unknown!r}'
-        )
     return None if unknown == "error" else lambda path: None
 
 

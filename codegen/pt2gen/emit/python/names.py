@@ -9,6 +9,7 @@ from pt2gen.model import Definition, Schema
 
 EXPORTS = (
     "CHECKSUM",
+    "ENGINE",
     "MAX_DEPTH",
     "SCHEMA_VERSION",
     "TREESPEC_VERSION",

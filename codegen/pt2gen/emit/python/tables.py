@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from pt2gen.emit.literals import literal, string
 from pt2gen.emit.python.names import Names
-from pt2gen.model import Field, Kind, Named, Schema, Type, Wrapped
+from pt2gen.model import Field, Kind, Named, Primitive, Schema, Type, Wrapped, leaf
+from pt2gen.ordering import bottom_up
 
 
 @dataclass(frozen=True)
@@ -32,4 +33,14 @@ def tables_context(schema: Schema, names: Names) -> dict[str, object]:
         )
         for each in schema.definitions
     ]
-    return {"tables": tables}
+    return {"tables": tables, "cyclic": [names.types[x] for x in _cyclic_types(schema)]}
+
+
+def _cyclic_types(schema: Schema) -> list[str]:
+    """No object of the other types can join a reference cycle and still fit the schema."""
+    needs = {each.name: each.references for each in schema.definitions}
+    for each in schema.definitions:
+        if any(leaf(field.type) == Primitive("json") for field in each.fields):
+            needs[each.name] = (each.name,)
+    acyclic = set(bottom_up(needs))
+    return [name for name in needs if name not in acyclic]

@@ -1,0 +1,82 @@
+/* Strings. Programs repeat most of theirs, so one that was seen before is shared, and
+ * costs no more than finding its end. */
+#include "reader.h"
+
+#define PROBES 4
+#define LONGEST_SHARED 65536
+
+/* The bytes that follow an escaping backslash. `carry` says so of the first byte. */
+static inline unsigned escaped_bytes(unsigned backslashes, unsigned carry) {
+    unsigned escaped = backslashes << 1 | carry;
+    if (!(backslashes & escaped))
+        return escaped;
+    for (escaped = carry; backslashes; backslashes &= backslashes - 1)
+        escaped |= (backslashes & -backslashes & ~escaped) << 1;
+    return escaped;
+}
+
+static inline const char *closing_quote(const char *at, const char *end) {
+    for (unsigned carry = 0;; at += BLOCK) {
+        Block block = block_load_before(at, end);
+        unsigned escaped = escaped_bytes(block_equal(block, '\\'), carry);
+        unsigned quotes = block_equal(block, '"') & ~escaped;
+        if (quotes)
+            return at + first_bit(quotes);
+        if (end - at <= BLOCK)
+            return NULL;
+        carry = escaped >> BLOCK;
+    }
+}
+
+static inline uint64_t mix(uint64_t hash, uint64_t word) {
+    return ((hash << 23 | hash >> 41) ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+}
+
+static inline uint32_t hash_text(const char *text, Py_ssize_t size) {
+    uint64_t a = size, b = 0;
+    const char *end = text + size;
+    if (size >= 8) {
+        for (; end - text > 16; text += 16) {
+            a = mix(a, word_load(text));
+            b = mix(b, word_load(text + 8));
+        }
+        a = mix(a, end - text > 8 ? word_load(text) : 0);
+        b = mix(b, word_load(end - 8));
+    } else {
+        for (; text < end; text++)
+            b = b << 8 | (unsigned char)*text;
+    }
+    return mix(a, b ^ b >> 32) >> 32;
+}
+
+PyObject *read_string(Reader *r) {
+    if (*r->at != '"')
+        return NULL;
+    const char *text = r->at + 1, *quote = closing_quote(text, r->end);
+    if (!quote)
+        return NULL;
+    Py_ssize_t size = quote - text;
+    r->at = quote + 1;
+    if (size > LONGEST_SHARED)
+        return unescape(r, text, size);
+
+    uint32_t hash = hash_text(text, size);
+    KnownString *known = NULL;
+    for (uint32_t probe = 0; probe < PROBES; probe++) {
+        known = &r->strings[(hash + probe) & r->string_mask];
+        if (!known->string)
+            break;
+        if (known->hash == hash && known->size == size &&
+            memcmp(known->text, text, size) == 0) {
+            known->text =
+                text; /* the nearer copy is likelier to be in the CPU's cache */
+            return Py_NewRef(known->string);
+        }
+    }
+    PyObject *string = unescape(r, text, size);
+    if (string) {
+        Py_XDECREF(known->string);
+        *known = (KnownString){text, size, hash, Py_NewRef(string)};
+    }
+    return string;
+}

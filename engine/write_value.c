@@ -1,0 +1,152 @@
+/* A value of any shape to JSON text. Only exact types are taken, never a subclass. */
+#include "writer.h"
+
+static bool write_bool(Writer *w, PyObject *value) {
+    if (value == Py_True)
+        return write_word(w, "true");
+    return value == Py_False && write_word(w, "false");
+}
+
+static bool write_float_field(Writer *w, PyObject *value) {
+    if (PyFloat_CheckExact(value))
+        return write_float(w, PyFloat_AS_DOUBLE(value), true);
+    if (!PyLong_CheckExact(value))
+        return false;
+    double number = PyLong_AsDouble(value);
+    return !PyErr_Occurred() && write_float(w, number, true);
+}
+
+static bool write_bytes(Writer *w, PyObject *value) {
+    if (!PyBytes_CheckExact(value))
+        return false;
+    PyObject *string = PyUnicode_DecodeUTF8(PyBytes_AS_STRING(value),
+                                            PyBytes_GET_SIZE(value), "strict");
+    bool done = string && write_string(w, string);
+    Py_XDECREF(string);
+    return done;
+}
+
+static bool write_unit(Writer *w, PyObject *value, const Shape *Py_UNUSED(shape)) {
+    return PyTuple_CheckExact(value) && !PyTuple_GET_SIZE(value) && write_word(w, "[]");
+}
+
+static bool write_list(Writer *w, PyObject *list, const Shape *shape) {
+    if (!PyList_CheckExact(list) || !write_word(w, "["))
+        return false;
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(list); i++)
+        if ((i && !write_word(w, ", ")) ||
+            !write_value(w, PyList_GET_ITEM(list, i), shape->inner))
+            return false;
+    return write_word(w, "]");
+}
+
+static bool write_dict(Writer *w, PyObject *dict, const Shape *shape) {
+    if (!PyDict_CheckExact(dict) || !write_word(w, "{"))
+        return false;
+    PyObject *key, *value;
+    Py_ssize_t position = 0;
+    for (Py_ssize_t i = 0; PyDict_Next(dict, &position, &key, &value); i++)
+        if ((i && !write_word(w, ", ")) || !write_string(w, key) ||
+            !write_word(w, ": ") || !write_value(w, value, shape->inner))
+            return false;
+    return write_word(w, "}");
+}
+
+static inline bool write_field(Writer *w, PyObject *record, const Field *field) {
+    const Lead *lead = &field->lead;
+    PyObject *value = *slot_at(record, field->offset);
+    if (!value || !reserve(w, lead->size + LEAD_PADDING))
+        return false;
+    /* A copy of a fixed size needs no call. */
+    if (lead->size <= LEAD_PADDING)
+        memcpy(w->at, lead->text, LEAD_PADDING);
+    else
+        memcpy(w->at, lead->text, lead->size);
+    w->at += lead->size;
+    return write_value(w, value, field->shape);
+}
+
+static bool write_struct(Writer *w, PyObject *record, const Shape *shape) {
+    if (!Py_IS_TYPE(record, shape->cls))
+        return false;
+    if (!shape->field_count)
+        return write_word(w, "{}");
+    for (Py_ssize_t i = 0; i < shape->field_count; i++)
+        if (!write_field(w, record, &shape->fields[i]))
+            return false;
+    return write_word(w, "}");
+}
+
+static inline const Field *held_variant(PyObject *record, const Shape *shape) {
+    PyObject *tag = *slot_at(record, shape->tag_offset);
+    for (Py_ssize_t i = 0; i < shape->field_count; i++)
+        if (shape->fields[i].attribute == tag)
+            return &shape->fields[i];
+    /* An unpickled union's tag is not interned. */
+    for (Py_ssize_t i = 0; tag && PyUnicode_CheckExact(tag) && i < shape->field_count;
+         i++)
+        if (PyUnicode_Compare(shape->fields[i].attribute, tag) == 0)
+            return &shape->fields[i];
+    return NULL;
+}
+
+static bool write_union(Writer *w, PyObject *record, const Shape *shape) {
+    if (!Py_IS_TYPE(record, shape->cls))
+        return false;
+    const Field *variant = held_variant(record, shape);
+    return variant && write_field(w, record, variant) && write_word(w, "}");
+}
+
+static inline bool nested(bool (*write)(Writer *, PyObject *, const Shape *), Writer *w,
+                          PyObject *value, const Shape *shape) {
+    bool done = ++w->depth <= w->plan->max_depth && write(w, value, shape);
+    w->depth--;
+    return done;
+}
+
+static bool write_any(Writer *w, PyObject *value) {
+    if (PyUnicode_CheckExact(value))
+        return write_string(w, value);
+    if (PyDict_CheckExact(value))
+        return nested(write_dict, w, value, &JSON_OBJECT);
+    if (PyList_CheckExact(value))
+        return nested(write_list, w, value, &JSON_ARRAY);
+    if (PyLong_CheckExact(value))
+        return write_int(w, value);
+    if (PyFloat_CheckExact(value))
+        return write_float(w, PyFloat_AS_DOUBLE(value), false);
+    return value == Py_None ? write_word(w, "null") : write_bool(w, value);
+}
+
+bool write_value(Writer *w, PyObject *value, const Shape *shape) {
+    switch (shape->kind) {
+    case KIND_INT:
+        return PyLong_CheckExact(value) && write_int(w, value);
+    case KIND_FLOAT:
+        return write_float_field(w, value);
+    case KIND_BOOL:
+        return write_bool(w, value);
+    case KIND_STR:
+        return write_string(w, value);
+    case KIND_BYTES:
+        return write_bytes(w, value);
+    case KIND_JSON:
+        return write_any(w, value);
+    case KIND_ENUM:
+        return Py_IS_TYPE(value, shape->cls) && write_int(w, value);
+    case KIND_OPTIONAL:
+        return value == Py_None ? write_word(w, "null")
+                                : write_value(w, value, shape->inner);
+    case KIND_UNIT:
+        return nested(write_unit, w, value, shape);
+    case KIND_LIST:
+        return nested(write_list, w, value, shape);
+    case KIND_DICT:
+        return nested(write_dict, w, value, shape);
+    case KIND_STRUCT:
+        return nested(write_struct, w, value, shape);
+    case KIND_UNION:
+        return nested(write_union, w, value, shape);
+    }
+    Py_UNREACHABLE();
+}
