@@ -17,9 +17,9 @@ from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.reading.audit import Damage, PickleInfo, find_damage, list_pickles
 from pt2kit.archive.reading.contents import Contents, Member
 from pt2kit.archive.reading.sources import Files, Source, open_files
-from pt2kit.archive.reading.tables import Table, Value
+from pt2kit.archive.reading.tables import Value
 from pt2kit.archive.samples import SampleInputs, read_samples, write_samples
-from pt2kit.archive.slot import Slot, snapshot
+from pt2kit.archive.slot import Slot
 from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.writing.output import Target, write_stream
 from pt2kit.archive.writing.plan import Plan, Request
@@ -211,13 +211,9 @@ class Archive:
         if name is None:
             name = self.resolve() if self._slots else DEFAULT_PROGRAM
         if old := self._slots.get(name):
-            new = snapshot(program, old.stored or old.program.release)
-            self._slots[name] = replace(old, program=new).placed(new.homes)
+            self._slots[name] = old.with_program(program)
         else:
-            check_new_name("a program", name)
-            self._slots[name] = Slot(
-                snapshot(program, self.release), Table(), Table(), None
-            )
+            self._add_slot(name, Slot.new(program, self.release))
 
     def set_tensors(
         self, tensors: "Mapping[str, Tensor | NDArray[Any]]", name: str | None = None

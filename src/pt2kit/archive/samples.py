@@ -14,13 +14,14 @@ SampleInputs = tuple[tuple[Any, ...], dict[str, Any]]
 def read_samples(blob: Blob | None, where: str) -> SampleInputs | None:
     if blob is None or not blob.size:
         return None
-    match interpret(read_payload(blob, where), where):
+    value = interpret(read_payload(blob, where), where)
+    if not value:
+        return None  # a program that was loaded without any is saved with an empty dict
+    match value:
         case (tuple(args) | list(args), dict(kwargs)):
             return tuple(args), kwargs
         case (tuple(args) | list(args), None):
             return tuple(args), {}
-        case None | dict() | () as nothing if not nothing:
-            return None  # what a program that was loaded without any is saved with
     raise FormatError(f"{where}: expected a pickled pair of args and kwargs")
 
 

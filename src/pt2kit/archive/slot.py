@@ -1,7 +1,7 @@
 """One program of an archive with its values: as stored, or as changed since."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pt2schema as s
@@ -21,7 +21,6 @@ class NewProgram:
     """A snapshot of a program that was set, so that later changes to it stay out."""
 
     data: bytes
-    homes: Homes
     origin: StoredProgram | migrate.Release
 
     @property
@@ -50,10 +49,16 @@ class Slot:
     constants: Table
     samples: Blob | None
     stored: StoredProgram | None = None
+    homes: Homes | None = field(default=None, compare=False)  # once they are needed
 
     @classmethod
     def of(cls, stored: StoredProgram) -> "Slot":
         return cls(stored, stored.weights, stored.constants, stored.samples, stored)
+
+    @classmethod
+    def new(cls, program: s.ExportedProgram, release: migrate.Release) -> "Slot":
+        snapshot = _snapshot(program, release)
+        return cls(snapshot, Table(), Table(), None, homes=find_homes(program))
 
     @property
     def is_as_stored(self) -> bool:
@@ -77,13 +82,12 @@ class Slot:
                 constants[name] = value
             else:
                 weights[name] = value
-        program = self.program
-        homes = (
-            program.homes
-            if isinstance(program, NewProgram)
-            else find_homes(program.decode())
-        )
+        homes = find_homes(self.program.decode()) if self.homes is None else self.homes
         return self._with_tables(weights, constants, homes)
+
+    def with_program(self, program: s.ExportedProgram) -> "Slot":
+        new = _snapshot(program, self.stored or self.program.release)
+        return replace(self, program=new).placed(find_homes(program))
 
     def placed(self, homes: Homes) -> "Slot":
         """Each value in the table where torch will look for it."""
@@ -106,6 +110,7 @@ class Slot:
                 table[name] = replace(value, is_param=True)
         return replace(
             self,
+            homes=homes,
             weights=_unless_same(self.weights, state),
             constants=_unless_same(self.constants, rest),
         )
@@ -116,14 +121,14 @@ def _unless_same(table: Table, values: dict[str, Value]) -> Table:
     return table if values == table.values() else Table(values)
 
 
-def snapshot(
+def _snapshot(
     program: s.ExportedProgram, origin: StoredProgram | migrate.Release
 ) -> NewProgram:
     if not isinstance(program, s.ExportedProgram):
         found = f"{type(program).__module__}.{type(program).__name__}"
         raise FormatError(f"expected a pt2schema.ExportedProgram, not {found}")
     try:
-        return NewProgram(s.dumps(program), find_homes(program), origin)
+        return NewProgram(s.dumps(program), origin)
     except s.DecodeError as error:
         raise FormatError(f"the program does not fit the schema: {error}") from error
 

@@ -18,6 +18,8 @@ def tensor_from_meta(
     with located(where):
         if meta.layout != s.Layout.Strided:
             raise FormatError(f"raw bytes cannot have the layout {meta.layout.name}")
+        if len(meta.strides) != len(meta.sizes):
+            raise FormatError("its strides do not fit its sizes")
         tensor = Tensor(
             dtype=dtype_of(meta.dtype).name,
             shape=tuple(map(_number, meta.sizes)),

@@ -11,6 +11,7 @@ from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.pickles.allowed import ALLOWED
 from pt2kit.archive.pickles.payload import payload_members
 from pt2kit.archive.reading.contents import Contents
+from pt2kit.archive.reading.embedded import EmbeddedTable
 from pt2kit.archive.reading.tables import PickledTable, RawTable
 from pt2kit.errors import FormatError
 
@@ -80,9 +81,7 @@ def _pickled(contents: Contents) -> dict[str, Opaque]:
     found = dict(_stray_pickles(contents.unknown_members(), label))
     payloads: dict[str, Blob | None] = {}
     for program in contents.programs.values():
-        payloads[program.samples_member] = contents.files.members.get(
-            program.samples_member
-        )
+        payloads[program.samples_member] = program.samples
         for table in (program.weights, program.constants):
             if isinstance(table, PickledTable):
                 payloads[table.member] = table.blob
@@ -95,16 +94,12 @@ def _pickled(contents: Contents) -> dict[str, Opaque]:
 
 
 def _embedded(contents: Contents) -> dict[str, Opaque]:
-    found = {}
-    for program in contents.programs.values():
-        if program.may_embed and (embedded := program.embedded()):
-            samples = zip(
-                ("args", "kwargs"), embedded.sample_inputs or (), strict=False
-            )
-            for name, data in (*embedded.constants.items(), *samples):
-                where = f"{program.where}: {quoted(name)}"
-                found[f"{program.member}#{name}"] = Opaque(data, where=where)
-    return found
+    return {
+        f"{program.member}#{name}": value
+        for program in contents.programs.values()
+        if isinstance(program.constants, EmbeddedTable)
+        for name, value in program.constants.pickled().items()
+    }
 
 
 def _raw_pickles(table: RawTable, contents: Contents) -> dict[str, Opaque]:

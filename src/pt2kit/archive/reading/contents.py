@@ -13,12 +13,7 @@ from pt2kit.archive.limits import MAX_JSON_BYTES, check_size
 from pt2kit.archive.messages import located, quoted
 from pt2kit.archive.once import Once
 from pt2kit.archive.pickles.payload import check_byte_order
-from pt2kit.archive.reading.embedded import (
-    EmbeddedConstants,
-    EmbeddedSamples,
-    describe_literal,
-    find_embedded,
-)
+from pt2kit.archive.reading.embedded import EmbeddedTable, describe_literal
 from pt2kit.archive.reading.sources import Files
 from pt2kit.archive.reading.tables import PickledTable, RawTable, Table, warn_of_unknown
 from pt2kit.archive.sniff import describe_members
@@ -54,11 +49,8 @@ class StoredProgram:
         self.constants = _find_table(files, container, name, layout.CONSTANTS, storages)
         self.samples_member = layout.samples_member(container, name)
         self.samples = files.members.get(self.samples_member)
-        self.embedded = Once(partial(find_embedded, self.blob, self.where))
-        self.may_embed = container == "flat" and not self.constants.members()
-        if self.may_embed:
-            self.constants = EmbeddedConstants(self.embedded, self.where)
-            self.samples = self.samples or EmbeddedSamples(self.embedded, self.where)
+        if container == "flat" and not self.constants.members():
+            self.constants = EmbeddedTable(self.blob, self.where)
         self.version = files.members.get(layout.FLAT_VERSION)
         self.check_container = Once(partial(_check_container, files, container))
         self._container = container
@@ -85,9 +77,8 @@ class StoredProgram:
         release = self._release or self._detect(data)
         unknown: list[str] = []
         with located(self.where):
-            extra = {"describe": describe_literal} if release == "2.1" else {}
             program = migrate.read_program(
-                data, release, unknown=unknown.append, **extra
+                data, release, unknown=unknown.append, describe=describe_literal
             )
         if self._unknown_fields is None:
             self._unknown_fields = warn_of_unknown(self.where, unknown)

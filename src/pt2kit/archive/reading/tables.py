@@ -109,7 +109,7 @@ class _RawSource:
         blob = self.blob(entry)
         if form := self.pickle_format(entry):
             opaque = Opaque(blob, form, entry.is_param, entry.tensor_meta, where)
-            return _plain_or_opaque(opaque)
+            return plain_or_opaque(opaque)
         if entry.tensor_meta is None:
             raise FormatError(f"{self.where}: {quoted(name)} has no tensor_meta")
         if blob.size or isinstance(blob, Unreadable):
@@ -119,7 +119,7 @@ class _RawSource:
         return tensor_from_meta(entry.tensor_meta, storage, entry.is_param, where)
 
 
-def _plain_or_opaque(opaque: Opaque) -> Value:
+def plain_or_opaque(opaque: Opaque) -> Value:
     if opaque.format == "torch.save":
         try:
             value = interpret(opaque.parse(), opaque.where)

@@ -13,7 +13,8 @@ from pt2kit.archive.container.zip_writer import Seal, ZipStream
 from pt2kit.archive.layout import Container, TableKind
 from pt2kit.archive.messages import listed, quoted
 from pt2kit.archive.pickles.payload_writer import PayloadStream
-from pt2kit.archive.reading.contents import StoredProgram
+from pt2kit.archive.reading.contents import Contents, StoredProgram
+from pt2kit.archive.reading.sources import Files
 from pt2kit.archive.reading.tables import PickledTable, RawTable, Table
 from pt2kit.archive.slot import Slot, find_homes
 from pt2kit.archive.writing.portability import portable_samples, portable_values
@@ -95,6 +96,10 @@ class Plan:
             data, samples, version = stored.blob, slot.samples, stored.version
         else:
             slot, data, samples = self._rewrite(name, slot)
+        if slot.homes and (missing := sorted(slot.homes.keys() - slot.values().keys())):
+            self.notes.append(
+                f"{quoted(name)} will not load: it lacks {listed(missing)}"
+            )
         self.members[layout.program_member(self._container, name)] = data
         self._add_table(name, slot, layout.WEIGHTS)
         self._add_table(name, slot, layout.CONSTANTS)
@@ -112,17 +117,13 @@ class Plan:
     def _rewrite(self, name: str, slot: Slot) -> tuple[Slot, Blob, Blob | None]:
         program, source = slot.program.decode(), slot.program.release
         self._drop_fields(name, slot.program.unknown_fields)
-        homes = find_homes(program)
-        if missing := sorted(homes.keys() - slot.values().keys()):
-            self.notes.append(
-                f"{quoted(name)} will not load: it lacks {listed(missing)}"
-            )
+        slot = slot.placed(find_homes(program))
         written = migrate.write_program(program, self._target, source)
         self.notes += written.notes
         samples = None if written.omit_sample_inputs else slot.samples
         if samples and source != self._target and self._target.sample_inputs:
             samples = portable_samples(samples, source, self._target, self.notes)
-        return slot.placed(homes), Region(written.data), samples
+        return slot, Region(written.data), samples
 
     def _add_table(self, name: str, slot: Slot, kind: TableKind) -> None:
         table: Table = getattr(slot, kind.role)
@@ -166,22 +167,25 @@ class Plan:
     def _keep_unknown_members(self) -> None:
         """Put them last, where they cannot pass for the top folder."""
         unknown = self._request.unknown_members
+        if not unknown:
+            return
+        still_unknown = Contents(
+            Files("the output", dict(self.members))
+        ).unknown_members()
         for name, blob in unknown.items():
-            if self.members.pop(name) is not blob or self._would_be_misread(name):
+            if still_unknown.get(name) is not blob or self._torch_would_misread(name):
                 raise ConversionError(
                     f"member {quoted(name)} is not understood, and {self._target} gives "
                     "its name a meaning; remove it with Archive.remove_member"
                 )
-            self.members[name] = blob
+            self.members[name] = self.members.pop(name)
         slots = self._request.slots.values()
-        if unknown and (
-            self._request.converting or not all(s.is_as_stored for s in slots)
-        ):
+        if self._request.converting or not all(slot.is_as_stored for slot in slots):
             self.notes.append(
                 f"kept unchanged, and not understood, so they may be out of date: {listed(unknown)}"
             )
 
-    def _would_be_misread(self, name: str) -> bool:
+    def _torch_would_misread(self, name: str) -> bool:
         stored = [slot.stored for slot in self._request.slots.values() if slot.stored]
         moved = any(program.release.container != self._container for program in stored)
         return moved and bool(layout.RESERVED[self._container].match(name))
