@@ -30,11 +30,15 @@ def too_deep(path: str) -> DecodeError:
     return DecodeError(path, f"nesting of at most {MAX_DEPTH} levels", "deeper nesting")
 
 
-def parse(data: Text) -> Any:
-    """JSON as plain values, unchecked against the schema. Raises DecodeError."""
+def as_text(data: Text) -> str:
+    """Text that `json` can safely be given."""
     text = (data if isinstance(data, str) else _decode(data)).removeprefix("\ufeff")
     if sys.getrecursionlimit() > _SAFE_RECURSION_LIMIT and _depth(text) > 900:
         raise too_deep("$")
+    return text
+
+
+def parse(text: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:

@@ -14,7 +14,7 @@ _REPR_ITEMS = 6
 
 
 class Record:
-    __slots__: tuple[str, ...] = ()
+    __slots__ = ()
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Record) or other.__class__ is not self.__class__:

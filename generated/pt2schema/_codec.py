@@ -9,12 +9,11 @@ from typing import Any, Literal
 
 from ._careful import ObjectWalk, Tables, TreeWalk
 from ._engine import Engine
-from ._quick import MISFITS, Strings
-from ._text import MAX_DEPTH, Text, parse, too_deep
+from ._pieces import SHORTEST_SPLIT, Pieces
+from ._quick import MISFITS, Decoder, Encoder, Quoted, Strings
+from ._text import MAX_DEPTH, Text, as_text, parse, too_deep
 
 Unknown = Literal["error", "ignore"] | Callable[[str], object]
-Decoder = Callable[[Any, Strings, int], Any]
-Encoder = Callable[[Any, int], str]
 
 
 class Codec:
@@ -34,7 +33,7 @@ class Codec:
             if tree is not NotImplemented:
                 return tree
         with _collector_paused():
-            return parse(data)
+            return parse(as_text(data))
 
     def loads(self, data: Text, cls: type, unknown: Unknown) -> Any:
         self._check_arguments(cls, unknown)
@@ -42,8 +41,12 @@ class Codec:
             value = self.engine.loads(data, cls, unknown == "ignore")
             if value is not NotImplemented:
                 return value
+        text = as_text(data)
         with _collector_paused():
-            return self._decode(cls, parse(data), unknown)
+            if len(text) >= SHORTEST_SPLIT:
+                with contextlib.suppress(*MISFITS):
+                    return Pieces(text, self.tables, self.decoders).decode(cls)
+            return self._decode(cls, parse(text), unknown)
 
     def from_dict(self, cls: type, tree: Any, unknown: Unknown) -> Any:
         self._check_arguments(cls, unknown)
@@ -63,7 +66,7 @@ class Codec:
             if data is not NotImplemented:
                 return data
         with contextlib.suppress(*MISFITS):
-            return self.encoders[cls](value, 1).encode()
+            return self.encoders[cls](value, Quoted(), 1).encode()
         try:
             return json.dumps(ObjectWalk(self.tables).plain(value, cls)).encode()
         except RecursionError:

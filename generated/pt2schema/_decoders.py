@@ -5,9 +5,9 @@ from typing import Any
 
 from . import _stamp
 from . import _types as t
-from ._codec import Decoder
 from ._quick import (
     SHALLOW,
+    Decoder,
     Strings,
     array,
     boolean,
@@ -166,7 +166,8 @@ def decode_Argument(tree: Any, text: Strings, depth: int = 0) -> t.Argument:
         case "as_string_to_argument":
             out.type = "as_string_to_argument"
             out.value = {
-                k: decode_Argument(v, text, depth + 2) for k, v in entries(tree[tag])
+                text[k]: decode_Argument(v, text, depth + 2)
+                for k, v in entries(tree[tag])
             }
         case "as_float_lists":
             out.type = "as_float_lists"
@@ -257,9 +258,9 @@ def decode_ExportedProgram(
         )
     out = new(t.ExportedProgram)
     out.graph_module = decode_GraphModule(tree["graph_module"], text, depth + 1)
-    out.opset_version = {k: integer(v) for k, v in entries(tree["opset_version"])}
+    out.opset_version = {text[k]: integer(v) for k, v in entries(tree["opset_version"])}
     out.range_constraints = {
-        k: decode_RangeConstraint(v, text)
+        text[k]: decode_RangeConstraint(v, text)
         for k, v in entries(tree["range_constraints"])
     }
     out.schema_version = decode_SchemaVersion(tree["schema_version"], text)
@@ -336,21 +337,21 @@ def decode_Graph(tree: Any, text: Strings, depth: int = 0) -> t.Graph:
     out.outputs = [decode_Argument(v, text, depth + 2) for v in array(tree["outputs"])]
     out.nodes = [decode_Node(v, text, depth + 2) for v in array(tree["nodes"])]
     out.tensor_values = {
-        k: decode_TensorMeta(v, text) for k, v in entries(tree["tensor_values"])
+        text[k]: decode_TensorMeta(v, text) for k, v in entries(tree["tensor_values"])
     }
     out.sym_int_values = {
-        k: decode_SymInt(v, text) for k, v in entries(tree["sym_int_values"])
+        text[k]: decode_SymInt(v, text) for k, v in entries(tree["sym_int_values"])
     }
     out.sym_bool_values = {
-        k: decode_SymBool(v, text) for k, v in entries(tree["sym_bool_values"])
+        text[k]: decode_SymBool(v, text) for k, v in entries(tree["sym_bool_values"])
     }
     out.is_single_tensor_return = boolean(tree["is_single_tensor_return"])
     out.custom_obj_values = {
-        k: decode_CustomObjArgument(v, text)
+        text[k]: decode_CustomObjArgument(v, text)
         for k, v in entries(tree["custom_obj_values"])
     }
     out.sym_float_values = {
-        k: decode_SymFloat(v, text) for k, v in entries(tree["sym_float_values"])
+        text[k]: decode_SymFloat(v, text) for k, v in entries(tree["sym_float_values"])
     }
     return out
 
@@ -378,9 +379,9 @@ def decode_GraphModule(tree: Any, text: Strings, depth: int = 0) -> t.GraphModul
         decode_ModuleCallEntry(v, text, depth + 2)
         for v in array(tree["module_call_graph"])
     ]
-    out.metadata = {k: text[v] for k, v in entries(tree["metadata"])}
+    out.metadata = {text[k]: text[v] for k, v in entries(tree["metadata"])}
     out.treespec_namedtuple_fields = {
-        k: decode_NamedTupleDef(v, text)
+        text[k]: decode_NamedTupleDef(v, text)
         for k, v in entries(tree["treespec_namedtuple_fields"])
     }
     return out
@@ -585,7 +586,7 @@ def decode_Node(tree: Any, text: Strings, depth: int = 0) -> t.Node:
         decode_NamedArgument(v, text, depth + 2) for v in array(tree["inputs"])
     ]
     out.outputs = [decode_Argument(v, text, depth + 2) for v in array(tree["outputs"])]
-    out.metadata = {k: text[v] for k, v in entries(tree["metadata"])}
+    out.metadata = {text[k]: text[v] for k, v in entries(tree["metadata"])}
     out.is_hop_single_tensor_return = (
         None
         if tree["is_hop_single_tensor_return"] is None
@@ -676,7 +677,9 @@ def decode_PayloadConfig(tree: Any, text: Strings, depth: int = 0) -> t.PayloadC
     if type(tree) is not dict or len(tree) != 1:
         raise TypeError
     out = new(t.PayloadConfig)
-    out.config = {k: decode_PayloadMeta(v, text) for k, v in entries(tree["config"])}
+    out.config = {
+        text[k]: decode_PayloadMeta(v, text) for k, v in entries(tree["config"])
+    }
     return out
 
 

@@ -7,6 +7,8 @@ that is the work of `_careful`, which runs after any of `MISFITS`.
 
 import json
 import math
+from collections.abc import Callable
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
 from ._text import MAX_DEPTH
@@ -37,6 +39,20 @@ class Strings(dict[str, str]):
         return value
 
 
+class Quoted(dict[str, str]):
+    """Looking a string up gives its JSON, which is worked out only once."""
+
+    __slots__ = ()
+
+    def __missing__(self, value: str) -> str:
+        text = self[value] = encode_basestring_ascii(value)
+        return text
+
+
+Decoder = Callable[[Any, Strings, int], Any]
+Encoder = Callable[[Any, Quoted, int], str]
+
+
 def completed(tree: Any, size: int, defaults: dict[str, Any]) -> dict[str, Any]:
     """A struct's fields, with defaults for those left out."""
     if type(tree) is not dict or len(full := defaults | tree) != size:
@@ -53,7 +69,6 @@ def array(value: Any) -> list[Any]:
 def entries(value: Any) -> Any:
     if type(value) is not dict:
         raise TypeError
-    "".join(value)  # the quickest proof that each key is a str
     return value.items()
 
 
@@ -81,6 +96,12 @@ def unit(value: Any) -> tuple[()]:
     return ()
 
 
+def integer_text(value: Any) -> str:
+    if type(value) is not int:
+        raise TypeError
+    return repr(value)
+
+
 def boolean_text(value: Any) -> str:
     if value is True:
         return "true"
@@ -91,14 +112,14 @@ def boolean_text(value: Any) -> str:
 
 def number_text(value: Any) -> str:
     if type(value) is not float:
-        raise TypeError
+        value = float(integer(value))
     return repr(value) if math.isfinite(value) else f'"{json.dumps(value)}"'
 
 
-def member_text(value: Any, enum: type) -> str:
+def member_text(value: Any, enum: Any) -> str:
     if type(value) is not enum:
         raise TypeError
-    return int.__repr__(value)
+    return repr(+value)  # the quickest way to its plain int
 
 
 def unit_text(value: Any) -> str:

@@ -14,7 +14,7 @@ class CodecModule:
     def use(self, name: str, module: str = "._quick") -> str:
         """Import a name, so that the module imports just what it uses."""
         self._used.setdefault(module, set()).add(name)
-        return name.rpartition(" ")[2]
+        return name
 
     def counts_depth(self, definition: Definition) -> bool:
         return definition.name in self._counting and bool(self.use("SHALLOW"))

@@ -29,7 +29,7 @@ class Decoder:
 
 def decoders_context(schema: Schema, names: Names) -> dict[str, object]:
     module = _Decoders(schema, names)
-    module.use("Decoder", "._codec")
+    module.use("Decoder")
     decoders = [module.decoder(each) for each in schema.definitions]
     return {"decoders": decoders, "imports": module.imports()}
 
@@ -67,7 +67,7 @@ class _Decoders(CodecModule):
                 return f"[{each} for {item} in {self.use('array')}({source})]"
             case Wrapped(_, inner):
                 each = self.expression(item, inner, level + 1)
-                return f"{{{key}: {each} for {key}, {item} in {self.use('entries')}({source})}}"
+                return f"{{text[{key}]: {each} for {key}, {item} in {self.use('entries')}({source})}}"
             case Named(name) if self.schema.by_name[name].kind == "enum":
                 return f"members_{self.names.types[name]}[integer({source})]"
             case Named(name):

@@ -19,7 +19,7 @@ from pt2gen.model import (
 )
 
 _WRITERS = {
-    "int": "integer",
+    "int": "integer_text",
     "float": "number_text",
     "bool": "boolean_text",
     "unit": "unit_text",
@@ -48,23 +48,23 @@ class _Piece:
     expression: str
     before: str = ""
     after: str = ""
-    is_str: bool = True
 
     def whole(self) -> str:
         if self.before:
             return f'"{self.before}" + {self.expression} + "{self.after}"'
-        return self.expression if self.is_str else f"str({self.expression})"
+        return self.expression
 
 
 def encoders_context(schema: Schema, names: Names) -> dict[str, object]:
     module = _Encoders(schema, names)
-    module.use("Encoder", "._codec")
+    module.use("Encoder")
     encoders = [module.encoder(each) for each in schema.definitions]
     return {"encoders": encoders, "imports": module.imports()}
 
 
 class _Encoders(CodecModule):
     def encoder(self, definition: Definition) -> Encoder:
+        self.use("Quoted")
         if definition.kind == "enum":
             self.use("member_text")
         steps = [self.step(definition, field) for field in definition.fields]
@@ -106,28 +106,27 @@ class _Encoders(CodecModule):
             case Wrapped(_, inner):
                 each = self.piece(item, inner, level + 1).whole()
                 each = f"({each})" if is_optional(inner) else each
-                pair = f'{self.quote()}({key}) + ": " + {each}'
+                pair = f'quoted[{key}] + ": " + {each}'
                 return _Piece(
                     f"join([{pair} for {key}, {item} in {self.use('entries')}({source})])",
                     "{",
                     "}",
                 )
+            case Named(name) if self.schema.by_name[name].kind == "enum":
+                return _Piece(f"member_text({source}, t.{self.names.types[name]})")
             case Named(name):
                 depth = self.depth_argument(name, level)
-                return _Piece(f"encode_{self.names.types[name]}({source}{depth})")
+                return _Piece(
+                    f"encode_{self.names.types[name]}({source}, quoted{depth})"
+                )
             case Primitive("str"):
-                return _Piece(f"{self.quote()}({source})")
+                return _Piece(f"quoted[{source}]")
             case Primitive("bytes"):
-                return _Piece(f"{self.quote()}(bytes.decode({source}))")
+                return _Piece(f"quoted[bytes.decode({source})]")
             case Primitive("json"):
                 return _Piece(f"{self.use('dumps', 'json')}({source})")
             case Primitive(name):
-                return _Piece(
-                    f"{self.use(_WRITERS[name])}({source})", is_str=name != "int"
-                )
-
-    def quote(self) -> str:
-        return self.use("encode_basestring_ascii as quote", "json.encoder")
+                return _Piece(f"{self.use(_WRITERS[name])}({source})")
 
 
 def _doubled(text: str) -> str:
