@@ -41,6 +41,14 @@ class Tampered:
     def put(self, ending, data):
         self.members[named(self.members, ending)] = data
 
+    def change_delegate(self, change):
+        """Change the lowered module of the first node, and give that node's path."""
+        argument = self.nodes[0]["inputs"][0]["arg"]
+        module = json.loads(argument["as_string"])
+        change(module)
+        argument["as_string"] = json.dumps(module)
+        return "$.graph_module.graph.nodes[0]"
+
     def json(self):
         return json.dumps(self.program).encode()
 
@@ -53,7 +61,8 @@ class Tampered:
         return path
 
 
-def payload_calling(module, function):
-    """A torch.save payload of `((function(),), {})`. It is never loaded."""
-    pickle = f"\x80\x02c{module}\n{function}\n)R\x85}}\x86.".encode("latin-1")
-    return zipped({"archive/data.pkl": pickle, "archive/version": b"3\n"})
+def payload_calling(module, function, as_table=False):
+    """A torch.save payload of `((function(),), {})`, or of `{"a": function()}`."""
+    call = f"c{module}\n{function}\n)R".encode()
+    body = b"}X\1\0\0\0a%bs" % call if as_table else call + b"\x85}\x86"
+    return zipped({"archive/data.pkl": b"\x80\2%b." % body, "archive/version": b"3\n"})

@@ -1,3 +1,4 @@
+import base64
 import json
 import subprocess
 import sys
@@ -27,21 +28,34 @@ def section(lines, title):
     return rest[: rest.index("")]
 
 
+def delegates_in(program):
+    for delegate in program["delegates"]:
+        yield {"backend_id": delegate["backend"], "bytes": delegate["processed_bytes"]}
+        yield from delegates_in(delegate["program"])
+
+
 def check_against_recorded_facts(path):
     facts = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
     summary = json.loads(run("inspect", "--json", path).stdout)
     [program] = summary["programs"]
     assert program["nodes"] == facts["ops"]
-    assert {w["name"]: (w["dtype"], w["shape"]) for w in program["weights"]} == {
+    weights = {w["name"]: (w["dtype"], w["shape"]) for w in program["weights"]}
+    if path.match("torch-2.1/constants.pt2"):  # a literal, which the facts leave out
+        del weights["_tensor_constant0"]
+    assert weights == {
         name: (tensor["dtype"], tensor["shape"])
         for name, tensor in facts["tensors"].items()
     }
-    assert [file["name"] for file in summary["extra_files"]] == [*facts["extra_files"]]
-    assert [
-        {"backend_id": d["backend"], "bytes": d["processed_bytes"]}
-        for d in program["delegates"]
-    ] == facts.get("delegates", [])
-    assert len(program["inputs"]) == len(facts["user_inputs"])
+    assert [file["name"] for file in summary["extra_files"]] == sorted(
+        facts["extra_files"]
+    )
+    assert list(delegates_in(program)) == facts.get("delegates", []) + facts.get(
+        "nested_delegates", []
+    )
+    # Old releases record a literal input by its value, or not at all.
+    recorded = [name for name in facts["user_inputs"] if isinstance(name, str)]
+    tensors = [port["name"] for port in program["inputs"] if port["dtype"]]
+    assert tensors and tensors == recorded[: len(tensors)]
     assert "Graph signature:" in shown("--graph", path)
     assert "Outputs" in shown(path)
 
@@ -156,12 +170,21 @@ def test_what_is_delegated_and_what_is_left():
     assert section(lines, "Delegated to BackendWithCompilerDemo") == [
         "1 aten.sin.default"
     ]
-    assert section(lines, "Left on the CPU") == ["1 aten.mul.Tensor"]
+    assert section(lines, "Left on the CPU") == ["1 aten.sub.Tensor"]
     assert (
         shown("--graph", EDGE / "delegate_nested.pt2").count(
             "class lowered_module_0(torch.nn.Module):"
         )
         == 2
+    )
+
+
+def test_a_pickle_inside_a_delegate_is_shown(tmp_path):
+    t = Tampered("delegate_nested", "executorch-1.4")
+    payload = base64.b64encode(payload_calling("shop", "Batch", as_table=True))
+    t.change_delegate(lambda m: m.update(original_constants=payload.decode()))
+    assert section(shown(t.saved(tmp_path)), "Pickled members")[-1] == (
+        "lowered_module_0: serialized_constants.pt torch would import shop.Batch"
     )
 
 

@@ -10,7 +10,7 @@ import pt2kit
 from pt2kit import graph
 from pt2kit.graph.validation import CODES
 from tests.command import run
-from tests.graph.tampering import HEAD, Tampered, named, payload_calling
+from tests.graph.tampering import HEAD, Tampered, named, payload_calling, zipped
 from tests.paths import FIXTURES, ROOT, case_id, shared_files
 
 G = "$.graph_module.graph"
@@ -75,6 +75,15 @@ def make_meta(t):
     t.put("weight_1", b"")
 
 
+def quote_a_string_input(t):
+    specs(t, "input")[2]["constant_input"]["value"] = {"as_string": "it's"}
+    t.graph["inputs"][2] = {"as_string": "it's"}
+
+
+def quote_a_key(t):
+    root_call(t)["in_spec"] = root_call(t)["in_spec"].replace("scale", "it's")
+
+
 def make_newer(t):
     t.program["schema_version"]["minor"] += 1
     t.nodes[0]["novelty"] = 1
@@ -87,6 +96,8 @@ ENUM_KEYED = {
 }
 # The case, the damage done to it, and the one finding that must follow.
 FAULTS = [
+    ("const_input", quote_a_string_input, "text-in-code", f"{SPECS}.input_specs[2]"),
+    ("kwargs_pytree", quote_a_key, "text-in-code", f"{CALL}.in_spec"),
     ("mlp", lambda t: t.nodes[1].pop("target"), "schema", f"{G}.nodes[1]"),
     ("mlp", make_newer, "unknown-field", f"{G}.nodes[*].novelty"),
     (
@@ -316,14 +327,21 @@ def test_all_faults_of_the_schema_come_in_one_run(release):
     t.graph["tensor_values"]["x"]["requires_grad"] = "no"
     t.program["surplus"] = 1
     assert found(t.archive()) == [
-        ("schema", "$"),
         ("schema", f"{G}.nodes[0].target"),
         (
             "schema",
             f"{G}.nodes[2].inputs[1].arg.as_graph.graph.nodes[0].inputs[0].arg.as_tensor.name",
         ),
         ("schema", f'{G}.tensor_values["x"].requires_grad'),
+        ("schema", "$"),
     ]
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.pt2"))[::2], ids=case_id)
+def test_one_fault_of_the_schema_brings_no_false_ones(path):
+    t = Tampered(path.stem, path.parent.name)
+    t.program["opset_version"] = None
+    assert found(t.json()) == [("schema", "$.opset_version")]
 
 
 def test_faults_of_graph_weights_and_checksums_come_in_one_run():
@@ -339,35 +357,35 @@ def test_faults_of_graph_weights_and_checksums_come_in_one_run():
     ]
 
 
-def change_delegate(t, change):
-    [node] = [n for n in t.nodes if n["target"].endswith("call_delegate")]
-    module = json.loads(first_argument(node)["as_string"])
-    change(module)
-    first_argument(node)["as_string"] = json.dumps(module)
-    return f"{G}.nodes[{t.nodes.index(node)}]"
+def test_a_program_that_is_cut_off_or_corrupted():
+    t = Tampered("mlp")
+    cut = zipped({**t.members, t.name: t.json()[:-9]})
+    assert [code for code, _ in found(cut)] == ["schema"]
+    corrupted = t.archive().replace(b"aten.gelu", b"aten.relu")
+    assert found(corrupted) == [("bad-crc", "models/model.json"), ("unreadable", "")]
 
 
 def test_the_program_inside_a_delegate_is_checked():
     t = Tampered("delegate_nested", "executorch-1.4")
-    place = change_delegate(
-        t, lambda m: m["original_module"]["graph_module"]["graph"]["nodes"].pop()
+    place = t.change_delegate(
+        lambda m: m["original_module"]["graph_module"]["graph"]["nodes"].pop()
     )
     assert found(t.archive()) == [
-        ("undefined-value", f"{place}.original_module.graph_module.graph.outputs[0]")
+        ("undefined-value", f"{place}.original_module.graph_module.graph.outputs[1]")
     ]
 
 
 def test_a_damaged_delegate_is_a_finding():
     t = Tampered("delegate_nested", "executorch-1.4")
-    place = change_delegate(t, lambda m: m.update(processed_bytes="?"))
+    place = t.change_delegate(lambda m: m.update(processed_bytes="?"))
     assert found(t.archive()) == [("bad-delegate", place)]
 
 
 def test_no_pickle_looks_inside_delegates():
     t = Tampered("delegate_nested", "executorch-1.4")
-    payload = base64.b64encode(payload_calling("shop", "Batch")).decode()
-    change_delegate(t, lambda m: m.update(original_constants=payload))
-    assert "pickle" in [code for code, _ in found(t.archive(), no_pickle=True)]
+    payload = base64.b64encode(payload_calling("shop", "Batch", as_table=True)).decode()
+    t.change_delegate(lambda m: m.update(original_constants=payload))
+    assert found(t.archive(), no_pickle=True) == [("pickle", f"{G}.nodes[0]")]
 
 
 def test_no_pickle_fails_objects_and_guard_code(tmp_path):
@@ -429,7 +447,7 @@ def places(tree):
         ("delegate_nested", "executorch-1.4"),
     ],
 )
-def test_damage_anywhere_ends_in_a_report(tmp_path, case, release):
+def test_damage_anywhere_ends_in_a_report(case, release):
     rng = random.Random(0)
     outcomes = set()
     for _ in range(60):
@@ -438,10 +456,10 @@ def test_damage_anywhere_ends_in_a_report(tmp_path, case, release):
         (parent, key), (donor, part) = rng.choices(everywhere, k=2)
         parent[key] = copy.deepcopy(rng.choice([donor[part], None, -1, "", [], {}]))
         findings = graph.validate(t.archive())
-        outcomes.add(bool(findings))
+        outcomes.update(finding.code for finding in findings)
         try:
             graph.inspect(t.archive())
             list(graph.listing(pt2kit.open(t.archive()).program()))
         except pt2kit.Error:
             assert findings
-    assert outcomes == {True, False}
+    assert outcomes > {"schema"}

@@ -47,6 +47,13 @@ def test_producers_users_and_metadata():
         values.users("y")
 
 
+def test_a_planned_list_is_produced_by_its_allocation():
+    values = graph.Values(program_of("planned", "executorch-1.4").graph_module.graph)
+    assert values.producer("alloc_2") is values.producer("getitem_1")
+    [split] = values.users("alloc_2")
+    assert split.target == "torch.ops.aten.split_with_sizes_copy.out"
+
+
 A, NAMED = {"name": "a"}, {"as_name": "a"}
 EMPTY_GRAPH = {key: [] for key in ("inputs", "outputs", "nodes")} | {
     f"{kind}_values": {} for kind in ("tensor", "sym_int", "sym_bool")

@@ -57,6 +57,7 @@ def test_any_name_survives(frames, brackets):
     ("text", "cause"),
     [
         ("a,b", "lacks its path"),
+        pytest.param("a;" * 65, "64 semicolons", id="semicolons"),
         pytest.param("a,b,c;" * 1000, "1,000 entries", id="entries"),
         pytest.param("a" * 100_001, "100,000 characters", id="length"),
     ],

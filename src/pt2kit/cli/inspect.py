@@ -50,7 +50,15 @@ def _show_archive(summary: facts.ArchiveSummary, every: bool) -> None:
     terminal.show(f"{summary.path}: release {summary.release}, {summary.layout} layout")
     for program in summary.programs:
         _show_program(program, every)
-    _section("Pickled members", [(p.member, _pickled(p)) for p in summary.pickles])
+    pickles = [(pickle.member, _pickled(pickle)) for pickle in summary.pickles]
+    pickles += [
+        (f"{delegate.name}: {pickle.member}", _pickled(pickle))
+        for program in summary.programs
+        for _, delegate in _delegates(program)
+        for pickle in delegate.pickles
+        if not pickle.tensors_only
+    ]
+    _section("Pickled members", pickles)
     _show_files("Extra files", summary.extra_files)
     _show_files("Other members", summary.other_members)
 
@@ -84,6 +92,8 @@ def _show_program(program: facts.ProgramSummary, every: bool) -> None:
     _section("Dynamic ranges", [_range(limits) for limits in program.ranges])
     if program.delegates:
         _show_delegation(program)
+    elif program.producer.startswith("ExecuTorch"):
+        _show_operators("Operators, all on the CPU", program.operators)
     else:
         _show_operators("Operators", program.operators)
     _section("Custom operators needed", [(op,) for op in program.custom_operators])
@@ -128,16 +138,22 @@ def _show_operators(title: str, counts: Mapping[str, int]) -> None:
     _section(title, [(f"{n:,}", short_target(op)) for op, n in counts.items()], [0])
 
 
+def _delegates(
+    program: facts.ProgramSummary, depth: int = 0
+) -> Iterator[tuple[int, facts.DelegateSummary]]:
+    for delegate in program.delegates:
+        yield depth, delegate
+        yield from _delegates(delegate.program, depth + 1)
+
+
 def _show_delegation(program: facts.ProgramSummary) -> None:
     header = ("module", "backend", "operators", "payload", "weights", "compile specs")
-    _section("Delegates", list(_delegate_rows(program, "")), [2, 3, 4], header)
+    rows = [_delegate_row(*placed) for placed in _delegates(program)]
+    _section("Delegates", rows, [2, 3, 4], header)
     by_backend: dict[str, Counter[str]] = {}
-    pending = program.delegates[::-1]
-    while pending:
-        delegate = pending.pop()
+    for _, delegate in _delegates(program):
         counts = by_backend.setdefault(delegate.backend, Counter())
         counts.update(delegate.program.cpu_operators)
-        pending += delegate.program.delegates[::-1]
     for backend, counts in by_backend.items():
         _show_operators(f"Delegated to {backend}", dict(counts.most_common()))
     _show_operators("Left on the CPU", program.cpu_operators)
@@ -145,20 +161,16 @@ def _show_delegation(program: facts.ProgramSummary) -> None:
         _section("Left on the CPU", [("nothing",)])
 
 
-def _delegate_rows(
-    program: facts.ProgramSummary, indent: str
-) -> Iterator[tuple[str, ...]]:
-    for delegate in program.delegates:
-        named = sum(entry.bytes for entry in delegate.named_data)
-        yield (
-            f"{indent}{delegate.name}",
-            delegate.backend,
-            f"{sum(delegate.program.cpu_operators.values()):,}",
-            byte_size(delegate.processed_bytes + named),
-            byte_size(delegate.program.stored_bytes),
-            ", ".join(spec.name for spec in delegate.compile_specs),
-        )
-        yield from _delegate_rows(delegate.program, indent + "  ")
+def _delegate_row(depth: int, delegate: facts.DelegateSummary) -> tuple[str, ...]:
+    named = sum(entry.bytes for entry in delegate.named_data)
+    return (
+        "  " * depth + delegate.name,
+        delegate.backend,
+        f"{sum(delegate.program.cpu_operators.values()):,}",
+        byte_size(delegate.processed_bytes + named),
+        byte_size(delegate.program.stored_bytes),
+        ", ".join(spec.name for spec in delegate.compile_specs),
+    )
 
 
 def _show_weights(program: facts.ProgramSummary, every: bool) -> None:

@@ -31,7 +31,7 @@ def expression_text(text: str) -> str:
 
 def evaluate_size(size: Symbolic, sizes: Sizes) -> int | float | bool:
     """A symbolic int, bool or float, where `sizes` gives the value of each symbol."""
-    value = size.value
+    value: s.SymExpr | int | float = size.value
     if isinstance(value, s.SymExpr):
         return expressions.evaluate(parsed(value.expr_str), sizes)
     return value

@@ -30,6 +30,17 @@ def node_name(node: s.Node) -> str | None:
     return node.name or next(iter(defined_names(node)), None)
 
 
+def list_name(node: s.Node) -> str | None:
+    """The name by which all of a node's results are read as one list, if they can be.
+
+    Only ExecuTorch's `memory.alloc` of a list has one. An `out=` argument names it as if
+    it were a tensor, though it is no output and has no metadata.
+    """
+    if node.target == "memory.alloc" and node.name not in defined_names(node):
+        return node.name
+    return None
+
+
 def subgraphs(node: s.Node) -> list[s.GraphArgument]:
     """The graphs that a node takes as arguments, such as the branches of `cond`."""
     return [found for _, found in _placed_subgraphs(node)]
@@ -105,6 +116,8 @@ class Values:
                 self._users.setdefault(name, []).append(node)
             for name in defined_names(node):
                 self._producers.setdefault(name, node)
+            if whole := list_name(node):
+                self._producers.setdefault(whole, node)
 
     def __iter__(self) -> Iterator[str]:
         """The names, in the order of their definition."""

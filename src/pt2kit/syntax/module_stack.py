@@ -23,6 +23,7 @@ __all__ = [
 
 MAX_LENGTH = 100_000
 MAX_ENTRIES = 1_000
+MAX_SEMICOLONS = 64  # in one entry
 
 _CODES = "25|28|29|2C|3B|5B|5D"  # of % ( ) , ; [ ]
 _ESCAPE = re.compile(f"%({_CODES})")
@@ -92,6 +93,8 @@ def _recovered(text: str) -> Iterable[ModuleFrame]:
     entry = None
     for piece in text.split(";"):
         entry = piece if entry is None else f"{entry};{piece}"
+        if entry.count(";") > MAX_SEMICOLONS:
+            raise Refusal(f"an entry has more than {MAX_SEMICOLONS} semicolons")
         names, _, class_name = entry.rpartition(",")
         if _CLASS_NAME.fullmatch(class_name) and (pair := _key_and_path(names)):
             yield ModuleFrame(*pair, class_name)

@@ -12,7 +12,7 @@ class PortSummary:
     target: str | None
     type: str
     dtype: str | None = None
-    shape: list[int | str] | None = None
+    shape: list[int | float | str] | None = None
     device: str | None = None
     value: object = None
 
@@ -68,6 +68,7 @@ class DelegateSummary:
     processed_bytes: int
     compile_specs: list[FileSummary]
     named_data: list[FileSummary]
+    pickles: list[PickleSummary]
     program: "ProgramSummary"  # what the backend took over
 
 

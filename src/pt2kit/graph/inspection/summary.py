@@ -41,15 +41,7 @@ def _with_members(
     return replace(
         summary,
         layout=archive.layout,
-        pickles=[
-            facts.PickleSummary(
-                member=pickle.member,
-                tensors_only=pickle.tensors_only,
-                imports=list(pickle.foreign),
-                problem=pickle.problem,
-            )
-            for pickle in archive.pickles()
-        ],
+        pickles=_pickles(archive),
         extra_files=[
             replace(file, name=file.name.partition("/")[2])
             for role, file in members
@@ -57,6 +49,18 @@ def _with_members(
         ],
         other_members=[file for role, file in members if role == "unknown"],
     )
+
+
+def _pickles(archive: Archive) -> list[facts.PickleSummary]:
+    return [
+        facts.PickleSummary(
+            member=pickle.member,
+            tensors_only=pickle.tensors_only,
+            imports=list(pickle.foreign),
+            problem=pickle.problem,
+        )
+        for pickle in archive.pickles()
+    ]
 
 
 def _program(stored: StoredProgram) -> facts.ProgramSummary:
@@ -189,5 +193,6 @@ def _delegate(node: s.Node, label: str) -> facts.DelegateSummary:
             facts.FileSummary(name=key, bytes=len(data))
             for key, data in named_data.items()
         ],
+        pickles=_pickles(delegate.original),
         program=_program(original),
     )

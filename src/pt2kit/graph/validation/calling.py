@@ -1,5 +1,6 @@
 """The signature and the call specs agree with the graph."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import pt2schema as s
@@ -10,10 +11,11 @@ from pt2kit.graph.text import format_argument
 from pt2kit.graph.validation.findings import Finding
 from pt2kit.graph.validation.values import check_name
 from pt2kit.syntax.terms import excerpt
-from pt2kit.syntax.treespec import imported_modules, parse_treespec
+from pt2kit.syntax.treespec import imported_modules, leaf_paths, parse_treespec
 
 INPUT_SPECS = "$.graph_module.signature.input_specs"
 _OUTPUT_SPECS = "$.graph_module.signature.output_specs"
+_ENDS_A_STRING = re.compile(r"""["'\\\n\r]""")
 _CHANGED_KIND = {
     "buffer_mutation": "buffer",
     "parameter_mutation": "parameter",
@@ -29,6 +31,9 @@ def check_calling(program: s.ExportedProgram) -> Iterator[Finding]:
     yield from _check_ports(inputs, module.graph.inputs, INPUT_SPECS)
     yield from _check_ports(outputs, module.graph.outputs, _OUTPUT_SPECS)
     yield from _check_targets(inputs, outputs)
+    for index, port in enumerate(inputs):
+        for text in (port.target, python_value(port.argument)):
+            yield from _check_quotable(text, f"{INPUT_SPECS}[{index}]")
     taken = sum(port.kind in USER_KINDS for port in inputs)
     given = sum(port.kind in ("user_output", "loss_output") for port in outputs)
     for index, entry in enumerate(module.module_call_graph):
@@ -77,6 +82,12 @@ def _check_targets(
             yield Finding("signature-mismatch", f"{_OUTPUT_SPECS}[{index}]", message)
 
 
+def _check_quotable(text: object, path: str) -> Iterator[Finding]:
+    if isinstance(text, str) and _ENDS_A_STRING.search(text):
+        message = f"torch pastes {excerpt(text)} between quotes in code, unescaped"
+        yield Finding("text-in-code", path, message)
+
+
 def _check_treespec(text: str, leaves: int, path: str) -> Iterator[Finding]:
     try:
         spec = parse_treespec(text)
@@ -86,6 +97,9 @@ def _check_treespec(text: str, leaves: int, path: str) -> Iterator[Finding]:
     if spec.num_leaves != leaves:
         message = f"the tree spec has {spec.num_leaves} leaves for {leaves} values"
         yield Finding("signature-mismatch", path, message)
+    if path.endswith("in_spec"):
+        for step in dict.fromkeys(step for way in leaf_paths(spec) for step in way):
+            yield from _check_quotable(step, path)
     for module in imported_modules(spec):
         message = f"torch imports the module {excerpt(module)} to load this"
         yield Finding("treespec-import", path, message)

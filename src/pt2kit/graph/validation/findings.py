@@ -9,6 +9,7 @@ _WARNINGS = (
     "foreign-pickle",
     "meta-weight",
     "missing-member",
+    "text-in-code",
     "treespec-import",
     "unknown-field",
     "unloadable-module-name",

@@ -6,7 +6,7 @@ import pt2schema as s
 from pt2kit.archive import Archive, Opaque, Tensor, layout
 from pt2kit.archive.container.blobs import Progress
 from pt2kit.archive.messages import listed
-from pt2kit.errors import Error
+from pt2kit.errors import Error, FormatError
 from pt2kit.graph.signature import STORED_KINDS, Port, program_inputs
 from pt2kit.graph.text import dtype_name, size_value
 from pt2kit.graph.validation.calling import INPUT_SPECS
@@ -22,7 +22,11 @@ def check_crcs(archive: Archive, progress: Progress | None) -> Iterator[Finding]
 def check_members(archive: Archive) -> Iterator[Finding]:
     """pt2kit reads an archive that lacks these members, and torch does not."""
     present = {member.name for member in archive.members}
-    for name in _required_members(archive, present) if present else ():
+    try:
+        required = list(_required_members(archive, present)) if present else []
+    except FormatError:
+        return  # the release cannot be told, and the program's own finding says why
+    for name in required:
         if name not in present:
             message = "torch needs this member; `pt2kit convert` writes it"
             yield Finding("missing-member", name, message)

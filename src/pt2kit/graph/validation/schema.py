@@ -1,76 +1,118 @@
-"""Every place where a program's JSON breaks the schema. A decoder stops at the first."""
+"""Every place where a program's JSON breaks its schema. A decoder stops at the first.
 
+The decoder alone decides whether a program is refused. This only explains a refusal.
+"""
+
+import json
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
 
-import _pt2history_torch as history
 import pt2schema as s
 from pt2kit import migrate
 from pt2kit.errors import Error
 from pt2kit.graph.sources import StoredProgram
 from pt2kit.graph.validation.findings import Finding
 from pt2kit.graph.walking import key_step
+from pt2kit.migrate.history import schema_of
+from pt2kit.syntax.terms import excerpt
 
-Piece = tuple[str, str, Any]  # its path, the name of its type, and its JSON
+Type = tuple[Any, ...]
 
-_TYPES = history.types(s.SCHEMA_VERSION)
+_PLAIN: dict[str, tuple[type, ...]] = {
+    "int": (int,),
+    "float": (int, float),
+    "bool": (bool,),
+    "str": (str,),
+    "bytes": (str,),
+    "unit": (list,),
+    "list": (list,),
+    "dict": (dict,),
+}
 
 
-def schema_faults(stored: StoredProgram, first: Error) -> list[Finding]:
-    """The faults of a program that was refused with `first`.
-
-    Each node, argument and table entry is decoded apart, so each gives one at most.
-    """
+def schema_faults(stored: StoredProgram, refusal: Error) -> list[Finding]:
     try:
-        data, release = stored.data, stored.source.release
-        newer = migrate.read_stamp(data).version > s.SCHEMA_VERSION
-        tree = migrate.lift(s.parse(data), release)
-        faults = list(_faults(tree, newer))
-    except (Error, s.DecodeError):
+        data = stored.data
+    except Error as error:
+        return [Finding("unreadable", "", str(error))]
+    try:
+        faults = list(_faults(data, stored.source.release))
+    except (Error, s.DecodeError, RecursionError):
         faults = []
-    return faults or [_placed(str(first))]
+    if faults:
+        return [Finding("schema", path, message) for path, message in faults]
+    if found := re.search(r"(?:^|: )(\$[^\s:]*): (.*)", str(refusal)):
+        return [Finding("schema", found[1], found[2])]
+    return [Finding("schema", "$", str(refusal))]
 
 
-def _placed(message: str) -> Finding:
-    if found := re.search(r"(?:^|: )(\$[^\s:]*): (.*)", message):
-        return Finding("schema", found[1], found[2])
-    return Finding("schema", "$", message)
+def _faults(data: bytes, release: migrate.Release) -> Iterator[tuple[str, str]]:
+    tree = s.parse(data)
+    newer = migrate.read_stamp(data).version > release.schema_version
+    if not release.writable:  # no schema of it was ever published
+        tree, release = migrate.lift(tree), migrate.LATEST
+    elif release.schema_version[0] == s.SCHEMA_VERSION[0]:
+        release = migrate.LATEST
+    return _Walk(release, newer).value(tree, ("ref", "ExportedProgram"), "$")
 
 
-def _faults(tree: Any, newer: bool) -> Iterator[Finding]:
-    pending: list[Piece] = [("$", "ExportedProgram", tree)]
-    while pending:
-        path, name, piece = pending.pop()
-        if _error_in(name, piece, newer) is None:
-            continue
-        inner = list(_take_pieces(path, name, piece))
-        if error := _error_in(name, piece, newer):
-            message = f"expected {error.expected}, found {error.found}"
-            yield Finding("schema", path + error.path[1:], message)
-        pending += reversed(inner)
+class _Walk:
+    def __init__(self, release: migrate.Release, newer: bool) -> None:
+        self.types = schema_of(release)
+        self.newer = newer
+        self.loose_ints = release.base < (2, 6)
+
+    def value(self, value: Any, kind: Type, path: str) -> Iterator[tuple[str, str]]:
+        form = kind[0]
+        if form == "optional":
+            if value is not None:
+                yield from self.value(value, kind[1], path)
+        elif form == "ref":
+            yield from self.named(value, kind[1], path)
+        elif not self.fits(value, form):
+            yield path, f"expected {form}, found {_described(value)}"
+        elif form == "list":
+            for index, item in enumerate(value):
+                yield from self.value(item, kind[1], f"{path}[{index}]")
+        elif form == "dict":
+            for key, item in value.items():
+                yield from self.value(item, kind[1], path + key_step(key))
+
+    def fits(self, value: Any, form: str) -> bool:
+        if type(value) in _PLAIN[form]:
+            return True
+        if form == "int" and self.loose_ints:  # such releases break their own schemas
+            return isinstance(value, bool) or value in (math.inf, -math.inf)
+        return form == "float" and value in ("Infinity", "-Infinity", "NaN")
+
+    def named(self, value: Any, name: str, path: str) -> Iterator[tuple[str, str]]:
+        definition = self.types[name]
+        if definition.kind == "enum":
+            if type(value) is not int or value not in definition.members.values():
+                yield path, f"expected a number of {name}, found {_described(value)}"
+            return
+        if not isinstance(value, dict):
+            yield path, f"expected {name}, found {_described(value)}"
+            return
+        is_union = definition.kind == "union"
+        if is_union and len(value) != 1:
+            yield path, f"expected one variant of {name}, found {len(value)}"
+        for key, field in definition.fields.items():
+            if not is_union and field.default is None and key not in value:
+                yield path, f"{name} lacks its field {key!r}"
+        for key, item in value.items():
+            if key in definition.fields:
+                yield from self.value(
+                    item, definition.fields[key].type, f"{path}.{key}"
+                )
+            elif is_union or not self.newer:
+                part = "variant" if is_union else "field"
+                yield path, f"{name} has no {part} {excerpt(key)}"
 
 
-def _error_in(name: str, piece: Any, newer: bool) -> s.DecodeError | None:
-    try:
-        s.from_dict(getattr(s, name), piece, unknown="ignore" if newer else "error")
-    except s.DecodeError as error:
-        return error
-    return None
-
-
-def _take_pieces(path: str, name: str, piece: Any) -> Iterator[Piece]:
-    """Empty the lists and dicts of records in `piece`, and give what they held."""
-    if not isinstance(piece, dict):
-        return
-    for key, field in _TYPES[name].fields.items():
-        value, place = piece.get(key), f"{path}.{key}"
-        match field.type, value:
-            case ("ref", inner) | ("optional", ("ref", inner)), _:
-                yield from _take_pieces(place, inner, value)
-            case ("list", ("ref", inner)), list():
-                yield from ((f"{place}[{i}]", inner, x) for i, x in enumerate(value))
-                piece[key] = []
-            case ("dict", ("ref", inner)), dict():
-                yield from ((place + key_step(k), inner, x) for k, x in value.items())
-                piece[key] = {}
+def _described(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return f"a {type(value).__name__}"
+    return excerpt(value) if isinstance(value, str) else json.dumps(value)[:80]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pt2schema as s
 from pt2kit.graph.arguments import Ref, argument_refs
 from pt2kit.graph.validation.findings import Finding
-from pt2kit.graph.walking import defined_names, key_step, subgraphs
+from pt2kit.graph.walking import defined_names, key_step, list_name, subgraphs
 from pt2kit.syntax.terms import excerpt
 
 # A dotted name, or "#namespace:name" for an operator type that a user registered.
@@ -24,6 +24,8 @@ def check_values(graph: s.Graph, path: str) -> Iterator[Finding]:
             yield from scope.read(item.arg, f"{place}.inputs[{index}].arg")
         for index, argument in enumerate(node.outputs):
             yield from scope.define(argument, f"{place}.outputs[{index}]")
+        if whole := list_name(node):
+            scope.kinds.setdefault(whole, "tensor")
     for index, argument in enumerate(graph.outputs):
         yield from scope.read(argument, f"{path}.outputs[{index}]")
     if graph.is_single_tensor_return and len(graph.outputs) != 1:
