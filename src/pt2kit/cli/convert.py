@@ -1,0 +1,54 @@
+"""`pt2kit convert`."""
+
+import click
+
+import pt2kit
+from pt2kit.cli import terminal
+from pt2kit.cli.progress import progress_bar
+from pt2kit.migrate import Release, parse_release
+
+
+def _release(context: click.Context, option: click.Parameter, text: str) -> Release:
+    try:
+        return parse_release(text)
+    except pt2kit.Error as error:
+        raise click.BadParameter(terminal.safe(error)) from None
+
+
+@click.command()
+@click.argument("source", metavar="IN", type=click.Path(readable=False))
+@click.argument("output", metavar="OUT", type=click.Path(readable=False))
+@click.option(
+    "--to",
+    "release",
+    required=True,
+    metavar="RELEASE",
+    callback=_release,
+    help="Such as 2.6, latest or executorch-1.4.",
+)
+@click.option(
+    "--drop-unknown",
+    is_flag=True,
+    help="Convert a file from a newer release, though that drops its new fields.",
+)
+@terminal.json_option
+def command(
+    source: str, output: str, release: Release, drop_unknown: bool, as_json: bool
+) -> None:
+    """Rewrite the archive IN as OUT, for another release of torch or ExecuTorch.
+
+    Says what it dropped or rewrote. What the release cannot express is refused, and
+    OUT is then left as it was.
+    """
+    with pt2kit.open(source) as archive, progress_bar("Converting") as report:
+        origin = archive.release
+        notes = archive.save(
+            output, release, progress=report, drop_unknown=drop_unknown
+        )
+    if as_json:
+        releases = {"from": str(origin), "to": str(release)}
+        terminal.show_json({"path": output, **releases, "notes": notes})
+        return
+    for note in notes:
+        terminal.note(f"note: {note}")
+    terminal.show(f"{output}: converted from {origin.title} to {release.title}")

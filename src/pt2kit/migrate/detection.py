@@ -1,0 +1,105 @@
+"""Telling from a program's JSON which release wrote it."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+import pt2schema
+from pt2kit.errors import FormatError
+from pt2kit.migrate.releases import (
+    EXECUTORCH_RELEASES,
+    LATEST,
+    TORCH_RELEASES,
+    Container,
+    Release,
+    Version,
+    dotted,
+)
+
+_FORK_MAJOR = EXECUTORCH_RELEASES[0].schema_version[0]
+_TORCH_VERSION = re.compile(r"(\d{1,4})\.(\d{1,4})")
+
+
+class Stamp(NamedTuple):
+    """What a program says of its own format."""
+
+    version: Version
+    is_executorch: bool
+    torch_version: Version | None
+
+
+def detect_release(
+    data: bytes, *, container: Container | None = None, raw_weights: bool | None = None
+) -> Release:
+    """The release that wrote a program, or the nearest one that has its container."""
+    stamp = read_stamp(data)
+    family = EXECUTORCH_RELEASES if stamp.is_executorch else TORCH_RELEASES
+    fitting = [
+        release
+        for release in family
+        if container in (None, release.container)
+        and raw_weights in (None, release.raw_weights)
+    ] or list(family)
+    exact = [r for r in fitting if r.schema_version == stamp.version]
+    # A nightly's fields are among those of the next release.
+    later = [r for r in fitting if r.schema_version >= stamp.version]
+    candidates = exact or later or fitting[-1:]
+    if stamp.torch_version and (exact or stamp.version[0] == LATEST.schema_version[0]):
+        earlier = [r for r in candidates if r.number <= stamp.torch_version]
+        return earlier[-1] if earlier else candidates[0]
+    return candidates[0]
+
+
+def read_stamp(data: bytes) -> Stamp:
+    return stamp_of(_trailing_fields(data) or parse(data))
+
+
+def parse(data: bytes) -> Any:
+    try:
+        return pt2schema.parse(data)
+    except pt2schema.DecodeError as error:
+        raise FormatError(str(error)) from None
+
+
+def _trailing_fields(data: bytes) -> Any:
+    """Writers put the version after the graph, so the rest need not be parsed."""
+    start = data.rfind(b'"schema_version"')
+    if start < 1 or data[start - 1 : start] == b"\\":
+        return None
+    try:
+        fields = json.loads(b"{" + data[start:])
+    except (ValueError, RecursionError):
+        return None
+    # With its keys in another order, a telling one may have come earlier.
+    return fields if list(fields)[1:2] in _FIELDS_AFTER_VERSION else None
+
+
+_FIELDS_AFTER_VERSION = (["dialect"], ["verifiers"], ["example_inputs"])
+
+
+def stamp_of(tree: Any) -> Stamp:
+    if not isinstance(tree, dict) or "schema_version" not in tree:
+        raise FormatError("$: not an exported program: it has no schema_version")
+    version = _version(tree["schema_version"])
+    if version[0] > LATEST.schema_version[0]:
+        raise FormatError(
+            f"schema version {dotted(version)} is a major version past "
+            f"{dotted(LATEST.schema_version)} ({LATEST.title}), the newest that this "
+            "pt2kit reads"
+        )
+    producer = _TORCH_VERSION.match(str(tree.get("torch_version")))
+    return Stamp(
+        version,
+        is_executorch=version[0] == _FORK_MAJOR and "verifiers" in tree,
+        torch_version=(int(producer[1]), int(producer[2])) if producer else None,
+    )
+
+
+def _version(stated: Any) -> Version:
+    if isinstance(stated, dict):
+        major, minor = stated.get("major"), stated.get("minor")
+    else:
+        major, minor = stated, 0
+    if type(major) is not int or type(minor) is not int or major < 1 or minor < 0:
+        raise FormatError("$.schema_version: expected a major and a minor version")
+    return major, minor

@@ -1,0 +1,185 @@
+"""A program's inputs as guard code names them, and their sizes as linear forms."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pt2schema as s
+from pt2kit.errors import FormatError
+from pt2kit.syntax import expressions as e
+from pt2kit.syntax.guards import Input
+from pt2kit.syntax.treespec import Attribute, Step, TreeSpec, parse_treespec
+
+Path = tuple[Step, ...]
+_SEQUENCES = "builtins.tuple", "builtins.list"
+_LARGEST_SIZE = 2**63 - 2
+
+
+class Line(NamedTuple):
+    """`slope * symbol + offset`. A fixed size has no symbol."""
+
+    symbol: str | None
+    slope: int
+    offset: int
+
+
+class Size(NamedTuple):
+    """A dimension of an input, or an input that is a symbolic int."""
+
+    source: Input
+    line: Line | None  # None if it has another form
+    limits: s.RangeConstraint | None
+
+
+class Inputs:
+    def __init__(self, program: s.ExportedProgram) -> None:
+        module = program.graph_module
+        self._program = program
+        self._arguments = [
+            argument
+            for spec, argument in zip(
+                module.signature.input_specs, module.graph.inputs, strict=False
+            )
+            if spec.type in ("user_input", "constant_input")
+        ]
+        self._paths = _paths(module)
+        self._positions = {_loose(path): i for i, path in enumerate(self._paths)}
+        self.sizes = list(self._sizes())
+        self._by_source = {size.source: size for size in self.sizes}
+
+    def spelled(self, source: Input) -> Input | None:
+        """The input by its path, if that is one that every release spells alike."""
+        position = source.path[1]
+        if not isinstance(position, int) or len(self._paths) != len(self._arguments):
+            return None
+        path = self._paths[position]
+        plain = not any(isinstance(step, Attribute) for step in path)
+        return Input(path, source.query, source.dim) if plain else None
+
+    def read(self, source: Input) -> Line | s.Argument | None:
+        """What a guard reads: a size, a constant input, or None for anything else."""
+        position = self._position(source.path)
+        if position is None or position >= len(self._arguments):
+            return None
+        flat = Input(("flat_args", position), source.query, source.dim)
+        if size := self._by_source.get(flat):
+            return size.line
+        return None if source.query else self._arguments[position]
+
+    def bounds(self) -> dict[str, tuple[int, int]]:
+        """What the check by shapes lets each symbol be. It always allows 0 and 1."""
+        found: dict[str, tuple[int, int]] = {}
+        for source, line, limits in self.sizes:
+            if line and line.symbol:
+                least, most = 0 if source.query else -_LARGEST_SIZE, _LARGEST_SIZE
+                if limits and limits.min_val is not None and limits.min_val > 2:
+                    least = limits.min_val
+                if limits and limits.max_val is not None:
+                    most = min(most, limits.max_val)
+                low, high = found.get(line.symbol, (-_LARGEST_SIZE, _LARGEST_SIZE))
+                found[line.symbol] = (
+                    max(low, -((line.offset - least) // line.slope)),
+                    min(high, (most - line.offset) // line.slope),
+                )
+        return found
+
+    def _position(self, path: Path) -> int | None:
+        spellings = [_loose(path)]
+        match path:
+            case ("flat_args", int(position)):
+                return position if position >= 0 else None
+            case (str(name), int(index), *rest):  # one of `*args`
+                spellings.append(_loose((f"{name}_{index}", *rest)))
+        return next(
+            (self._positions[p] for p in spellings if p in self._positions), None
+        )
+
+    def _sizes(self) -> Iterator[Size]:
+        graph = self._program.graph_module.graph
+        for position, argument in enumerate(self._arguments):
+            path = "flat_args", position
+            match argument:
+                case s.Argument(as_tensor=tensor) if tensor.name in graph.tensor_values:
+                    for dim, size in enumerate(graph.tensor_values[tensor.name].sizes):
+                        yield self._size(Input(path, "size", dim), size)
+                case s.Argument(as_sym_int=s.SymIntArgument(as_name=name)):
+                    if name in graph.sym_int_values:
+                        yield self._size(Input(path), graph.sym_int_values[name])
+
+    def _size(self, source: Input, size: s.SymInt) -> Size:
+        if size.type == "as_int":
+            return Size(source, Line(None, 0, size.as_int), None)
+        expression = e.parse_expression(size.as_expr.expr_str)
+        limits = self._program.range_constraints.get(e.to_infix(expression))
+        return Size(source, _line(expression), limits)
+
+
+def _line(expression: e.Expr) -> Line | None:
+    match expression:
+        case e.Integer(value):
+            return Line(None, 0, value)
+        case e.Symbol(name):
+            return Line(name, 1, 0)
+        case e.Call("Add" | "Mul" as function, operands):
+            numbers = [x.value for x in operands if isinstance(x, e.Integer)]
+            others = [_line(x) for x in operands if not isinstance(x, e.Integer)]
+            if len(others) == 1 and (line := others[0]):
+                if function == "Add":
+                    return line._replace(offset=line.offset + sum(numbers))
+                if (factor := math.prod(numbers)) > 0:
+                    return Line(line.symbol, line.slope * factor, line.offset * factor)
+    return None
+
+
+def _loose(path: Path) -> Path:
+    """Releases differ on whether a dataclass's field is `.name` or `['name']`."""
+    return tuple(step.name if isinstance(step, Attribute) else step for step in path)
+
+
+def _paths(module: s.GraphModule) -> list[Path]:
+    """From the names of `forward`'s parameters to each flat input."""
+    call = module.module_call_graph[0].signature if module.module_call_graph else None
+    if call is None:
+        return []
+    try:
+        args, kwargs = parse_treespec(call.in_spec).children
+    except (FormatError, ValueError):
+        return []
+    count = len(args.children)
+    names = call.forward_arg_names or [f"arg_{index}" for index in range(count)]
+    roots = [*names[:count], *(kwargs.keys or ())]
+    return [
+        path
+        for root, spec in zip(roots, args.children + kwargs.children, strict=False)
+        for path in _leaves((str(root),), spec, module)
+    ]
+
+
+def _leaves(path: Path, spec: TreeSpec, module: s.GraphModule) -> Iterator[Path]:
+    if spec.is_leaf:
+        yield path
+    for step, child in zip(_steps(spec, module), spec.children, strict=True):
+        yield from _leaves((*path, step), child, module)
+
+
+def _steps(spec: TreeSpec, module: s.GraphModule) -> list[Step]:
+    count = len(spec.children)
+    if spec.type in _SEQUENCES:
+        return list(range(count))
+    if spec.keys is not None and all(type(key) in (str, int) for key in spec.keys):
+        return spec.keys
+    fields = _field_names(spec, module)
+    if len(fields) != count:
+        fields = [f"<{index}>" for index in range(count)]  # which no guard can name
+    return [Attribute(str(field)) for field in fields]
+
+
+def _field_names(spec: TreeSpec, module: s.GraphModule) -> list[str]:
+    """Of a named tuple, or of a dataclass, whose context is `[fields, absent ones]`."""
+    if named_tuple := module.treespec_namedtuple_fields.get(str(spec.context)):
+        return named_tuple.field_names
+    try:
+        return list(json.loads(spec.context)[0])
+    except (ValueError, TypeError, LookupError, RecursionError):
+        return []

@@ -1,0 +1,28 @@
+"""One spelling for what conversions may respell, so that programs can be compared."""
+
+import pt2schema as s
+from pt2kit.migrate.fitting import catalog
+from pt2kit.migrate.fitting.in_place import respell_out_of_place
+from pt2kit.migrate.fitting.input_checks import unimplied_guards
+from pt2kit.migrate.fitting.operators import is_dispensable
+from pt2kit.migrate.fitting.parts import graphs_of
+from pt2kit.migrate.steps.torch_2_5 import OPEN_BOUND
+
+
+def neutralize(program: s.ExportedProgram) -> None:
+    """Apply, in place, each rewrite of a conversion that lifting does not undo.
+
+    Names, metadata and dialects aside, a program and its conversions are then equal.
+    """
+    program.guards_code = unimplied_guards(program)
+    for bounds in program.range_constraints.values():
+        if bounds.min_val is not None and bounds.min_val <= -OPEN_BOUND:
+            bounds.min_val = None
+        if bounds.max_val is not None and bounds.max_val >= OPEN_BOUND:
+            bounds.max_val = None
+    for graph in graphs_of(program):
+        respell_out_of_place(graph)
+        for node in graph.nodes:
+            if catalog.varies(node.target):
+                inputs = node.inputs
+                node.inputs = [x for x in inputs if not is_dispensable(node.target, x)]

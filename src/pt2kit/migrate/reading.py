@@ -1,0 +1,110 @@
+"""Lifting a program of any release to the head's types."""
+
+import contextlib
+import gc
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pt2schema
+from pt2kit.errors import FormatError
+from pt2kit.migrate.detection import Stamp, parse, read_stamp, stamp_of
+from pt2kit.migrate.draft import Draft, Json
+from pt2kit.migrate.releases import EXECUTORCH_RELEASES, LATEST, Release, dotted
+from pt2kit.migrate.steps import steps_above
+from pt2kit.migrate.steps.embedded import Embedded, embedded_in
+
+Describe = Callable[[bytes], pt2schema.TensorMeta]
+# What a step raises when a part of the tree is missing or of another type.
+_MISSHAPEN = LookupError, TypeError, AttributeError, ValueError
+
+
+def read_program(
+    data: bytes,
+    release: Release | None = None,
+    *,
+    unknown: Callable[[str], object] | None = None,
+    describe: Describe | None = None,
+) -> pt2schema.ExportedProgram:
+    """Decode a program's JSON, lifting it first if its schema needs that.
+
+    `unknown` gets the path of each field dropped from a newer minor version; without
+    it, and in any known version, such a field is an error. `describe` gives the
+    metadata of a tensor that torch 2.1 embedded in the JSON.
+    """
+    stamp = read_stamp(data)
+    newest = EXECUTORCH_RELEASES[-1] if stamp.is_executorch else LATEST
+    is_newer = stamp.version > newest.schema_version
+    policy: Any = unknown if unknown and is_newer else "error"
+    try:
+        if steps_above(stamp.version, stamp.is_executorch):
+            with _collector_paused():
+                tree = _lifted(data, stamp, describe)
+                return pt2schema.from_dict(
+                    pt2schema.ExportedProgram, tree, unknown=policy
+                )
+        program = pt2schema.loads(data, pt2schema.ExportedProgram, unknown=policy)
+    except pt2schema.DecodeError as error:
+        raise FormatError(str(error)) from None
+    major, minor = pt2schema.SCHEMA_VERSION
+    program.schema_version = pt2schema.SchemaVersion(major=major, minor=minor)
+    return program
+
+
+def _lifted(data: bytes, stamp: Stamp, describe: Describe | None) -> Json:
+    tree = parse(data)
+    literals = _embedded(tree).constants if describe and stamp.version[0] == 1 else {}
+    lift(tree)
+    if describe and literals:
+        for graph in Draft(tree).graphs:
+            for name in literals.keys() & graph["tensor_values"].keys():
+                meta = describe(literals[name])
+                graph["tensor_values"][name] = pt2schema.to_dict(meta)
+    return tree
+
+
+def lift(tree: Any, release: Release | None = None) -> Json:
+    """Change a program's JSON values, in place, into those of the head's schema."""
+    stamp = stamp_of(tree)
+    draft = Draft(tree)
+    with _expecting_schema(stamp):
+        for step in steps_above(stamp.version, stamp.is_executorch):
+            step.up(draft)
+    major, minor = pt2schema.SCHEMA_VERSION
+    draft.tree["schema_version"] = {"major": major, "minor": minor}
+    return draft.tree
+
+
+def embedded_payloads(data: bytes) -> Embedded:
+    """The tensors and objects inside a program of torch 2.1. Later ones hold none."""
+    if read_stamp(data).version[0] > 1:
+        return Embedded({}, {})
+    with _collector_paused():
+        return _embedded(parse(data))
+
+
+def _embedded(tree: Json) -> Embedded:
+    with _expecting_schema(stamp_of(tree)):
+        return embedded_in(Draft(tree))
+
+
+@contextlib.contextmanager
+def _expecting_schema(stamp: Stamp) -> Iterator[None]:
+    try:
+        yield
+    except _MISSHAPEN as error:
+        missing = isinstance(error, KeyError)
+        cause = f"{error} is missing" if missing else "a value has another type"
+        version = dotted(stamp.version)
+        raise FormatError(f"$: not a program of schema {version}: {cause}") from None
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    was_on = gc.isenabled()
+    if was_on:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

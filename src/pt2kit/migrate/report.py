@@ -1,0 +1,50 @@
+"""What a conversion has to say: notes on what it changed, and refusals."""
+
+from collections import Counter
+
+from pt2kit.errors import ConversionError
+from pt2kit.migrate.releases import Release
+
+MAX_REFUSALS_SHOWN = 10
+
+
+class Report:
+    """Gathers both, so that one run names all that stands in the way."""
+
+    def __init__(self, target: Release) -> None:
+        self.target = target
+        self._notes: dict[str, None] = {}
+        self._refusals: dict[str, tuple[str, str]] = {}
+        self._counts: Counter[str] = Counter()
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._notes)
+
+    def note(self, text: str) -> None:
+        self._notes[text] = None
+
+    def too_new(self, place: str, feature: str, first: Release) -> None:
+        self.refuse(place, feature, f"first in {first.title}")
+
+    def refuse(self, place: str, feature: str, reason: str) -> None:
+        self._refusals.setdefault(feature, (place, reason))
+        self._counts[feature] += 1
+
+    def raise_refusals(self) -> None:
+        lines = []
+        for feature, (place, reason) in self._refusals.items():
+            others = self._counts[feature] - 1
+            where = f"{place} (and {others} more)" if others else place
+            lines.append(f"{where}: {feature}, {reason}")
+        if not lines:
+            return
+        if (hidden := len(lines) - MAX_REFUSALS_SHOWN) > 0:
+            lines[MAX_REFUSALS_SHOWN:] = [f"and {hidden} more"]
+        listing = f" {lines[0]}" if len(lines) == 1 else "\n  ".join(["", *lines])
+        raise ConversionError(f"cannot convert to {self.target.title}:{listing}")
+
+
+def node_place(name: str | None, target: str) -> str:
+    operator = target.removeprefix("torch.ops.")
+    return f"node {name!r} ({operator})" if name else f"a node that calls {operator}"

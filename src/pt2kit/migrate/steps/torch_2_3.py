@@ -1,0 +1,96 @@
+"""From torch 2.2 (schema 2) to 2.3 (schema 5.1)."""
+
+import re
+from collections.abc import Iterable
+
+from pt2kit.migrate.draft import Draft, Json, value_name
+from pt2kit.migrate.steps.step import Step
+
+_LISTS_OF_UNIONS = "as_sym_ints", "as_sym_bools", "as_optional_tensors"
+_FLASH_ATTENTION = "torch.ops.aten._scaled_dot_product_flash_attention.default"
+_DATA_DEPENDENT = re.compile(r"\bi([0-9]+)\b")
+
+
+def up(draft: Draft) -> None:
+    _narrow_unions(draft)
+    for meta in draft.tensors:
+        if type(meta["storage_offset"]) is int:
+            meta["storage_offset"] = {"as_int": meta["storage_offset"]}
+    for spec in draft.input_specs:
+        if "buffer" in spec:  # all of them were in the state dict
+            spec["buffer"].setdefault("persistent", True)
+    for held in draft.variants("as_custom_obj"):
+        held.setdefault("class_fqn", "")
+    _rename_data_dependent_symbols(draft)
+    for graph in draft.graphs:
+        for node in graph["nodes"]:
+            if node["target"] == "torch.ops.higher_order.map_impl":
+                _group_map_operands(draft, node)
+            elif node["target"] == _FLASH_ATTENTION:
+                _move_cpu_attention(draft, graph, node)
+
+
+def _narrow_unions(draft: Draft) -> None:
+    """A union listed every variant, all but one of them null."""
+    signature = draft.module["signature"]
+    _drop_nulls(signature["input_specs"] + signature["output_specs"])
+    _drop_nulls(draft.arguments)
+    for argument in draft.arguments:
+        if "as_tensor" not in argument:
+            for variant, held in argument.items():
+                if variant in _LISTS_OF_UNIONS:
+                    _drop_nulls(held)
+                elif variant in ("as_sym_int", "as_sym_bool"):
+                    _drop_nulls([held])
+    _drop_nulls(draft.symbolic_values)
+    _drop_nulls(filter(None, (e.get("hint") for e in draft.expressions)))
+
+
+def _drop_nulls(unions: Iterable[Json]) -> None:
+    for union in unions:
+        if len(union) > 1:
+            kept = {variant: v for variant, v in union.items() if v is not None}
+            union.clear()
+            union.update(kept)
+
+
+def _rename_data_dependent_symbols(draft: Draft) -> None:
+    def renamed(text: str) -> str:
+        return _DATA_DEPENDENT.sub(r"u\1", text)
+
+    draft.respell_expressions(renamed)
+    ranges = draft.tree["range_constraints"]
+    draft.tree["range_constraints"] = {renamed(key): v for key, v in ranges.items()}
+
+
+def _group_map_operands(draft: Draft, node: Json) -> None:
+    """`(body, n, *operands)` becomes `(body, operands[:n], operands[n:])`."""
+    body, count, *operands = node["inputs"]
+    if "as_int" not in count["arg"]:
+        return
+    mapped = count["arg"]["as_int"]
+    groups = operands[:mapped], operands[mapped:]
+    node["inputs"] = [body] + [
+        {"name": "", "arg": {"as_tensors": [o["arg"]["as_tensor"] for o in group]}}
+        for group in groups
+    ]
+    draft.changed("arguments")
+
+
+def _move_cpu_attention(draft: Draft, graph: Json, node: Json) -> None:
+    """The CPU kernel became an operator of its own, without the GPU's extra results."""
+    first, _, *extra = map(value_name, node["outputs"])
+    tensors = graph["tensor_values"]
+    if tensors[first]["device"]["type"] != "cpu":
+        return
+    if not all(name is None or "_unused_" in name for name in extra):
+        return
+    node["target"] = _FLASH_ATTENTION.replace(".default", "_for_cpu.default")
+    node["inputs"] = [n for n in node["inputs"] if n["name"] != "return_debug_mask"]
+    del node["outputs"][2:]
+    for name in extra:
+        tensors.pop(name, None)
+    draft.changed("arguments")
+
+
+STEP = Step((5, 1), up)

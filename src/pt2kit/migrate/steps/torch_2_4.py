@@ -1,0 +1,106 @@
+"""Between torch 2.3 (schema 5.1) and 2.4 (schema 5.3)."""
+
+import builtins
+import keyword
+from collections.abc import Callable
+from typing import Any
+
+from pt2kit.migrate.draft import Draft, fresh_name, value_names
+from pt2kit.migrate.releases import parse_release
+from pt2kit.migrate.report import Report
+from pt2kit.migrate.steps.step import Step
+from pt2kit.syntax.treespec import TreeSpec, dump_treespec, parse_treespec
+
+_NAMED_TUPLE = "collections.namedtuple"
+_LITERALS = {"as_none", "as_int", "as_float", "as_string", "as_bool"}
+_RENAMED_BY_FX = {*keyword.kwlist, *vars(builtins), "inf", "nan", "torch", "device"}
+
+
+def up(draft: Draft) -> None:
+    for optional in draft.optional_tensors():
+        if isinstance(optional.get("as_tensor"), str):
+            optional["as_tensor"] = {"name": optional["as_tensor"]}
+    _name_constant_inputs(draft)
+    _respell_named_tuples(draft, lambda context: _type_name(context, draft))
+
+
+def down(draft: Draft, report: Report) -> None:
+    _rename_reserved_inputs(draft, report)
+    for optional in draft.optional_tensors():
+        if "as_tensor" in optional:
+            optional["as_tensor"] = optional["as_tensor"]["name"]
+    _unname_constant_inputs(draft, report)
+    _respell_named_tuples(draft, lambda name: _definition(name, draft, report))
+
+
+def _name_constant_inputs(draft: Draft) -> None:
+    taken = value_names(draft)
+    for position, spec in enumerate(draft.input_specs):
+        if "user_input" in spec and spec["user_input"]["arg"].keys() <= _LITERALS:
+            name = fresh_name(f"arg{position}", taken)
+            value = spec.pop("user_input")["arg"]
+            spec["constant_input"] = {"name": name, "value": value}
+
+
+def _unname_constant_inputs(draft: Draft, report: Report) -> None:
+    for position, spec in enumerate(draft.input_specs):
+        if constant := spec.pop("constant_input", None):
+            spec["user_input"] = {"arg": constant["value"]}
+            if constant["name"] != f"arg{position}":
+                report.note("dropped the names of constant inputs")
+
+
+def _respell_named_tuples(draft: Draft, respell: Callable[[Any], Any]) -> None:
+    """Up to 2.3 a tree spec defines a named tuple; later it names a registered one."""
+
+    def respelled(spec: TreeSpec) -> TreeSpec:
+        context = respell(spec.context) if spec.type == _NAMED_TUPLE else spec.context
+        return TreeSpec(spec.type, context, tuple(map(respelled, spec.children)))
+
+    for entry in draft.module["module_call_graph"]:
+        call = entry.get("signature") or {}
+        for field in "in_spec", "out_spec":
+            if _NAMED_TUPLE in call.get(field, ""):
+                call[field] = dump_treespec(respelled(parse_treespec(call[field])))
+
+
+def _type_name(context: Any, draft: Draft) -> Any:
+    if not isinstance(context, dict):
+        return context
+    known = draft.module.setdefault("treespec_namedtuple_fields", {})
+    known[context["class_name"]] = {"field_names": context["fields"]}
+    return context["class_name"]
+
+
+def _definition(name: Any, draft: Draft, report: Report) -> Any:
+    if known := draft.module["treespec_namedtuple_fields"].get(str(name)):
+        return {"class_name": name.rpartition(".")[2], "fields": known["field_names"]}
+    feature = f"the registered named tuple {name!r}"
+    report.too_new("the signature", feature, parse_release("2.4"))
+    return name
+
+
+def _rename_reserved_inputs(draft: Draft, report: Report) -> None:
+    """2.3 lets fx rename an input called `input`, then misses it in the signature."""
+    inputs = [a["as_tensor"]["name"] for a in draft.graph["inputs"] if "as_tensor" in a]
+    taken = value_names(draft)
+    renames = {n: fresh_name(f"{n}_arg", taken) for n in inputs if n in _RENAMED_BY_FX}
+    if not renames:
+        return
+    for old, new in renames.items():
+        report.note(f"renamed the input {old!r} to {new!r}")
+    for graph in draft.graphs:
+        values = graph["tensor_values"]
+        graph["tensor_values"] = {renames.get(n, n): v for n, v in values.items()}
+    pending: list[Any] = [draft.module["signature"], *draft.arguments]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, list):
+            pending += part
+        elif isinstance(part, dict) and "as_graph" not in part:
+            for field in part.keys() & {"name", "user_input_name"}:
+                part[field] = renames.get(part[field], part[field])
+            pending += part.values()
+
+
+STEP = Step((5, 3), up, down, covers=frozenset({"OptionalTensorArgument.as_tensor"}))

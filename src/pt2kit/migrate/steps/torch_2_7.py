@@ -1,0 +1,59 @@
+"""Between torch 2.6 (schema 8.2) and 2.7 (schema 8.7).
+
+The diff shows only additions, but the outputs of higher-order operators change meaning:
+
+| The operator returns | Up to 2.6           | From 2.7                |
+|----------------------|---------------------|-------------------------|
+| a bare tensor        | `as_tensor`         | `as_tensor`, flag true  |
+| a tuple of one       | `as_tensors` of one | `as_tensor`, flag false |
+"""
+
+from pt2kit.migrate.draft import Draft, Json, place_of
+from pt2kit.migrate.releases import parse_release
+from pt2kit.migrate.report import Report
+from pt2kit.migrate.steps.step import Step
+
+HIGHER_ORDER = "torch.ops.higher_order."
+_FLAG = "is_hop_single_tensor_return"
+_POSITIONAL = 1
+
+
+def up(draft: Draft) -> None:
+    for node in draft.nodes:
+        if node["target"].startswith(HIGHER_ORDER) and node.get(_FLAG) is None:
+            match node["outputs"]:
+                case [{"as_tensors": tensors}]:
+                    node["outputs"] = [{"as_tensor": tensor} for tensor in tensors]
+                    node[_FLAG] = False
+                case outputs:
+                    node[_FLAG] = len(outputs) == 1 and "as_none" not in outputs[0]
+    draft.changed("arguments")
+
+
+def down(draft: Draft, report: Report) -> None:
+    for node in draft.nodes:
+        is_bare = node.pop(_FLAG, None)
+        if node["target"].startswith(HIGHER_ORDER):
+            _unname_positional_inputs(node)
+            if not is_bare:
+                _spell_tuple_of_one(node, report)
+    draft.changed("arguments")
+
+
+def _spell_tuple_of_one(node: Json, report: Report) -> None:
+    match node["outputs"]:
+        case [{"as_tensor": tensor}]:
+            node["outputs"] = [{"as_tensors": [tensor]}]
+        case [{"as_sym_int": _} | {"as_sym_bool": _} | {"as_sym_float": _}]:
+            feature = "a tuple of one scalar as its result"
+            report.too_new(place_of(node), feature, parse_release("2.8"))
+
+
+def _unname_positional_inputs(node: Json) -> None:
+    """Without `kind`, an argument that has a name is passed by keyword."""
+    for named in node["inputs"]:
+        if named.get("kind") == _POSITIONAL:
+            named["name"] = ""
+
+
+STEP = Step((8, 7), up, down)
