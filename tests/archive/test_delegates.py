@@ -89,3 +89,14 @@ def test_a_damaged_delegate_is_named(change, cause):
         delegate = Delegate.from_node(call)
         _ = delegate.processed_bytes, delegate.named_data
         _ = delegate.original.tensors(), delegate.original.program()
+
+
+def test_a_field_from_a_newer_release_is_listed_and_not_dropped():
+    call = call_of(pt2kit.open(NESTED).program())
+    text = json.dumps(json.loads(call.inputs[0].arg.as_string) | {"priority": 1})
+    call.inputs[0].arg = pt2schema.Argument.create(as_string=text)
+    with pytest.warns(pt2kit.FormatWarning, match="priority"):
+        delegate = Delegate.from_node(call)
+    assert delegate.backend_id == "OuterBackend"
+    with pytest.raises(pt2kit.ConversionError, match="priority"):
+        delegate.with_original(delegate.original).to_text()

@@ -1,5 +1,6 @@
 """The ways in which people hand over an archive all read the same."""
 
+import copy
 import gzip
 import io
 import os
@@ -78,7 +79,9 @@ def test_zipped_again_reads_the_same(case, how):
 def test_unpacked_folder_reads_the_same(case, tmp_path):
     path = fixture(case)
     zipfile.ZipFile(path).extractall(tmp_path / "unpacked")
+    (tmp_path / "beside.txt").write_text("not part of it")
     folders = [
+        tmp_path,
         tmp_path / "unpacked",
         *(p.parent for p in tmp_path.rglob("archive_format")),
     ]
@@ -177,11 +180,20 @@ def test_a_program_is_fresh_each_time():
     assert len(archive.program().graph_module.graph.nodes) == 3
 
 
+@pytest.mark.parametrize("duplicate", [pt2kit.Archive.copy, copy.copy, copy.deepcopy])
+def test_a_copy_changes_by_itself(duplicate):
+    archive = pt2kit.open(MLP)
+    other = duplicate(archive)
+    other.rename_program("model", "other")
+    other.extra_files["new"] = b""
+    assert archive.tobytes() == pt2kit.open(MLP).tobytes() != other.tobytes()
+
+
 def test_closing_keeps_what_was_taken():
     with pt2kit.open(MLP) as archive:
         array = archive.tensors()["net.0.bias"].numpy()
-        expected, copy = array.tobytes(), archive.copy()
-    assert array.tobytes() == expected == copy.tensors()["net.0.bias"].tobytes()
+        expected, other = array.tobytes(), archive.copy()
+    assert array.tobytes() == expected == other.tensors()["net.0.bias"].tobytes()
     with pytest.raises(pt2kit.Error, match="closed"):
         archive.program()
 

@@ -143,7 +143,10 @@ def doubling(levels):
 
 
 DOUBLED_KEY = b"\x80\x02})" + b"2\x86" * 200 + b"Ns."
+SHARED_LIST = list(range(2000))
 BAD_PICKLES = [
+    (pickle.dumps(([Record(SHARED_LIST) for _ in range(100)], {}), 2), "bomb"),
+    (b"\x80\x02c" + b"m" * 2000 + b"\nname\n.", "name is past the limit"),
     (doubling(60), "bomb"),
     (b"\x80\x02" + b")" + b"\x85" * 100_000 + b".", "nest past the limit"),
     (b"\x80\x02]q\x00h\x00a.", "nest past the limit"),

@@ -279,6 +279,7 @@ def test_a_stream_that_takes_little_at_a_time_and_cannot_seek():
     assert reports == sorted(reports) and reports[-1] == (len(stream.taken),) * 2
 
 
+@pytest.mark.slow
 def test_more_members_than_a_plain_zip_counts():
     archive = pt2kit.open(MLP)
     archive.extra_files.update({str(number): b"" for number in range(66_000)})

@@ -135,6 +135,7 @@ def test_a_large_strided_tensor_streams_in_pieces():
 def test_from_numpy():
     array = np.arange(6, dtype=np.float32).reshape(2, 3)
     assert np.shares_memory(Tensor.from_numpy(array).numpy(), array)
+    assert np.array_equal(np.asarray(Tensor.from_numpy(array)), array)
     for odd in (array.T, array[::-1], array.astype(">f4"), array[0, 1], array[:0]):
         tensor = Tensor.from_numpy(odd)
         assert (tensor.dtype, tensor.shape) == ("float32", odd.shape)

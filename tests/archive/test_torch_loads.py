@@ -14,7 +14,7 @@ from torch.testing._internal.two_tensor import TwoTensor
 
 import pt2kit
 from pt2kit import Opaque, Storage, Tensor
-from pt2kit.archive import DTYPES
+from pt2kit.archive import DTYPES, shared_tensors
 from tests.archive.support import (
     MLP,
     STATE_DICT,
@@ -49,8 +49,22 @@ def saved_by_torch(value):
     return buffer.getvalue()
 
 
+def exported(model, *args):
+    buffer = io.BytesIO()
+    torch.export.save(torch.export.export(model, args), buffer)
+    return pt2kit.open(buffer)
+
+
 def holding(state_dict_payload):
     return pt2kit.open(altered(fixture("2.7/mlp"), {STATE_DICT: state_dict_payload}))
+
+
+def outcome(archive, case):
+    try:
+        assert_runs(archive, case)
+    except Exception as error:
+        return type(error)
+    return "ran"
 
 
 def raw_bytes(tensor):
@@ -58,13 +72,15 @@ def raw_bytes(tensor):
 
 
 @pytest.mark.parametrize("path", SCHEMA_8, ids=case_id)
-def test_what_torch_ran_before_it_runs_after_saving(path):
-    try:
-        assert_runs(pt2kit.open(path).tobytes(), path)
-    except Exception:
-        with pytest.raises(Exception):  # noqa: B017
-            assert_runs(path, path)
-        assert path.stem == "odd_names" or path.parent.name == "torch-2.6"
+def test_what_torch_loaded_before_it_loads_and_runs_after_saving(path):
+    saved = pt2kit.open(path).tobytes()
+    higher_order = ("cond", "map_rows", "no_grad")
+    if path.stem == "odd_names" or (
+        path.parent.name == "torch-2.6" and path.stem in higher_order
+    ):
+        assert outcome(saved, path) == outcome(path, path) != "ran"
+    else:
+        assert_runs(saved, path)
 
 
 @pytest.mark.parametrize(
@@ -165,6 +181,36 @@ def test_odd_tensors_in_a_payload(protocol):
         archive.tobytes("executorch-1.4")
 
 
+@pytest.mark.parametrize("release", [None, *FORMATS])
+def test_a_tensor_subclass_that_torch_exported_still_runs(release):
+    model, x = torch.nn.Linear(2, 2, bias=False), torch.ones(1, 2)
+    model.weight = torch.nn.Parameter(TwoTensor(torch.eye(2), 2 * torch.eye(2)))
+    archive = exported(model, x)
+    assert archive.tensors() == {} and archive.opaque()["weight"].is_param
+    for data in (
+        archive.tobytes(release),
+        pt2kit.open(archive.tobytes("2.7")).tobytes(release),
+    ):
+        result = torch_load(data).module()(x)
+        assert (result.a.tolist(), result.b.tolist()) == ([[1, 1]], [[2, 2]])
+
+
+@pytest.mark.parametrize("mode", [lambda: torch.device("meta"), FakeTensorMode])
+def test_a_model_that_torch_exported_without_data(mode):
+    with mode():
+        model, x = torch.nn.Linear(2, 3), torch.ones(1, 2)
+    archive = exported(model, x)
+    tensors = archive.tensors()
+    assert [(t.shape, t.has_data) for t in tensors.values()] == [
+        ((3, 2), False),
+        ((3,), False),
+    ]
+    assert shared_tensors(tensors) == []
+    assert not archive.sample_inputs()[0][0].has_data
+    state = torch_load(archive.tobytes("2.8")).state_dict
+    assert [tensor.is_meta for tensor in state.values()] == [True, True]
+
+
 def test_an_object_moves_between_devices():
     value = Opaque(saved_by_torch(TwoTensor(torch.ones(1), torch.zeros(1))))
     there = value.moved(lambda device: "cuda:1")
@@ -202,7 +248,7 @@ def test_views_of_one_storage_in_two_dtypes_load_right(release):
     }
     archive.set_tensors(archive.tensors() | views)
     buffer = io.BytesIO()
-    assert "no longer share memory" in archive.save(buffer, release)[0]
+    assert "no longer share memory" in archive.save(buffer, release)[-1]
     state = torch_load(buffer.getvalue()).state_dict
     assert (state["bytes"].tolist(), state["word"].item()) == (
         [*range(1, 8)],

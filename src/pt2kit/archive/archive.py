@@ -1,6 +1,5 @@
 """`Archive`: the programs of one .pt2 file, with their weights and extra files."""
 
-import copy
 import os
 from collections.abc import Mapping, MutableMapping
 from dataclasses import replace
@@ -84,10 +83,16 @@ class Archive:
 
     def copy(self) -> "Archive":
         """An archive that can be changed and closed by itself. No data is copied."""
-        other = copy.copy(self)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
         other._open_slots = dict(self._slots)
         other._extra_files = ExtraFiles(self._extra_files.blobs)
         return other
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: object) -> "Archive":
+        return self.copy()
 
     # The archive as a whole
 

@@ -8,6 +8,7 @@ MAX_MEMBERS = 1_000_000
 MAX_JSON_BYTES = 2048 * MIB
 MAX_PICKLE_BYTES = 64 * MIB  # the pickle itself, without the storages that it names
 MAX_PICKLE_DEPTH = 100
+MAX_PICKLED_NAME = 1024  # of a global, or a device
 MAX_RANK = 64
 
 # Deflated members may grow to the allowance plus the ratio times the file's size.

@@ -178,6 +178,11 @@ class Tensor:
         except ValueError as error:
             raise Error(f"{self.where}: numpy cannot view it: {error}") from None
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> "NDArray[Any]":
+        array = self.numpy()
+        converted: NDArray[Any] = array.astype(dtype or array.dtype, copy=bool(copy))
+        return converted
+
     def chunks(self) -> Iterator[Chunk]:
         """The elements in row-major order, a few megabytes at a time."""
         blob = self._blob()

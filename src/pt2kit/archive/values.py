@@ -7,7 +7,7 @@ from pt2kit.archive.limits import MAX_PICKLE_DEPTH
 from pt2kit.archive.messages import quoted
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.pickles import allowed
-from pt2kit.archive.pickles.nodes import Call, Global, Pairs, StorageRef
+from pt2kit.archive.pickles.nodes import Call, Global, Pairs, StorageRef, weigh
 from pt2kit.archive.pickles.reader import Pickle
 from pt2kit.archive.pickles.tensors import read_bytes, read_tensor
 from pt2kit.archive.tensor import Tensor
@@ -93,6 +93,7 @@ class _Interpreter:
             match node:
                 case Call(allowed.COMPLEX, (float(real), float(imag))) if node.is_bare:
                     return complex(real, imag)
+        self._count(weigh(node))  # each is written alone, with all that it shares
         return Opaque.of(node, where)
 
 

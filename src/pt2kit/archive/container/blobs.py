@@ -14,6 +14,7 @@ Progress = Callable[[int, int], object]  # bytes done, bytes in all
 
 CHUNK_BYTES = 4 * MIB
 _SPOOL_IN_MEMORY = 32 * MIB
+_SMALLEST_EVICTION = 1 << 16
 
 
 class Blob(ABC):
@@ -60,7 +61,7 @@ class MappedFile:
 
     def evict(self, start: int, size: int) -> None:
         """Unmap pages that were streamed, so that they do not count as our memory."""
-        if self._evictable and size >= MIB:
+        if self._evictable and size >= _SMALLEST_EVICTION:
             slack = start % mmap.PAGESIZE
             self.map.madvise(mmap.MADV_DONTNEED, start - slack, size + slack)
 

@@ -58,6 +58,8 @@ def _walk(root: str) -> Iterator[tuple[str, str]]:
         with os.scandir(os.path.join(root, prefix)) as entries:
             for entry in entries:
                 name = prefix + entry.name
+                if entry.name == ".git":
+                    continue
                 if entry.is_dir(follow_symlinks=False):
                     pending.append(name + "/")
                 else:

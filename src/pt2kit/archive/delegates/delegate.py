@@ -15,9 +15,11 @@ from pt2kit.archive.archive import Archive
 from pt2kit.archive.container.blobs import Blob, Region
 from pt2kit.archive.delegates.calls import is_delegate
 from pt2kit.archive.delegates.named_data import NamedData, decode_base64
-from pt2kit.archive.messages import located, quoted
+from pt2kit.archive.messages import listed, located, quoted
 from pt2kit.archive.reading.sources import Files
-from pt2kit.errors import Error, FormatError
+from pt2kit.archive.reading.tables import warn_of_unknown
+from pt2kit.errors import ConversionError, Error, FormatError
+from pt2kit.migrate import detect_release
 
 _STATE_DICT = layout.WEIGHTS.payload_member("flat", layout.DEFAULT_PROGRAM)
 _CONSTANTS = layout.CONSTANTS.payload_member("flat", layout.DEFAULT_PROGRAM)
@@ -31,9 +33,11 @@ class Delegate:
         module: d.LoweredBackendModule,
         node: s.Node | None = None,
         where: str = "delegate",
+        unknown_fields: tuple[str, ...] = (),
     ) -> None:
         self.module = module
         self.node = node  # the call, if it was read from a graph
+        self.unknown_fields = unknown_fields
         self._where = where
 
     @classmethod
@@ -49,11 +53,12 @@ class Delegate:
                 "its first argument"
             )
         where = f"{label}: delegate {quoted(node.inputs[0].name)}"
+        text, unknown = node.inputs[0].arg.as_string, list[str]()
         try:
-            module = d.loads(node.inputs[0].arg.as_string, d.LoweredBackendModule)
+            module = d.loads(text, d.LoweredBackendModule, unknown=unknown.append)
         except d.DecodeError as error:
             raise FormatError(f"{where}: {error}") from None
-        return cls(module, node, where)
+        return cls(module, node, where, warn_of_unknown(where, unknown))
 
     @classmethod
     def create(
@@ -113,7 +118,7 @@ class Delegate:
         """The program before lowering, with its weights and its own delegates."""
         module = self.module
         payloads = {
-            layout.FLAT_PROGRAM: json.dumps(module.original_module).encode(),
+            layout.FLAT_PROGRAM: self._program_json(),
             _STATE_DICT: self._decode(
                 module.original_state_dict, "original_state_dict"
             ),
@@ -127,18 +132,29 @@ class Delegate:
     def with_original(self, original: Archive) -> "Delegate":
         """The same delegate around a changed original program."""
         module = replace(self.module, **_original_fields(original))
-        return Delegate(module, self.node, self._where)
+        return Delegate(module, self.node, self._where, self.unknown_fields)
 
     def to_text(self) -> str:
         """The `as_string` of the call's first argument, in the original's release."""
         tree: Any = d.to_dict(self.module)
-        version = self.original.release.schema_version
-        known = history.types(version)["LoweredBackendModule"].fields
-        if lost := [key for key, value in tree.items() if value and key not in known]:
-            raise Error(f"{self._where}: {self.original.release} has no {lost[0]}")
+        with located(self._where):
+            release = detect_release(self._program_json())
+        if release.family != "executorch":
+            raise FormatError(
+                f"{self._where}: its original program is not ExecuTorch's"
+            )
+        known = history.types(release.schema_version)["LoweredBackendModule"].fields
+        lost = [key for key, value in tree.items() if value and key not in known]
+        if lost := [*lost, *self.unknown_fields]:
+            raise ConversionError(
+                f"{self._where}: writing it for {release.title} would drop {listed(lost)}"
+            )
         return json.dumps(
             {k: v for k, v in tree.items() if k in known and v is not None}
         )
+
+    def _program_json(self) -> bytes:
+        return json.dumps(self.module.original_module).encode()
 
     def _decode(self, text: str, field: str) -> bytes:
         with located(f"{self._where}: {field}"):
@@ -153,7 +169,7 @@ def _original_fields(original: Archive) -> dict[str, Any]:
     if original.release.family != "executorch":
         raise Error(
             "a delegate's original program must be in ExecuTorch's format, not in that "
-            f"of torch {original.release}"
+            f"of {original.release.title}"
         )
     members = original._plan().members
     return {

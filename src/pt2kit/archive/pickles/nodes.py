@@ -54,3 +54,33 @@ class StorageRef:
 
 def call(module: str, name: str, *args: object) -> Call:
     return Call(Global(module, name), args)
+
+
+def weigh(root: object) -> int:
+    """About how many values writing the tree takes. What it shares counts once."""
+    seen: set[int] = set()
+    pending, weight = [root], 0
+    while pending:
+        node = pending.pop()
+        weight += 1
+        if id(node) in seen:
+            continue
+        seen.add(id(node))
+        match node:
+            case str() | bytes():
+                weight += len(node) // 64
+            case int():
+                weight += node.bit_length() // 512
+            case tuple() | list():
+                pending += node
+            case Pairs():
+                pending += node.items
+            case Call():
+                pending += (
+                    node.callee,
+                    node.args,
+                    *node.appended,
+                    *node.items,
+                    *node.states,
+                )
+    return weight

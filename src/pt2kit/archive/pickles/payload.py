@@ -5,7 +5,12 @@ from pt2kit.archive.container.names import check_case, clean_members
 from pt2kit.archive.container.zip_format import LOCAL_MAGIC
 from pt2kit.archive.container.zip_reader import read_directory
 from pt2kit.archive.dtypes import DTYPES
-from pt2kit.archive.limits import MAX_PICKLE_BYTES, PAYLOAD_INFLATE_RATIO, check_size
+from pt2kit.archive.limits import (
+    MAX_PICKLE_BYTES,
+    MAX_PICKLED_NAME,
+    PAYLOAD_INFLATE_RATIO,
+    check_size,
+)
 from pt2kit.archive.messages import located, quoted
 from pt2kit.archive.pickles.allowed import STORAGE_DTYPES
 from pt2kit.archive.pickles.nodes import Global, StorageRef
@@ -64,7 +69,7 @@ class _Storages:
     def resolve(self, identifier: object) -> StorageRef:
         match identifier:
             case ("storage", Global() as kind, str(key), str(device), int(count)) if (
-                0 <= count < 1 << 63
+                0 <= count < 1 << 63 and len(device) <= MAX_PICKLED_NAME
             ):
                 if key not in self._known:
                     self._known[key] = Storage(self._blob(f"data/{key}", kind, count))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from pt2kit.archive.limits import MAX_PICKLED_NAME
 from pt2kit.archive.pickles.nodes import Call, Global, Pairs, call
 from pt2kit.errors import FormatError
 
@@ -141,6 +142,8 @@ class _Machine:
     def _global(self, module: object, name: object) -> Global:
         if not isinstance(module, str) or not isinstance(name, str):
             raise ValueError("the name of a global is not text")
+        if len(module) + len(name) > MAX_PICKLED_NAME:
+            raise ValueError(f"a global's name is past the limit of {MAX_PICKLED_NAME}")
         found = Global("builtins" if module == "__builtin__" else module, name)
         self.names[found] = None
         return found

@@ -15,9 +15,14 @@ from pt2kit.archive.once import Once
 from pt2kit.archive.pickles.payload import check_byte_order
 from pt2kit.archive.reading.embedded import EmbeddedTable, describe_literal
 from pt2kit.archive.reading.sources import Files
-from pt2kit.archive.reading.tables import PickledTable, RawTable, Table, warn_of_unknown
+from pt2kit.archive.reading.tables import (
+    PickledTable,
+    RawTable,
+    SharedMembers,
+    Table,
+    warn_of_unknown,
+)
 from pt2kit.archive.sniff import describe_members
-from pt2kit.archive.tensor import Storage
 from pt2kit.errors import FormatError
 
 Role = Literal[
@@ -40,13 +45,13 @@ class StoredProgram:
         files: Files,
         container: Container,
         name: str,
-        storages: dict[str, Storage],
+        shared: SharedMembers,
     ) -> None:
         self.member = layout.program_member(container, name)
         self.blob = files.members[self.member]
         self.where = f"{files.label}: {quoted(self.member)}"
-        self.weights = _find_table(files, container, name, layout.WEIGHTS, storages)
-        self.constants = _find_table(files, container, name, layout.CONSTANTS, storages)
+        self.weights = _find_table(files, container, name, layout.WEIGHTS, shared)
+        self.constants = _find_table(files, container, name, layout.CONSTANTS, shared)
         self.samples_member = layout.samples_member(container, name)
         self.samples = files.members.get(self.samples_member)
         if container == "flat" and not self.constants.members():
@@ -107,9 +112,9 @@ class Contents:
         if not names:
             found = describe_members(members)
             raise FormatError(f"{files.label}: no exported program: it is {found}")
-        storages: dict[str, Storage] = {}
+        shared = SharedMembers()
         self.programs = {
-            name: StoredProgram(files, self.container, name, storages) for name in names
+            name: StoredProgram(files, self.container, name, shared) for name in names
         }
         prefix = layout.EXTRA_PREFIX[self.container]
         self.extra_files = {
@@ -155,7 +160,7 @@ def _find_table(
     container: Container,
     program: str,
     kind: TableKind,
-    storages: dict[str, Storage],
+    shared: SharedMembers,
 ) -> Table:
     """Like torch, prefer a payload to a config. A table with no member is empty."""
     payload = kind.payload_member(container, program)
@@ -165,7 +170,7 @@ def _find_table(
             return PickledTable(member, files.members[member], files.label)
     config = kind.config_member(program)
     if container == "folders" and config in files.members:
-        return RawTable(kind, config, files.members, storages, files.label)
+        return RawTable(kind, config, files.members, shared, files.label)
     return Table()
 
 

@@ -22,7 +22,9 @@ from pt2kit.errors import BareProgramError, Error, FormatError, file_error
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
 _MARKERS = (layout.FORMAT_MEMBER, layout.FLAT_PROGRAM)
+_USUAL_PROGRAM = layout.program_member("folders", layout.DEFAULT_PROGRAM)
 _FOLDER_SEARCH_DEPTH = 3
+_FOLDER_SEARCH_WIDTH = 100
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,7 @@ def open_files(source: Source, copy_on_write: bool) -> Files:
     try:
         with located(label):
             if isinstance(source, (str, os.PathLike)) and os.path.isdir(source):
-                _check_folder(os.fspath(source))
-                entries = read_folder(os.fspath(source), copy_on_write)
+                entries = read_folder(_root_folder(label), copy_on_write)
                 return Files(label, _from_root(clean_members(entries)))
             return _zipped(_region(source, label, copy_on_write), label)
     except Error:
@@ -116,16 +117,22 @@ def _zipped(region: Region, label: str) -> Files:
     return Files(label, members, region.file.status if region.file else None)
 
 
-def _check_folder(folder: str) -> None:
-    """Look for an archive near the top, so that a wrong folder is not walked whole."""
+def _root_folder(folder: str) -> str:
+    """Look for an archive near the top, so that nothing around it is walked or kept."""
     level, names = [folder], []
     for _ in range(_FOLDER_SEARCH_DEPTH):
-        entries = [entry for path in level[:100] for entry in os.scandir(path)]
+        if roots := [path for path in level if _is_root_folder(path)]:
+            return _only_root(roots)
+        entries = [entry for path in level for entry in os.scandir(path)]
         names += [os.path.relpath(entry.path, folder) for entry in entries]
-        if any(entry.name in (*_MARKERS, "models") for entry in entries):
-            return
-        level = [e.path for e in entries if e.is_dir(follow_symlinks=False)]
+        level = sorted(e.path for e in entries if e.is_dir(follow_symlinks=False))
+        del level[_FOLDER_SEARCH_WIDTH:]
     raise FormatError(f"not a .pt2 archive: it is {describe_members(sorted(names))}")
+
+
+def _is_root_folder(path: str) -> bool:
+    markers = (*_MARKERS, _USUAL_PROGRAM)
+    return any(os.path.isfile(os.path.join(path, name)) for name in markers)
 
 
 def _from_root(members: dict[str, Blob]) -> dict[str, Blob]:
@@ -156,14 +163,19 @@ def _find_root(members: dict[str, Blob]) -> str:
             roots.add(folder + slash)
     if not roots:  # people publish programs without the small members around them
         roots = {
-            name.removesuffix("models/model.json")
+            name.removesuffix(_USUAL_PROGRAM)
             for name in members
-            if f"/{name}".endswith("/models/model.json")
+            if f"/{name}".endswith(f"/{_USUAL_PROGRAM}")
         }
     if not roots:
         raise FormatError(f"not a .pt2 archive: it is {describe_members(members)}")
     depth = min(root.count("/") for root in roots)
-    top = sorted(root for root in roots if root.count("/") == depth)
-    if len(top) > 1:
-        raise FormatError(f"it holds several archives, {listed(top)}; open one of them")
-    return top[0]
+    return _only_root(sorted(root for root in roots if root.count("/") == depth))
+
+
+def _only_root(roots: list[str]) -> str:
+    if len(roots) > 1:
+        raise FormatError(
+            f"it holds several archives, {listed(roots)}; open one of them"
+        )
+    return roots[0]

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import pt2schema as s
@@ -66,11 +66,19 @@ def _unpickle_table(blob: Blob, where: str) -> dict[str, Value]:
 
 
 @dataclass(frozen=True)
+class SharedMembers:
+    """What was made of each member, for all the entries and programs that name it."""
+
+    storages: dict[str, Storage] = field(default_factory=dict)
+    unpickled: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class _RawSource:
     kind: TableKind
     member: str
     files: Mapping[str, Blob]
-    storages: dict[str, Storage]  # shared by all the programs of an archive
+    shared: SharedMembers
     label: str
 
     @property
@@ -109,11 +117,15 @@ class _RawSource:
         blob = self.blob(entry)
         if form := self.pickle_format(entry):
             opaque = Opaque(blob, form, entry.is_param, entry.tensor_meta, where)
-            return plain_or_opaque(opaque)
+            if member not in self.shared.unpickled:
+                self.shared.unpickled[member] = plain_or_opaque(opaque)
+            if isinstance(value := self.shared.unpickled[member], Tensor):
+                return replace(value, is_param=entry.is_param, where=where)
+            return opaque
         if entry.tensor_meta is None:
             raise FormatError(f"{self.where}: {quoted(name)} has no tensor_meta")
         if blob.size or isinstance(blob, Unreadable):
-            storage = self.storages.setdefault(member, Storage(blob))
+            storage = self.shared.storages.setdefault(member, Storage(blob))
         else:  # torch puts all tensors without data on one member, tied or not
             storage = Storage(None)
         return tensor_from_meta(entry.tensor_meta, storage, entry.is_param, where)
@@ -126,7 +138,7 @@ def plain_or_opaque(opaque: Opaque) -> Value:
         except FormatError:
             return opaque  # `Archive.pickles` reports why
         if isinstance(value, Tensor):
-            return replace(value, is_param=opaque.is_param)
+            return value
     return opaque
 
 
@@ -138,11 +150,11 @@ class RawTable(Table):
         kind: TableKind,
         member: str,
         files: Mapping[str, Blob],
-        storages: dict[str, Storage],
+        shared: SharedMembers,
         label: str,
     ) -> None:
         self.member = member
-        self._source = source = _RawSource(kind, member, files, storages, label)
+        self._source = source = _RawSource(kind, member, files, shared, label)
         self._config = config = Once(source.read_config)
         self._read = Once(lambda: source.read_values(config()[0]))
 

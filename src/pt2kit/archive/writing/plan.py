@@ -67,7 +67,7 @@ class Plan:
         names = sorted(self._request.slots)
         if not self._target.writable:
             raise ConversionError(
-                f"nothing writes the format of torch {self._target}; name a release "
+                f"nothing writes the format of {self._target.title}; name a release "
                 "to save as, such as release='latest' or --to latest"
             )
         if not names:
@@ -76,12 +76,12 @@ class Plan:
             return
         if len(names) > 1:
             raise ConversionError(
-                f"{self._target} keeps one program in an archive, and this one has "
+                f"{self._target.title} keeps one program in an archive, and this one has "
                 f"{listed(names)}; several need torch 2.8 or later"
             )
         if names != [layout.DEFAULT_PROGRAM]:
             self.notes.append(
-                f"dropped the program's name {quoted(names[0])}: {self._target} has no "
+                f"dropped the program's name {quoted(names[0])}: {self._target.title} has no "
                 "place for it"
             )
 
@@ -108,7 +108,7 @@ class Plan:
             self.members[member] = samples or Region(b"")
         elif samples and samples.size:
             self.notes.append(
-                f"dropped the sample inputs: {self._target} has no place for them"
+                f"dropped the sample inputs: {self._target.title} has no place for them"
             )
         if self._container == "flat":
             numbers = ".".join(map(str, self._target.schema_version))
@@ -118,7 +118,10 @@ class Plan:
         program, source = slot.program.decode(), slot.program.release
         self._drop_fields(name, slot.program.unknown_fields)
         slot = slot.placed(find_homes(program))
-        written = migrate.write_program(program, self._target, source)
+        has_samples = bool(slot.samples and slot.samples.size)
+        written = migrate.write_program(
+            program, self._target, source, has_sample_inputs=has_samples
+        )
         self.notes += written.notes
         samples = None if written.omit_sample_inputs else slot.samples
         if samples and source != self._target and self._target.sample_inputs:
@@ -175,7 +178,7 @@ class Plan:
         for name, blob in unknown.items():
             if still_unknown.get(name) is not blob or self._torch_would_misread(name):
                 raise ConversionError(
-                    f"member {quoted(name)} is not understood, and {self._target} gives "
+                    f"member {quoted(name)} is not understood, and {self._target.title} gives "
                     "its name a meaning; remove it with Archive.remove_member"
                 )
             self.members[name] = self.members.pop(name)

@@ -38,7 +38,7 @@ def portable_values(
     if objects and source != target:
         _check_objects(objects, source, target)
         notes.append(
-            f"carried pickled objects unchanged; {target} needs their classes: {listed(objects)}"
+            f"carried pickled objects unchanged; {target.title} needs their classes: {listed(objects)}"
         )
     return result
 

@@ -61,10 +61,8 @@ class RawWriter:
             key, blob = tensor.view_key, Region(b"")
             if tensor.extent.stop > tensor.nbytes:
                 tensor = replace(tensor, strides=(), offset=0)
-        if key not in self._written:
-            self._written[key] = self._add(self._kind.tensor_prefix, blob)
         return s.PayloadMeta(
-            path_name=self._written[key],
+            path_name=self._add(self._kind.tensor_prefix, key, blob),
             is_param=tensor.is_param,
             use_pickle=False,
             tensor_meta=meta_from_tensor(tensor),
@@ -77,14 +75,17 @@ class RawWriter:
         elif value.format != "torch.save":
             blob = PayloadStream(value)
         return s.PayloadMeta(
-            path_name=self._add(prefix, blob),
+            path_name=self._add(prefix, (prefix, value.blob), blob),
             is_param=value.is_param,
             use_pickle=True,
             tensor_meta=value.tensor_meta,
         )
 
-    def _add(self, prefix: str, blob: Blob) -> str:
-        names = (f"{prefix}{number}" for number in self._numbers[prefix])
-        name = next(n for n in names if self._kind.folder + n not in self._members)
-        self._members[self._kind.folder + name] = blob
-        return name
+    def _add(self, prefix: str, key: tuple[object, ...], blob: Blob) -> str:
+        """The name of the member for `key`, which the first call adds."""
+        if key not in self._written:
+            names = (f"{prefix}{number}" for number in self._numbers[prefix])
+            name = next(n for n in names if self._kind.folder + n not in self._members)
+            self._members[self._kind.folder + name] = blob
+            self._written[key] = name
+        return self._written[key]
