@@ -1,0 +1,159 @@
+"""`save` and `load`, and their twins that need no file."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, MutableMapping
+from typing import IO, Any
+
+from torch.export import ExportedProgram
+
+from pt2kit.archive import Archive
+from pt2kit.archive import open as open_archive
+from pt2kit.errors import FormatWarning
+from pt2kit.migrate import Release
+from pt2kit.torch.collector import collector_paused
+from pt2kit.torch.deserialize.devices import MapLocation
+from pt2kit.torch.deserialize.options import Options
+from pt2kit.torch.deserialize.program import build_program
+from pt2kit.torch.serialize.program import build_archive
+
+File = str | os.PathLike[str] | IO[bytes]
+
+
+def save(
+    ep: ExportedProgram,
+    f: File,
+    *,
+    extra_files: Mapping[str, str | bytes] | None = None,
+    opset_version: Mapping[str, int] | None = None,
+    pickle_protocol: int = 2,
+    name: str = "model",
+    release: str | Release | None = None,
+) -> None:
+    """Save a program, as `torch.export.save` and `exir.save` do.
+
+    A path is replaced atomically. See `from_torch` for the other arguments.
+    """
+    archive = from_torch(
+        ep,
+        extra_files=extra_files,
+        opset_version=opset_version,
+        pickle_protocol=pickle_protocol,
+        name=name,
+        release=release,
+    )
+    start = _position(f)
+    with collector_paused():
+        notes = archive.save(f)
+    if start is not None:  # as torch does, so that the buffer can be loaded at once
+        f.seek(start)  # type: ignore[union-attr]
+    for note in notes:
+        warnings.warn(note, FormatWarning, stacklevel=2)
+
+
+def from_torch(
+    exported: ExportedProgram,
+    *,
+    extra_files: Mapping[str, str | bytes] | None = None,
+    opset_version: Mapping[str, int] | None = None,
+    pickle_protocol: int = 2,
+    name: str = "model",
+    release: str | Release | None = None,
+) -> Archive:
+    """An archive in memory. Its tensors view the program's own, which are not copied.
+
+    `release` is the format to save in: by default the installed torch's, or the
+    installed ExecuTorch's if the program has been through `to_edge`.
+    """
+    if not isinstance(exported, ExportedProgram):
+        raise TypeError(
+            f"expected an ExportedProgram, not a {type(exported).__name__}: call "
+            "torch.export.export, or .exported_program() on ExecuTorch's manager"
+        )
+    with collector_paused():
+        archive = build_archive(exported, name, release, opset_version, pickle_protocol)
+    for key, content in (extra_files or {}).items():
+        if isinstance(content, str):
+            content = content.encode()
+        archive.extra_files[key] = content
+    return archive
+
+
+def load(
+    f: File | bytes,
+    *,
+    extra_files: MutableMapping[str, Any] | None = None,
+    expected_opset_version: Mapping[str, int] | None = None,
+    map_location: MapLocation = None,
+    name: str | None = None,
+    mmap: bool = False,
+    allow_pickle: bool = False,
+    allow_operators: Iterable[str] = (),
+) -> ExportedProgram:
+    """Load an archive of any release, as `torch.export.load` and `exir.load` do.
+
+    `extra_files` is filled with every extra file: as text, or as bytes if the file is
+    not UTF-8 or the mapping holds bytes for it. See `to_torch` for the other arguments.
+    """
+    with open_archive(f, copy_on_write=mmap) as archive:
+        program = to_torch(
+            archive,
+            name,
+            expected_opset_version=expected_opset_version,
+            map_location=map_location,
+            mmap=mmap,
+            allow_pickle=allow_pickle,
+            allow_operators=allow_operators,
+        )
+        if extra_files is not None:
+            for key, content in archive.extra_files.items():
+                binary = isinstance(extra_files.get(key), bytes)
+                extra_files[key] = content if binary else _text_or_bytes(content)
+    return program
+
+
+def to_torch(
+    archive: Archive,
+    name: str | None = None,
+    *,
+    expected_opset_version: Mapping[str, int] | None = None,
+    map_location: MapLocation = None,
+    mmap: bool = False,
+    allow_pickle: bool = False,
+    allow_operators: Iterable[str] = (),
+) -> ExportedProgram:
+    """One of an archive's programs, live. Nothing from the archive is run.
+
+    `map_location` moves the weights, and the devices that the graph names, as it does
+    in `torch.load`. `mmap` shares the archive's memory where that is writable (see
+    `copy_on_write` of `pt2kit.open`) in place of copying the weights.
+
+    Two arguments extend trust to the file. `allow_pickle` unpickles tensor subclasses
+    and custom objects. `allow_operators` names targets outside the allow-list.
+    """
+    if not isinstance(archive, Archive):
+        raise TypeError(
+            f"expected an Archive, not a {type(archive).__name__}: call pt2kit.open, "
+            "or pt2kit.torch.load"
+        )
+    options = Options(
+        expected_opset_version or {},
+        map_location,
+        mmap,
+        allow_pickle,
+        frozenset(allow_operators),
+    )
+    with collector_paused():
+        return build_program(archive, archive.resolve(name), options)
+
+
+def _position(f: Any) -> int | None:
+    seekable = getattr(f, "seekable", None)
+    return int(f.tell()) if seekable and seekable() else None
+
+
+def _text_or_bytes(content: bytes) -> str | bytes:
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return content

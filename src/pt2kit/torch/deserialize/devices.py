@@ -1,0 +1,48 @@
+"""`map_location`: the device that each device of a file becomes."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+
+from pt2kit.archive.messages import quoted
+from pt2kit.errors import Error, FormatError
+
+Location = torch.device | str
+MapLocation = Location | Mapping[Any, Location] | Callable[[Any, str], Any] | None
+
+
+class Devices:
+    def __init__(self, map_location: MapLocation) -> None:
+        self.map_location: Any = map_location
+        self._placed: dict[str, torch.device] = {}
+        if isinstance(map_location, Mapping):
+            pairs = map_location.items()
+            self.map_location = {str(_given(a)): str(_given(b)) for a, b in pairs}
+        elif map_location is not None and not callable(map_location):
+            self.map_location = _given(map_location)
+
+    def place(self, saved: str) -> torch.device:
+        """Where a tensor that was saved on the device `saved` goes."""
+        if saved not in self._placed:
+            try:
+                device = torch.device(saved)
+            except RuntimeError:
+                raise FormatError(f"torch knows no device {quoted(saved)}") from None
+            self._placed[saved] = self._moved(device)
+        return self._placed[saved]
+
+    def _moved(self, device: torch.device) -> torch.device:
+        rule = self.map_location
+        if isinstance(rule, dict):  # "cuda" stands for every CUDA device
+            return torch.device(rule.get(str(device), rule.get(device.type, device)))
+        if callable(rule):  # it moves storages, so an empty one shows where to
+            rule = getattr(rule(torch.UntypedStorage(0), str(device)), "device", None)
+        return rule or device
+
+
+def _given(location: Any) -> torch.device:
+    try:
+        return torch.device(location)
+    except (RuntimeError, TypeError):
+        raise Error(f"map_location: {location!r} is not a device") from None

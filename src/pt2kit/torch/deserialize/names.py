@@ -1,0 +1,49 @@
+"""Checks of the text that torch pastes into Python code and then runs.
+
+fx writes the names of inputs and keywords as they are. `.module()` and `unflatten` put
+attribute paths, dict keys and constant strings between quotes, and escape nothing.
+"""
+
+import keyword
+import re
+from collections.abc import Iterable
+
+from pt2kit.archive.messages import quoted
+from pt2kit.torch.errors import UnsafeError
+
+_ENDS_PATH_LITERAL = re.compile(r'["\\\n\r\f\0]')
+_ENDS_INPUT_LITERAL = re.compile(r"""['"\\\n\r\f\0]""")
+# Without these, text outside its quotes can neither call, index nor hide anything.
+_ACTS = re.compile(r"[()\[\]{}#=]")
+
+
+def check_name(what: str, name: str) -> str:
+    """For what fx makes into a variable, after it has renamed any keyword."""
+    if not name.isidentifier():
+        raise UnsafeError(f"{what} is named {quoted(name)}, which is not a Python name")
+    return name
+
+
+def check_parameter(what: str, name: str) -> str:
+    if keyword.iskeyword(check_name(what, name)):
+        raise UnsafeError(f"{what} is named {quoted(name)}, which is a Python keyword")
+    return name
+
+
+def check_path(what: str, path: str) -> str:
+    """A qualified name, each part of which becomes `.part` or `getattr(x, "part")`."""
+    if any(part[:2] == part[-2:] == "__" for part in path.split(".")):
+        raise UnsafeError(f"{what} {quoted(path)} reaches into Python's own attributes")
+    if _ENDS_PATH_LITERAL.search(path) and _ACTS.search(path):
+        raise UnsafeError(f"{what} {quoted(path)} would become code when it is run")
+    return path
+
+
+def check_input_texts(texts: Iterable[str]) -> None:
+    """The dict keys and constant strings of the inputs, which meet in guard code."""
+    texts = list(texts)
+    opener = next(filter(_ENDS_INPUT_LITERAL.search, texts), None)
+    actor = next(filter(_ACTS.search, texts), None)
+    if opener is not None and actor is not None:
+        shown = " with ".join(map(quoted, dict.fromkeys((opener, actor))))
+        raise UnsafeError(f"among the inputs, {shown} would become code when it is run")

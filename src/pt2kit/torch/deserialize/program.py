@@ -1,0 +1,155 @@
+"""An archive's program as a live `ExportedProgram`."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from torch.export import ExportedProgram
+
+import pt2schema as s
+from pt2kit.archive import Archive
+from pt2kit.archive.messages import quoted
+from pt2kit.errors import Error, FormatError
+from pt2kit.syntax.guards import format_guard, parse_guard
+from pt2kit.torch import compat
+from pt2kit.torch.compat import pytree
+from pt2kit.torch.deserialize import operators
+from pt2kit.torch.deserialize.context import Context
+from pt2kit.torch.deserialize.devices import Devices
+from pt2kit.torch.deserialize.graph import GraphBuilder
+from pt2kit.torch.deserialize.metadata import parse_custom
+from pt2kit.torch.deserialize.names import check_input_texts, check_path
+from pt2kit.torch.deserialize.options import Options
+from pt2kit.torch.deserialize.signature import (
+    build_call_graph,
+    build_signature,
+    tree_texts,
+)
+from pt2kit.torch.deserialize.symbols import Symbols
+from pt2kit.torch.deserialize.trees import TreeBuilder
+from pt2kit.torch.deserialize.weights import WeightBuilder
+from pt2kit.torch.errors import MissingOperatorError, OpsetError, UnsafeError, refusing
+
+_EXECUTORCH_DIALECTS = ("EDGE", "OLD_EXIR_ATEN", "OLD_EXIR_ATEN_DISABLED")
+
+
+def build_program(archive: Archive, name: str, options: Options) -> ExportedProgram:
+    devices = Devices(options.map_location)
+    with refusing(FormatError, archive.label):
+        stored = archive.program(name)
+        _check_opsets(stored.opset_version, options.expected_opset_version)
+        try:
+            targets = operators.resolve_operators(
+                stored.graph_module.graph, options.allow_operators
+            )
+            return _build(archive, name, stored, targets, devices, options)
+        except MissingOperatorError:
+            names = dict.fromkeys(_unregistered(archive, name, options))
+            raise operators.missing_operators(list(names)) from None
+
+
+def _build(
+    archive: Archive,
+    name: str,
+    stored: s.ExportedProgram,
+    targets: Mapping[str, Any],
+    devices: Devices,
+    options: Options,
+) -> ExportedProgram:
+    module = stored.graph_module
+    guards = [_checked_guard(text) for text in stored.guards_code]
+    verifiers = [_verifier(dialect) for dialect in stored.verifiers]
+    signature = build_signature(module.signature)
+    weights = WeightBuilder(options, devices)
+    state_dict = weights.table(archive.weights(name))
+    constants = weights.table(archive.constants(name))
+    for key in (*state_dict, *constants):
+        check_path("the name", key)
+    samples = weights.sample(archive.sample_inputs(name))
+    with compat.modules_as_containers(samples):
+        trees = TreeBuilder(options.allow_pickle)
+        call_graph = build_call_graph(module.module_call_graph, trees)
+
+    symbols = Symbols(stored)
+    original = functools.partial(build_program, name="model", options=options)
+    context = Context(targets, constants, devices, symbols, original)
+    input_names = [spec.arg.name for spec in signature.input_specs]
+    built = GraphBuilder(module.graph, context).build(input_names)
+    check_input_texts(_input_texts(module.graph, call_graph, samples))
+
+    program = compat.unverified_program(
+        guards,
+        root=built.root,
+        graph=built.graph,
+        graph_signature=signature,
+        state_dict=state_dict,
+        range_constraints=symbols.range_constraints(),
+        module_call_graph=call_graph,
+        example_inputs=samples,
+        constants=constants,
+        verifiers=verifiers,
+    )
+    program.graph_module.meta.update(_module_metadata(module))
+    with refusing(FormatError, "the program fails its verifier"):
+        if any(dialect in _EXECUTORCH_DIALECTS for dialect in stored.verifiers):
+            compat.verify_signature(program)  # planned programs are not functional
+        else:
+            program.validate()  # type: ignore[no-untyped-call]
+    return program
+
+
+def _check_opsets(saved: Mapping[str, int], expected: Mapping[str, int]) -> None:
+    for name, version in saved.items():
+        if name in expected and version != expected[name]:
+            raise OpsetError(
+                f"it was saved with version {version} of the opset {quoted(name)}, and "
+                f"version {expected[name]} is expected"
+            )
+    if "aten" not in expected and saved.get("aten", 0) > compat.aten_opset_version():
+        raise OpsetError(
+            f"it was saved with version {saved['aten']} of the opset 'aten', and this "
+            f"torch has version {compat.aten_opset_version()}. Upgrade torch, or name "
+            "that version in expected_opset_version to try all the same"
+        )
+
+
+def _unregistered(archive: Archive, name: str, options: Options) -> Iterator[str]:
+    """Every missing operator, with those inside delegates."""
+    graph = archive.program(name).graph_module.graph
+    yield from operators.unregistered(graph, options.allow_operators)
+    for delegate in archive.delegates(name):
+        yield from _unregistered(delegate.original, "model", options)
+
+
+def _checked_guard(text: str) -> str:
+    """torch executes guard code, so it gets only text printed from a checked tree."""
+    try:
+        return format_guard(parse_guard(text))
+    except FormatError as error:
+        raise UnsafeError(str(error)) from None
+
+
+def _verifier(dialect: str) -> Any:
+    if dialect in _EXECUTORCH_DIALECTS:
+        return operators.executorch_support().verifier(dialect)
+    if verifier := compat.find_verifier(dialect):
+        return verifier
+    raise Error(
+        f"no verifier is registered for the dialect {quoted(dialect)}. Import the "
+        "library that defines it before loading"
+    )
+
+
+def _input_texts(graph: s.Graph, call_graph: list[Any], samples: Any) -> Iterator[str]:
+    yield from (item.as_string for item in graph.inputs if item.type == "as_string")
+    if call_graph and call_graph[0].signature:
+        yield from tree_texts(call_graph[0].signature.in_spec)
+    yield from tree_texts(pytree.tree_structure(samples))
+
+
+def _module_metadata(module: s.GraphModule) -> dict[str, Any]:
+    tuples = module.treespec_namedtuple_fields.items()
+    meta = {"treespec_namedtuple_fields": {k: v.field_names for k, v in tuples}}
+    if custom := module.metadata.get("custom"):
+        meta["custom"] = parse_custom(custom)
+    return meta

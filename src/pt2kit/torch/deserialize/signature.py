@@ -1,0 +1,116 @@
+"""A program's signature and module call graph as torch's types."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from torch.export import ModuleCallEntry, ModuleCallSignature
+from torch.export import graph_signature as live
+
+import pt2schema as s
+from pt2kit.archive.messages import quoted
+from pt2kit.errors import FormatError
+from pt2kit.torch.compat import pytree
+from pt2kit.torch.deserialize.arguments import LITERALS
+from pt2kit.torch.deserialize.names import check_name, check_parameter, check_path
+from pt2kit.torch.deserialize.trees import TreeBuilder
+from pt2kit.torch.errors import refusing
+from pt2kit.torch.specs import NAMED_INPUTS, NAMED_OUTPUTS
+
+_INPUTS = {form.variant: (kind, form) for kind, form in NAMED_INPUTS.items()}
+_OUTPUTS = {form.variant: (kind, form) for kind, form in NAMED_OUTPUTS.items()}
+_SCALARS = {
+    "as_sym_int": live.SymIntArgument,
+    "as_sym_float": live.SymFloatArgument,
+    "as_sym_bool": live.SymBoolArgument,
+}
+
+
+def build_signature(stored: s.GraphSignature) -> live.ExportGraphSignature:
+    return live.ExportGraphSignature(
+        input_specs=[_input(spec) for spec in stored.input_specs],
+        output_specs=[_output(spec) for spec in stored.output_specs],
+    )
+
+
+def build_call_graph(
+    entries: list[s.ModuleCallEntry], trees: TreeBuilder
+) -> list[ModuleCallEntry]:
+    built = []
+    for entry in entries:
+        fqn = check_path("the module", entry.fqn)
+        with refusing(FormatError, f"the signature of {quoted(fqn or 'forward')}"):
+            call = _call(entry.signature, trees) if entry.signature else None
+        built.append(ModuleCallEntry(fqn, call))
+    return built
+
+
+def tree_texts(spec: pytree.TreeSpec) -> Iterator[str]:
+    """The keys and field names by which guard code would reach the inputs."""
+    yield from (x for x in pytree.tree_leaves(spec.context) if isinstance(x, str))
+    for child in spec.children():
+        yield from tree_texts(child)
+
+
+def _input(spec: s.InputSpec) -> live.InputSpec:
+    body, user = spec.value, live.InputKind.USER_INPUT
+    if spec.type == "constant_input":
+        value = LITERALS[body.value.type](body.value.value)
+        return live.InputSpec(user, live.ConstantArgument(body.name, value), None)
+    if spec.type == "user_input":
+        return live.InputSpec(user, _argument(body.arg), None)
+    kind, form = _INPUTS[spec.type]
+    target = _target(body, form.target_field)
+    return live.InputSpec(
+        kind, _named(body.arg), target, getattr(body, "persistent", None)
+    )
+
+
+def _output(spec: s.OutputSpec) -> live.OutputSpec:
+    body = spec.value
+    if spec.type == "user_output":
+        return live.OutputSpec(live.OutputKind.USER_OUTPUT, _argument(body.arg), None)
+    kind, form = _OUTPUTS[spec.type]
+    return live.OutputSpec(kind, _named(body.arg), _target(body, form.target_field))
+
+
+def _target(body: Any, field: str | None) -> str | None:
+    return check_path("the name", getattr(body, field)) if field else None
+
+
+def _named(stored: s.TensorArgument | s.TokenArgument | s.CustomObjArgument) -> Any:
+    name = check_name("a value of the signature", stored.name)
+    if isinstance(stored, s.CustomObjArgument):
+        return live.CustomObjArgument(name, stored.class_fqn)
+    is_token = isinstance(stored, s.TokenArgument)
+    return live.TokenArgument(name) if is_token else live.TensorArgument(name)
+
+
+def _argument(stored: s.Argument) -> Any:
+    if stored.type in ("as_tensor", "as_custom_obj"):
+        return _named(stored.value)
+    if stored.type in _SCALARS:
+        if stored.value.type != "as_name":
+            return live.ConstantArgument("", stored.value.value)
+        return _SCALARS[stored.type](check_name("a scalar", stored.value.as_name))
+    if stored.type not in LITERALS:
+        raise FormatError(f"an input or output cannot be {stored.type}")
+    return live.ConstantArgument("", LITERALS[stored.type](stored.value))
+
+
+def _call(stored: s.ModuleCallSignature, trees: TreeBuilder) -> ModuleCallSignature:
+    in_spec = trees.build(stored.in_spec)
+    names = stored.forward_arg_names or None
+    keywords = in_spec.child(1).context if _has_keywords(in_spec) else ()
+    for name in (*(names or ()), *keywords):
+        check_parameter("an argument", name if isinstance(name, str) else "")
+    return ModuleCallSignature(
+        inputs=[_argument(item) for item in stored.inputs],
+        outputs=[_argument(item) for item in stored.outputs],
+        in_spec=in_spec,
+        out_spec=trees.build(stored.out_spec),
+        forward_arg_names=names,
+    )
+
+
+def _has_keywords(in_spec: pytree.TreeSpec) -> bool:
+    return in_spec.num_children == 2 and in_spec.child(1).type is dict

@@ -1,0 +1,167 @@
+"""Weights, constants and sample inputs as live objects."""
+
+import ctypes
+import dataclasses
+import io
+import pickle
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from pt2kit.archive import Opaque, Storage, Tensor
+from pt2kit.archive.messages import listed
+from pt2kit.archive.pickles.nodes import Call, Global
+from pt2kit.archive.pickles.reader import Pickle
+from pt2kit.archive.values import interpret
+from pt2kit.errors import Error, FormatError
+from pt2kit.torch import compat
+from pt2kit.torch.compat import pytree
+from pt2kit.torch.deserialize.devices import Devices
+from pt2kit.torch.deserialize.options import Options
+from pt2kit.torch.errors import UnsafeError, refusing
+
+_ALIGNMENT = 16  # enough for any dtype
+
+
+class WeightBuilder:
+    """Tensors that share a storage go on sharing it, and tied ones are one object."""
+
+    def __init__(self, options: Options, devices: Devices) -> None:
+        self._options = options
+        self._devices = devices
+        self._storages: dict[tuple[Storage, torch.device], torch.UntypedStorage] = {}
+        self._tensors: dict[object, torch.Tensor] = {}
+        self._objects: dict[object, Any] = {}
+
+    def table(self, values: Mapping[str, Tensor | Opaque]) -> dict[str, Any]:
+        return {name: self._value(value, False) for name, value in values.items()}
+
+    def sample(self, value: Any) -> Any:
+        if isinstance(value, tuple | list):
+            return type(value)(map(self.sample, value))
+        if isinstance(value, dict):
+            return type(value)((key, self.sample(item)) for key, item in value.items())
+        return self._value(value, True) if isinstance(value, Tensor | Opaque) else value
+
+    def _value(self, value: Tensor | Opaque, is_sample: bool) -> Any:
+        if isinstance(value, Opaque):
+            record = self._record(value) if is_sample else None
+            return self._unpickled(value) if record is None else record
+        if is_sample and not value.has_data:
+            value = value.without_data()
+        if not (value.has_data and value.numel):  # nothing tells whether it was tied
+            return self._tensor(value)
+        key = (value.view_key, value.device, value.is_param, value.requires_grad)
+        if key not in self._tensors:
+            self._tensors[key] = self._tensor(value)
+        return self._tensors[key]
+
+    def _tensor(self, stored: Tensor) -> torch.Tensor:
+        dtype = getattr(torch, stored.dtype)
+        device = self._devices.place(stored.device)
+        if "meta" in (device.type, stored.device):  # which has no data to move
+            data = torch.empty_strided(
+                stored.shape, stored.strides, dtype=dtype, device="meta"
+            )
+        else:
+            storage = self._storage(stored, device)
+            data = torch.empty(0, dtype=dtype, device=storage.device)
+            data.set_(storage, stored.offset, stored.shape, stored.strides)
+        if stored.is_param:
+            return torch.nn.Parameter(data, stored.requires_grad)
+        return data.requires_grad_(stored.requires_grad)
+
+    def _storage(self, stored: Tensor, device: torch.device) -> torch.UntypedStorage:
+        if not stored.has_data:
+            raise FormatError(
+                f"{stored.where} has no data: its member was emptied, or it was saved "
+                'as a fake tensor. Pass map_location="meta" to load the graph alone'
+            )
+        stored.check()
+        key = (stored.storage, device)
+        if key not in self._storages:
+            may_share = self._options.mmap
+            data = _bytes_tensor(stored.storage.buffer, may_share)
+            try:
+                self._storages[key] = data.to(device).untyped_storage()
+            except (RuntimeError, AssertionError, ImportError) as error:
+                raise Error(
+                    f"{stored.where}: cannot use the device {device}. Pass "
+                    'map_location="cpu" to load it here'
+                ) from error
+        return self._storages[key]
+
+    def _record(self, stored: Opaque) -> Any:
+        """A named tuple or dataclass that the caller has registered with pytree.
+
+        Such an object is only its fields, so none of its class's code need run.
+        """
+        node = stored.tree()
+        if (
+            not isinstance(node, Call)
+            or node.how != "new"
+            or node.appended
+            or node.items
+        ):
+            return None
+        if id(node) not in self._objects:
+            self._objects[id(node)] = self._new_record(node, stored.where), node
+        return self._objects[id(node)][0]
+
+    def _new_record(self, node: Call, where: str) -> Any:
+        kind = _registered_class(node.callee)
+        is_tuple = pytree.is_namedtuple_class(kind)
+        if not (is_tuple or dataclasses.is_dataclass(kind)):
+            return None
+        parts = interpret(Pickle((node.args, node.states), (), 0), where)
+        match self.sample(parts):
+            case tuple(items), [] if is_tuple and len(items) == len(kind._fields):
+                return tuple.__new__(kind, items)
+            case (), [dict(state) | (None, dict(state))] if not is_tuple:
+                if state.keys() <= {field.name for field in dataclasses.fields(kind)}:
+                    record = object.__new__(kind)
+                    for name, item in state.items():
+                        object.__setattr__(record, name, item)
+                    return record
+        return None
+
+    def _unpickled(self, stored: Opaque) -> Any:
+        if not self._options.allow_pickle:
+            raise UnsafeError(
+                f"{stored.where} is a pickled object, and loading it would run "
+                f"{listed(stored.names) or 'code'}. If you trust the file, pass "
+                "allow_pickle=True"
+            )
+        key = (stored.format, stored.blob)  # tied objects share their member
+        if key not in self._objects:
+            with refusing(Error, stored.where):
+                self._objects[key] = self._unpickle(stored.format, stored.tobytes())
+        return self._objects[key]
+
+    def _unpickle(self, format: str, data: bytes) -> Any:
+        if format == "torchbind":
+            return compat.load_script_object(data)
+        if format == "pickle":
+            return pickle.loads(data)
+        location = self._devices.map_location
+        return torch.load(io.BytesIO(data), location, weights_only=False)
+
+
+def _registered_class(name: object) -> Any:
+    for kind in list(pytree.SUPPORTED_NODES):
+        if name == Global(kind.__module__, kind.__qualname__):
+            return kind
+    return None
+
+
+def _bytes_tensor(memory: memoryview, may_share: bool) -> torch.Tensor:
+    if not memory.nbytes:
+        return torch.empty(0, dtype=torch.uint8, device="cpu")
+    address = np.frombuffer(memory, np.uint8).ctypes.data
+    if may_share and not memory.readonly and address % _ALIGNMENT == 0:
+        return torch.frombuffer(memory, dtype=torch.uint8)
+    copy = torch.empty(memory.nbytes, dtype=torch.uint8, device="cpu")
+    ctypes.memmove(copy.data_ptr(), address, memory.nbytes)
+    return copy

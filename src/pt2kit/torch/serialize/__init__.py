@@ -1,0 +1,1 @@
+"""From a live program to the schema's types and an archive."""
