@@ -32,7 +32,8 @@ static PyObject *or_declined(PyObject *result) {
     if (result)
         return result;
     if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_ValueError) &&
-        !PyErr_ExceptionMatches(PyExc_OverflowError))
+        !PyErr_ExceptionMatches(PyExc_OverflowError) &&
+        !PyErr_ExceptionMatches(PyExc_RecursionError))
         return NULL;
     PyErr_Clear();
     Py_RETURN_NOTIMPLEMENTED;

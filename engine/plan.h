@@ -11,6 +11,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#if defined(Py_GIL_DISABLED) || defined(PYPY_VERSION)
+#error "the engine needs CPython with the GIL"
+#endif
+
 /* Rises with every change to the tables' layout or to this module's functions. */
 #define TABLES_VERSION 1
 

@@ -2,8 +2,7 @@
  * costs no more than finding its end. */
 #include "reader.h"
 
-#define PROBES 4
-#define LONGEST_SHARED 65536
+#define PROBES 6
 
 /* The bytes that follow an escaping backslash. `carry` says so of the first byte. */
 static inline unsigned escaped_bytes(unsigned backslashes, unsigned carry) {
@@ -49,34 +48,40 @@ static inline uint32_t hash_text(const char *text, Py_ssize_t size) {
     return mix(a, b ^ b >> 32) >> 32;
 }
 
-PyObject *read_string(Reader *r) {
-    if (*r->at != '"')
-        return NULL;
-    const char *text = r->at + 1, *quote = closing_quote(text, r->end);
-    if (!quote)
-        return NULL;
-    Py_ssize_t size = quote - text;
-    r->at = quote + 1;
-    if (size > LONGEST_SHARED)
-        return unescape(r, text, size);
+static void remember(Reader *r, StringPlace *place, uint16_t tag, KnownString known) {
+    size_t index = r->string_count & r->string_mask;
+    if (r->string_count++ > r->string_mask)
+        Py_DECREF(r->strings[index].string);
+    r->strings[index] = known;
+    *place = (StringPlace){tag, index};
+}
 
+static inline PyObject *shared_string(Reader *r, const char *text, Py_ssize_t size) {
     uint32_t hash = hash_text(text, size);
-    KnownString *known = NULL;
+    uint16_t tag = hash >> 16 | 1;
+    StringPlace *place = NULL;
     for (uint32_t probe = 0; probe < PROBES; probe++) {
-        known = &r->strings[(hash + probe) & r->string_mask];
-        if (!known->string)
+        place = &r->places[(hash + probe) & r->string_mask];
+        if (!place->tag)
             break;
-        if (known->hash == hash && known->size == size &&
-            memcmp(known->text, text, size) == 0) {
-            known->text =
-                text; /* the nearer copy is likelier to be in the CPU's cache */
+        KnownString *known = &r->strings[place->index];
+        if (place->tag == tag && known->size == size &&
+            !memcmp(known->text, text, size)) {
+            known->text = text; /* the nearer copy is likelier to be in the cache */
             return Py_NewRef(known->string);
         }
     }
     PyObject *string = unescape(r, text, size);
-    if (string) {
-        Py_XDECREF(known->string);
-        *known = (KnownString){text, size, hash, Py_NewRef(string)};
-    }
+    if (string)
+        remember(r, place, tag, (KnownString){text, size, Py_NewRef(string)});
     return string;
+}
+
+PyObject *read_string(Reader *r) {
+    const char *text = r->at + 1;
+    const char *quote = *r->at == '"' ? closing_quote(text, r->end) : NULL;
+    if (!quote)
+        return NULL;
+    r->at = quote + 1;
+    return shared_string(r, text, quote - text);
 }

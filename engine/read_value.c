@@ -38,25 +38,42 @@ static inline bool push_item(Reader *r, PyObject *item) {
     return true;
 }
 
+static inline bool read_items(Reader *r, const Shape *shape) {
+    for (bool is_first = true; !take_char(r, ']'); is_first = false) {
+        if (!is_first && !take_word(r, ", ") && !take_char(r, ','))
+            return false;
+        PyObject *item = read_value(r, shape);
+        if (!item || !push_item(r, item))
+            return false;
+    }
+    return true;
+}
+
+/* Moves the items from `first` on into an empty list, with no room to spare. */
+static inline bool pop_items(Reader *r, Py_ssize_t first, PyListObject *list) {
+    Py_ssize_t count = r->item_count - first;
+    if (!count)
+        return true;
+    if (!(list->ob_item = PyMem_Malloc(count * sizeof(PyObject *)))) {
+        PyErr_NoMemory();
+        return false;
+    }
+    memcpy(list->ob_item, r->items + first, count * sizeof(PyObject *));
+    list->allocated = count;
+    Py_SET_SIZE(list, count);
+    r->item_count = first;
+    return true;
+}
+
+/* The list is made before its items: the collector is quickest on owners first. */
 static PyObject *read_list(Reader *r, const Shape *shape) {
     Py_ssize_t first = r->item_count;
-    if (!take_char(r, '['))
-        return NULL;
-    while (!take_char(r, ']')) {
-        if (r->item_count > first && !take_word(r, ", ") && !take_char(r, ','))
-            return NULL;
-        PyObject *item = read_value(r, shape->inner);
-        if (!item || !push_item(r, item))
-            return NULL;
-    }
-    PyObject *list = PyList_New(r->item_count - first);
-    if (!list)
-        return NULL;
-    for (Py_ssize_t i = first; i < r->item_count; i++)
-        PyList_SET_ITEM(list, i - first, r->items[i]);
-    r->item_count = first;
-    if (!shape->may_cycle)
+    PyObject *list = take_char(r, '[') ? PyList_New(0) : NULL;
+    if (list && !shape->may_cycle)
         PyObject_GC_UnTrack(list);
+    if (list &&
+        !(read_items(r, shape->inner) && pop_items(r, first, (PyListObject *)list)))
+        Py_CLEAR(list);
     return list;
 }
 

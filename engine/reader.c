@@ -3,7 +3,7 @@
 /* The table of known strings has a fixed size and forgets when it is crowded, so no
  * input can make a look-up slow. */
 #define BYTES_FOR_EACH_STRING 256
-#define MOST_KNOWN_STRINGS (1 << 16)
+#define MOST_KNOWN_STRINGS (UINT16_MAX + 1)
 
 bool reader_open(Reader *r, const Plan *plan, const char *text, Py_ssize_t size) {
     Py_ssize_t room = 32;
@@ -11,15 +11,18 @@ bool reader_open(Reader *r, const Plan *plan, const char *text, Py_ssize_t size)
         room *= 2;
     *r =
         (Reader){.at = text, .end = text + size, .plan = plan, .string_mask = room - 1};
-    r->strings = PyMem_Calloc(room, sizeof(KnownString));
-    if (!r->strings)
+    r->strings = PyMem_Malloc(room * (sizeof(KnownString) + sizeof(StringPlace)));
+    if (!r->strings) {
         PyErr_NoMemory();
-    return r->strings != NULL;
+        return false;
+    }
+    r->places = memset(r->strings + room, 0, room * sizeof(StringPlace));
+    return true;
 }
 
 void reader_close(Reader *r) {
-    for (size_t i = 0; i <= r->string_mask; i++)
-        Py_XDECREF(r->strings[i].string);
+    for (size_t i = 0; i < r->string_count && i <= r->string_mask; i++)
+        Py_DECREF(r->strings[i].string);
     for (int i = 0; i < KNOWN_INTS; i++)
         Py_XDECREF(r->ints[i].number);
     while (r->item_count)

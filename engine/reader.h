@@ -8,9 +8,16 @@
 /* A string that was read before, found by its spelling in the text. */
 typedef struct {
     const char *text;
-    uint32_t size, hash;
+    Py_ssize_t size;
     PyObject *string;
 } KnownString;
+
+/* A place in the hash table. It is small, so that the table stays in the CPU's cache.
+ */
+typedef struct {
+    uint16_t tag; /* more bits of the hash; 0 if the place is free */
+    uint16_t index;
+} StringPlace;
 
 #define KNOWN_INTS 131
 typedef struct {
@@ -27,8 +34,9 @@ typedef struct {
     Py_ssize_t item_count, item_room;
     char *scratch;
     Py_ssize_t scratch_size;
-    KnownString *strings;
-    size_t string_mask;
+    KnownString *strings; /* a ring: when it is full, the oldest is forgotten */
+    StringPlace *places;
+    size_t string_count, string_mask; /* the mask is one less than the size of both */
     KnownInt ints[KNOWN_INTS];
 } Reader;
 

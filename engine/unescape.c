@@ -47,7 +47,7 @@ static PyObject *unescape_any(const Plan *plan, const char *text, Py_ssize_t siz
 PyObject *unescape(Reader *r, const char *text, Py_ssize_t size) {
     if (r->scratch_size < size + 3 * BLOCK) {
         PyMem_Free(r->scratch);
-        r->scratch_size = size + 4096;
+        r->scratch_size = size + size / 2 + 3 * BLOCK;
         if (!(r->scratch = PyMem_Malloc(r->scratch_size)))
             return PyErr_NoMemory();
     }

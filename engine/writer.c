@@ -1,6 +1,6 @@
 #include "writer.h"
 
-#define FIRST_SIZE 1024
+#define FIRST_SIZE 256
 #define LARGEST_TRIMMED (64 * 1024)
 
 bool writer_grow(Writer *w, Py_ssize_t size) {
