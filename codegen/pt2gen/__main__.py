@@ -1,3 +1,4 @@
 from pt2gen.cli import main
 
-main(prog_name="pt2gen")
+if __name__ == "__main__":
+    main(prog_name="pt2gen")

@@ -39,7 +39,8 @@ def read_history(folder: Path) -> History:
         )
     digests = _read_lock(folder / LOCK)
     present = {path.name for path in folder.glob("[!.]*.y*ml")}
-    frozen, problems = [], []
+    frozen = []
+    problems: list[Diagnostic] = []
     for name in sorted(present | digests.keys()):
         try:
             frozen.append(_read_frozen(folder / name, digests.get(name)))

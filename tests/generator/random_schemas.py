@@ -5,14 +5,82 @@ import math
 import struct
 
 NAMES = [
-    *("a", "b", "count", "Node", "x_1", "größe", "my-key", "2d", "a b", "", "{x}", 'q"\\'),
-    *("from", "from_", "class", "None", "type", "value", "create", "self", "cls", "name"),
-    *("list", "int", "str", "field", "dataclass", "to_dict", "on", "no", "__x", "__init__"),
-    *("_x_", "mro", "text", "tree", "out", "t", "classmethod", "Struct", "T0", "Variant"),
+    *(
+        "a",
+        "b",
+        "count",
+        "Node",
+        "x_1",
+        "größe",
+        "my-key",
+        "2d",
+        "a b",
+        "",
+        "{x}",
+        'q"\\',
+    ),
+    *(
+        "from",
+        "from_",
+        "class",
+        "None",
+        "type",
+        "value",
+        "create",
+        "self",
+        "cls",
+        "name",
+    ),
+    *(
+        "list",
+        "int",
+        "str",
+        "field",
+        "dataclass",
+        "to_dict",
+        "on",
+        "no",
+        "__x",
+        "__init__",
+    ),
+    *(
+        "_x_",
+        "mro",
+        "text",
+        "tree",
+        "out",
+        "t",
+        "classmethod",
+        "Struct",
+        "T0",
+        "Variant",
+    ),
 ]
 TYPE_NAMES = [
-    *("T0", "T1", "Node", "Größe", "class", "list", "dict", "type", "loads", "DecodeError"),
-    *("Struct", "Union", "Any", "field", "TypeError", "t", "_types", "List", "__T", "value"),
+    *(
+        "T0",
+        "T1",
+        "Node",
+        "Größe",
+        "class",
+        "list",
+        "dict",
+        "type",
+        "loads",
+        "DecodeError",
+    ),
+    *(
+        "Struct",
+        "Union",
+        "Any",
+        "field",
+        "TypeError",
+        "t",
+        "_types",
+        "List",
+        "__T",
+        "value",
+    ),
 ]
 TEXTS = ["", "plain", "größe", "\U0001f600", 'a"b\\c', "line\nbreak\x00", "None", "NaN"]
 INTEGERS = [0, 1, -1, 7, 2**31, 2**63 - 1, -(2**63), 2**64 - 1, 10**30]
@@ -29,7 +97,9 @@ def random_schema(rng, size=5):
         kind = rng.choice(["struct", "struct", "union", "enum"])
         parts = rng.sample(NAMES, rng.randint(kind != "struct", 5))
         if kind == "enum":
-            fields = dict(zip(parts, rng.sample(range(-3, 40), len(parts)), strict=True))
+            fields = dict(
+                zip(parts, rng.sample(range(-3, 40), len(parts)), strict=True)
+            )
         else:
             fields = {x: {"type": _type(rng, names[:place], names, 3)} for x in parts}
         schema[name] = {"kind": kind, "fields": fields}
@@ -38,7 +108,9 @@ def random_schema(rng, size=5):
             if rng.random() < 0.3:
                 # Written out in full and cut short, so that it cannot contain itself.
                 value = random_value(rng, schema, field["type"], 0, whole=True)
-                field["default"] = repr(value) if isinstance(value, (list, dict)) else value
+                field["default"] = (
+                    repr(value) if isinstance(value, (list, dict)) else value
+                )
                 if field["default"] == "None":
                     del field["default"]  # under Optional, that text would mean null
     return schema
@@ -75,14 +147,20 @@ def random_value(rng, schema, type_, room=4, whole=False):
     if kind == "union":
         chosen = [rng.choice(list(fields))]
     else:
-        chosen = [k for k, x in fields.items() if whole or "default" not in x or rng.random() < 0.7]
+        chosen = [
+            k
+            for k, x in fields.items()
+            if whole or "default" not in x or rng.random() < 0.7
+        ]
     return {name: inner(fields[name]["type"]) for name in chosen}
 
 
 def _scalar(rng, name):
     if name == "float":
         [any_bits] = struct.unpack("d", rng.randbytes(8))
-        return rng.choice([*FLOATS, *NONFINITE, any_bits if math.isfinite(any_bits) else 0.1])
+        return rng.choice(
+            [*FLOATS, *NONFINITE, any_bits if math.isfinite(any_bits) else 0.1]
+        )
     return rng.choice({"int": INTEGERS, "bool": [True, False]}.get(name, TEXTS))
 
 

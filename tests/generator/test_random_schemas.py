@@ -6,7 +6,9 @@ import pickle
 import random
 import subprocess
 import sys
+from pathlib import Path
 
+import black
 import jsonschema
 import pytest
 from hypothesis import given, settings
@@ -17,7 +19,13 @@ from tests.generator.support import build, generate, pt2gen
 
 
 def classes_of(package, schema):
-    return dict(zip(schema, (getattr(package, x) for x in package.__all__[-len(schema) :]), strict=True))
+    return dict(
+        zip(
+            schema,
+            (getattr(package, x) for x in package.__all__[-len(schema) :]),
+            strict=True,
+        )
+    )
 
 
 @settings(max_examples=15)
@@ -26,6 +34,9 @@ def test_values_round_trip(tmp_path_factory, seed):
     rng = random.Random(seed)
     schema = random_schema(rng)
     package = build(tmp_path_factory.mktemp("random"), schema)
+    for module in Path(package.__file__).parent.glob("*.py"):
+        if package.CHECKSUM in (code := module.read_text(encoding="utf-8")):
+            assert black.format_str(code, mode=black.Mode()) == code
     for name, cls in list(classes_of(package, schema).items()) * 8:
         text = json.dumps(random_value(rng, schema, name, whole=True))
         value = package.loads(text, cls)
@@ -46,7 +57,9 @@ def test_constructor_and_decoder_agree_on_defaults(tmp_path_factory, seed):
             tree = random_value(rng, schema, name)
             decoded = package.from_dict(cls, tree)
             attributes = dict(zip(schema[name]["fields"], cls.__slots__, strict=True))
-            given_fields = {attributes[k]: getattr(decoded, attributes[k]) for k in tree}
+            given_fields = {
+                attributes[k]: getattr(decoded, attributes[k]) for k in tree
+            }
             assert package.dumps(cls(**given_fields)) == package.dumps(decoded)
 
 
@@ -59,7 +72,9 @@ def test_decoder_and_json_schema_agree_on_damage(tmp_path_factory, seed):
     pt2gen("generate", folder / "schema.yaml", "--out", folder, "--emit", "json-schema")
     definitions = json.loads((folder / "schema.json").read_text())["$defs"]
     for name, cls in classes_of(package, schema).items():
-        oracle = jsonschema.Draft202012Validator({"$defs": definitions, **definitions[name]})
+        oracle = jsonschema.Draft202012Validator(
+            {"$defs": definitions, **definitions[name]}
+        )
         for _ in range(30):
             tree = damage(rng, random_value(rng, schema, name))
             try:

@@ -40,9 +40,13 @@ def find_renames(old: Schema, new: Schema) -> Renames:
     by_shape = defaultdict[Hashable, deque[Definition]](deque)
     for each in fresh.values():
         by_shape[_shape(each, unsettled)].append(each)
-    # Holders first: their fields tell apart the types of equal shape below them.
-    held = {name for each in gone.values() for name in each.references}
-    for before in sorted(gone.values(), key=lambda each: each.name in held):
+    held = {name for x in gone.values() for name in x.references if name != x.name}
+
+    def doubt(each: Definition) -> tuple[bool, bool]:
+        return len(by_shape[_shape(each, unsettled)]) > 1, each.name in held
+
+    # Sure matches and holders first: their fields tell apart the types of equal shape.
+    for before in sorted(gone.values(), key=doubt):
         candidates = by_shape[_shape(before, unsettled)]
         while candidates and before.name in gone:
             if (after := candidates.popleft()).name in fresh:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pt2gen.compat.diff import diff
 from pt2gen.compat.rules import Bump
 from pt2gen.emit.literals import literal, string
-from pt2gen.emit.render import HEADER, render_module
+from pt2gen.emit.render import HEADER, render_modules
 from pt2gen.model import Definition, Named, Schema, Type, Wrapped
 
 
@@ -27,9 +27,8 @@ def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
     steps = [
         _step(old, new) for old, new in zip([None, *schemas], schemas, strict=False)
     ]
-    return {
-        "__init__.py": render_module("history/__init__.py", {"steps": steps}),
-        "py.typed": HEADER,
+    return render_modules("history", {"__init__.py": {"steps": steps}}) | {
+        "py.typed": HEADER
     }
 
 

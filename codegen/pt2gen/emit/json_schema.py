@@ -31,7 +31,7 @@ def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
         "$comment": NOTICE,
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "description": f"Schema version {schema.version}, checksum {schema.checksum}",
-        "anyOf": [_type(Named(name)) for name in roots] or [False],
+        "anyOf": [_type(Named(name)) for name in roots] or [{"not": {}}],
         "$defs": {each.name: _definition(each) for each in schema.definitions},
     }
     return {"schema.json": json.dumps(document, indent=2) + "\n"}

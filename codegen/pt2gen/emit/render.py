@@ -4,15 +4,12 @@ import functools
 from collections.abc import Mapping
 from importlib import resources
 
-import black
 import jinja2
 
 from pt2gen.emit import NOTICE
+from pt2gen.emit.formatting import format_modules
 
 HEADER = f"# {NOTICE}\n"
-
-# Fixed here, so that no project's own settings can change the output.
-_MODE = black.Mode(target_versions={black.TargetVersion.PY310}, line_length=88)
 
 
 @functools.cache
@@ -26,9 +23,15 @@ def _environment() -> jinja2.Environment:
     )
 
 
-def render_module(template: str, context: Mapping[str, object]) -> str:
-    text = _environment().get_template(f"{template}.jinja").render(context)
-    return HEADER + black.format_str(text, mode=_MODE)
+def render_modules(
+    folder: str, contexts: Mapping[str, Mapping[str, object]]
+) -> dict[str, str]:
+    """Each module from the template of its name, with its own context."""
+    texts = {
+        name: _environment().get_template(f"{folder}/{name}.jinja").render(context)
+        for name, context in contexts.items()
+    }
+    return {name: HEADER + text for name, text in format_modules(texts).items()}
 
 
 def copied_modules(folder: str) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """YAML text to nodes and a checksum."""
 
 import hashlib
-import re
 from typing import Any
 
 import yaml
@@ -11,11 +10,11 @@ from pt2gen.frontend.findings import Findings, Mistake
 from pt2gen.frontend.limits import enforce_limits, position
 from pt2gen.frontend.nodes import Entry, Items, Node, Scalar, Table
 from pt2gen.frontend.source import Source
+from pt2gen.frontend.syntax_errors import explain_syntax_error
 from pt2gen.model import Position
 
 _Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
-_UNQUOTED_FLOW_TYPE = re.compile(r"[{,]\s*type:\s*\w+\[")
 
 
 def read_document(source: Source, findings: Findings) -> tuple[Node, str]:
@@ -28,7 +27,7 @@ def read_document(source: Source, findings: Findings) -> tuple[Node, str]:
         enforce_limits(yaml.parse(text, _Loader))
         documents = [x for x in yaml.compose_all(text, _Loader) if x.value != ""]
     except yaml.MarkedYAMLError as error:
-        raise _syntax_mistake(source, error) from None
+        raise explain_syntax_error(source, error) from None
     if not documents:
         raise Mistake(Position(1, 1), "the schema is empty", "`pt2gen init` starts one")
     if len(documents) > 1:
@@ -54,6 +53,9 @@ def _convert(node: yaml.Node, findings: Findings) -> Node:
             merged |= _merged_entries(value, findings)
         elif not isinstance(key, Scalar):
             findings.error(key.at, "a key must be a name, not a list or mapping")
+        elif hidden := [c for c in key.text if not c.isprintable() and c != "\n"]:
+            message = f"this name holds the invisible character U+{ord(hidden[0]):04X}"
+            findings.error(key.at, message, "type the name again")
         elif key.text in own:
             first = own[key.text].key.at.line
             message = f"duplicate key {quoted(key.text)}; the first is on line {first}"
@@ -100,34 +102,3 @@ def _checksum(root: yaml.Node, findings: Findings) -> str:
     else:
         return hashlib.sha256(repr(content).encode()).hexdigest()
     return ""
-
-
-def _syntax_mistake(source: Source, error: yaml.MarkedYAMLError) -> Mistake:
-    at = position(error.problem_mark)
-    opened = position(error.context_mark) if error.context_mark else at
-    for number in (at.line, at.line - 1):
-        line = source.line(number)
-        if "\t" in line.partition("#")[0]:
-            tab = Position(number, line.index("\t") + 1)
-            return Mistake(
-                tab, "YAML does not allow a tab here", "replace tabs with spaces"
-            )
-    line = source.line(at.line)
-    if "\xa0" in line:
-        space = Position(at.line, line.index("\xa0") + 1)
-        return Mistake(
-            space, "this is a no-break space", "replace it with a plain space"
-        )
-    message, fix = f"not valid YAML: {error.problem}", ""
-    if error.context and opened.line != at.line:
-        message += f" ({error.context} on line {opened.line})"
-    if _UNQUOTED_FLOW_TYPE.search(line):
-        fix = 'inside braces, a type with brackets needs quotes: {type: "List[int]"}'
-    elif any(
-        source.line(n).startswith(("<<<<<<<", "======="))
-        for n in (at.line, opened.line, at.line - 1)
-    ):
-        fix = "resolve the merge conflict"
-    elif "mapping values are not allowed" in message:
-        fix = "check this line's indentation and the colon above it; quote text that holds ': '"
-    return Mistake(at, message, fix)

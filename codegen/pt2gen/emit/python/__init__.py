@@ -7,7 +7,7 @@ from pt2gen.emit.python.decoders import decoders_context
 from pt2gen.emit.python.encoders import encoders_context
 from pt2gen.emit.python.names import EXPORTS, Names
 from pt2gen.emit.python.tables import tables_context
-from pt2gen.emit.render import HEADER, copied_modules, render_module
+from pt2gen.emit.render import HEADER, copied_modules, render_modules
 from pt2gen.model import Schema
 
 
@@ -34,8 +34,8 @@ _MODULES = {
 def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
     files = copied_modules("runtime")
     names = Names(schema, [name.removesuffix(".py") for name in (*files, *_MODULES)])
-    for name, context in _MODULES.items():
-        files[name] = render_module(
-            f"python/{name}", {"schema": schema, **context(schema, names)}
-        )
-    return files | {"py.typed": HEADER}
+    contexts = {
+        name: {"schema": schema, **make(schema, names)}
+        for name, make in _MODULES.items()
+    }
+    return files | render_modules("python", contexts) | {"py.typed": HEADER}

@@ -191,7 +191,9 @@ class _TypesModule:
     def instance(self, wire: Any, definition: Definition) -> str:
         owner, cls = definition.name, self.type_name(definition.name)
         if definition.kind == "enum":
-            return f"{cls}.{self.names.part(owner, definition.members_by_number[wire].name)}"
+            member = self.names.part(owner, definition.members_by_number[wire].name)
+            # Type checkers take `Enum._x__` for a plain attribute.
+            return f'{cls}["{member}"]' if member[0] == "_" else f"{cls}.{member}"
         arguments = (
             f"{self.names.part(owner, key)}={self.value(item, definition.fields_by_name[key].type)}"
             for key, item in wire.items()

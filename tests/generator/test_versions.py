@@ -1,0 +1,240 @@
+"""Gate 3, histories and settings, in a project that `pt2gen init` started."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.generator.support import import_package, pt2gen, snapshot
+
+MINOR = "    RED: 1\n", "    RED: 1\n    BLUE: 2\n"
+MAJOR = "    RED: 1\n", ""
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    pt2gen("init", folder, "--package", "shapes")
+    pt2gen("freeze", folder / "schema.yaml")
+    return folder
+
+
+@pytest.fixture
+def project(released, tmp_path, monkeypatch):
+    shutil.copytree(released, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(("change", "version"), [(MINOR, (1, 1)), (MAJOR, (2, 0))])
+def test_an_edit_needs_its_bump(project, change, version):
+    edit(project / "schema.yaml", *change)
+    before = snapshot(project)
+    for command in (["check"], ["generate", "--restamp"]):
+        assert (
+            f"write `SCHEMA_VERSION: {list(version)}`"
+            in pt2gen(*command, exits=1).stderr
+        )
+    assert snapshot(project) == before
+    pt2gen("generate", "--bump")
+    pt2gen("check")
+    assert version == import_package(project / "shapes").SCHEMA_VERSION
+
+
+def test_a_minor_bump_is_too_small_for_a_major_change(project):
+    edit(project / "schema.yaml", *MAJOR)
+    edit(project / "schema.yaml", "[1, 0]", "[1, 9]")
+    assert "[member-removed]" in pt2gen("generate", "--restamp", exits=1).stderr
+
+
+def test_a_fallen_version_is_refused(project):
+    edit(project / "schema.yaml", "[1, 0]", "[0, 9]")
+    assert "fallen to 0.9 from 1.0" in pt2gen("generate", "--restamp", exits=1).stderr
+
+
+def test_many_edits_need_one_bump_until_the_next_release(project):
+    schema = project / "schema.yaml"
+    edit(schema, *MINOR)
+    pt2gen("generate", "--bump")
+    edit(schema, "BLUE: 2\n", "BLUE: 2\n    GREEN: 3\n")
+    pt2gen("generate", "--bump")
+    assert "[1, 1]" in schema.read_text()
+    assert "schemas/1.1.yaml" in pt2gen("freeze").stdout
+    assert "frozen already" in pt2gen("freeze").stdout
+    edit(schema, "GREEN: 3\n", "GREEN: 3\n    PINK: 4\n")
+    assert "[1, 2]" in pt2gen("check", exits=1).stderr
+    assert "stale" in pt2gen("freeze", exits=1).stderr
+
+
+def test_bump_changes_only_the_numbers_and_the_checksum(project):
+    schema = project / "schema.yaml"
+    edit(schema, "SCHEMA_VERSION: [1, 0]", "SCHEMA_VERSION:\n- 1  # major\n- '0'")
+    edit(schema, *MAJOR)
+    before = schema.read_text()
+    schema.write_bytes(before.replace("\n", "\r\n").encode("utf-16"))
+    pt2gen("generate", "--bump")
+    expected = before.replace("- 1 ", "- 2 ").replace("\n", "\r\n")
+    assert re.sub("<<.*>>", "", schema.read_bytes().decode("utf-16")) == re.sub(
+        "<<.*>>", "", expected
+    )
+
+
+def test_no_version_lets_a_retired_number_return(project):
+    edit(project / "schema.yaml", *MAJOR)
+    pt2gen("generate", "--bump")
+    pt2gen("freeze")
+    edit(project / "schema.yaml", "BLACK: 0\n", "BLACK: 0\n    GREEN: 1\n")
+    assert (
+        "1 meant RED up to version 1.0" in pt2gen("generate", "--bump", exits=1).stderr
+    )
+    assert (
+        "no version allows this"
+        in pt2gen("diff", "schemas/2.0.yaml", "schema.yaml").stdout
+    )
+
+
+TAMPERING = {
+    "was edited": lambda x: edit(x, "RED", "PINK"),
+    "1.0.yaml: error: a frozen schema was edited": lambda x: edit(
+        x, "kind: enum", "kind:"
+    ),
+    "is missing": lambda x: x.unlink(),
+    "not listed": lambda x: shutil.copy(x, x.with_name("1.5.yaml")),
+    "does not exist": lambda x: shutil.rmtree(x.parent),
+    "DIGEST": lambda x: x.with_name("SHA256SUMS").write_text("<<<<<<< HEAD x"),
+}
+
+
+@pytest.mark.parametrize("words", TAMPERING)
+def test_a_history_cannot_change(project, words):
+    TAMPERING[words](project / "schemas/1.0.yaml")
+    assert words in pt2gen("check", exits=1).stderr
+
+
+def test_restamping_a_frozen_schema_does_not_hide_an_edit(project):
+    edit(project / "schemas/1.0.yaml", "RED", "PINK")
+    pt2gen("generate", "schemas/1.0.yaml", "--out", "scratch", "--restamp")
+    assert "was edited" in pt2gen("check", exits=1).stderr
+
+
+def test_a_crlf_history_is_not_an_edit(project):
+    for path in (project / "schemas").iterdir():
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert pt2gen("check").output == "in lockstep\n"
+
+
+def test_a_history_is_for_its_own_schema_alone(project):
+    shutil.copy("schema.yaml", "other.yaml")
+    for name in ("schema.yaml", "other.yaml"):
+        edit(project / name, *MAJOR)
+    assert (
+        "skipped" in pt2gen("generate", "other.yaml", "--out", "o", "--restamp").stderr
+    )
+    pt2gen("generate", "schema.yaml", "--out", "o", "--restamp", exits=1)
+    assert (
+        "[2, 0]"
+        in pt2gen(
+            "check",
+            "other.yaml",
+            "--out",
+            "o",
+            "--against",
+            "schemas/1.0.yaml",
+            exits=1,
+        ).stderr
+    )
+
+
+def test_against_a_git_ref(project):
+    git("init")
+    git("commit", "--allow-empty", "-m", "empty")
+    git("add", ".")
+    git("commit", "-m", "first")
+    edit(project / "schema.yaml", *MINOR)
+    pt2gen("generate", "--bump")
+    git("commit", "-am", "second")
+    edit(project / "schema.yaml", "    BLUE: 2\n", "")
+    pt2gen("generate", "--restamp")
+    assert (
+        "since 1.1 (HEAD:schema.yaml)"
+        in pt2gen("check", "--against", "HEAD", exits=1).stderr
+    )
+    pt2gen("check", "--against", "HEAD~1")
+    pt2gen("check", "--against", "HEAD:schemas/1.0.yaml")
+    assert "skipped" in pt2gen("check", "--against", "HEAD~2").stderr
+    assert "member-removed" in pt2gen("diff", "HEAD", "schema.yaml").stdout
+    for bad in ("nowhere", "--output=x"):
+        assert (
+            "neither a file nor a git ref"
+            in pt2gen("check", f"--against={bad}", exits=1).stderr
+        )
+
+
+def test_settings_are_found_from_a_subfolder(project, monkeypatch):
+    monkeypatch.chdir(project / "shapes")
+    assert pt2gen("check").output == "in lockstep\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ('histroy = "x"', "did you mean 'history'?"),
+        ("only = 1", "must be a list"),
+        ('only = ["Circel"]', "did you mean 'Circle'?"),
+        ('emit = "rust"', "unknown emitter"),
+        ('outputs = [{out = "shapes"}]', "same `out`"),
+        ("oops", "line 5"),
+    ],
+)
+def test_a_bad_setting_is_named(project, line, words):
+    with (project / "pyproject.toml").open("a") as file:
+        file.write(line + "\n")
+    assert words in pt2gen("check", exits=1).stderr
+
+
+def test_further_outputs(project):
+    with (project / "pyproject.toml").open("a") as file:
+        file.write(
+            'outputs = [{out = "part", only = ["Drawing"]}, {out = "past", emit = "history"}]'
+        )
+    edit(project / "schema.yaml", *MAJOR)
+    pt2gen("generate", "--bump")
+    part, past = import_package(project / "part"), import_package(project / "past")
+    assert part.loads(
+        '{"name": "", "shapes": [{"text": ""}]}', part.Drawing
+    ).shapes == [{"text": ""}]
+    assert past.CHANGES == {
+        (1, 0): (),
+        (2, 0): (("member-removed", "Color.RED", "major"),),
+    }
+    assert [list(past.types(x)["Color"].members) for x in past.VERSIONS] == [
+        ["BLACK", "RED"],
+        ["BLACK"],
+    ]
+    pt2gen("freeze")
+    pt2gen("check")
+
+
+def test_init_adds_to_a_pyproject_and_overwrites_nothing(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[project]\nname = "app"')
+    pt2gen("init", tmp_path)
+    assert (
+        (tmp_path / "pyproject.toml")
+        .read_text()
+        .startswith('[project]\nname = "app"\n\n[tool.pt2gen]')
+    )
+    before = snapshot(tmp_path)
+    assert "overwrites nothing" in pt2gen("init", tmp_path, exits=1).stderr
+    assert snapshot(tmp_path) == before
