@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 TORCH_BIN := .venv-torch/bin
 
-.PHONY: regen check test test-full lint bench
+.PHONY: regen check freeze test test-full lint bench
 
 regen: .venv/ready  ## Restamp schema.yaml and write generated/
 	@$(BIN)/pt2gen generate --restamp $(if $(BUMP),--bump) $(if $(AGAINST),--against $(AGAINST))
 
 check: .venv/ready  ## Fail unless schema, version and generated code agree
 	@$(BIN)/pt2gen check $(if $(AGAINST),--against $(AGAINST))
+
+freeze: check  ## Release the schema: add it to schemas/torch/
+	@$(BIN)/pt2gen freeze
 
 test: .venv/ready  ## The tests that need neither torch nor ../shared
 	$(BIN)/pytest -q -n auto
@@ -22,6 +25,7 @@ lint: .venv-torch/ready
 	$(TORCH_BIN)/mypy
 
 bench: .venv-torch/ready  ## Every speed and memory target; SUITES="codec" picks some
+	@$(TORCH_BIN)/python -m compileall -q codegen generated src  # as an install does
 	$(TORCH_BIN)/python -m benchmarks $(SUITES)
 
 .venv/ready: pyproject.toml
@@ -34,5 +38,5 @@ bench: .venv-torch/ready  ## Every speed and memory target; SUITES="codec" picks
 	$(PYTHON) -m venv .venv-torch
 	$(TORCH_BIN)/pip install -q torch==2.13.0
 	$(TORCH_BIN)/pip install -q --no-deps executorch==1.4.1 torchao==0.18.0
-	$(TORCH_BIN)/pip install -q --no-warn-conflicts -e ".[test,lint,bench]" flatbuffers ruamel.yaml tabulate expecttest
+	$(TORCH_BIN)/pip install -q --no-warn-conflicts -e ".[test,browser,lint,bench]" flatbuffers ruamel.yaml tabulate expecttest
 	@touch $@

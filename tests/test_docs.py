@@ -58,7 +58,9 @@ def matches(expected, output):
 
 
 def run_console(block, folder, env):
-    for command, expected in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
+    for command, expected in re.findall(
+        r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.M
+    ):
         done = subprocess.run(
             ["bash", "-c", command],
             cwd=folder,
@@ -82,7 +84,7 @@ def run_python(block, python):
     assert failure == "''\n", block + failure
 
 
-@pytest.mark.parametrize("page", page_cases())
+@pytest.mark.parametrize("page", list(page_cases()))
 def test_examples(page, tmp_path):
     shutil.copytree(FIXTURES, tmp_path / "tests" / "fixtures")
     shutil.copy(FIXTURES / "torch-2.13" / "mlp.pt2", tmp_path / "model.pt2")
@@ -111,10 +113,14 @@ def test_links_lead_somewhere(page):
         assert file.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.M)
-            slugs = [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
+            slugs = [
+                re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings
+            ]
             assert anchor in slugs, f"{target}#{anchor}"
 
 
 def test_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [
+        page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme
+    ] == []
