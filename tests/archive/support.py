@@ -3,10 +3,14 @@
 import hashlib
 import io
 import json
+import os
 import warnings
 import zipfile
 
+import numpy as np
+
 import pt2kit
+from pt2kit import Storage, Tensor
 from tests.paths import FIXTURES
 
 MLP = FIXTURES / "torch-2.13" / "mlp.pt2"
@@ -97,3 +101,22 @@ def read_everything(source):
                 _ = delegate.processed_bytes, delegate.compile_specs
                 _ = delegate.named_data, delegate.original.tensors()
         return archive.tobytes("latest" if archive.release.family == "torch" else None)
+
+
+class SparseFile(io.FileIO):
+    def write(self, data):
+        if len(data) < 1 << 20:
+            return super().write(data)
+        self.seek(len(data), os.SEEK_CUR)
+        return len(data)
+
+
+def save_past_4_gib(path, release):
+    """The MLP behind a tensor of zeros that needs 64-bit sizes and offsets."""
+    size = (1 << 32) + (4 << 20)
+    archive = pt2kit.open(MLP)
+    zeros = Tensor("uint8", (size,), Storage(np.zeros(size, np.uint8)))
+    archive.set_tensors({"huge": zeros} | archive.tensors())
+    with SparseFile(path, "w") as file:
+        archive.save(file, release)
+    return size

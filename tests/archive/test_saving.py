@@ -1,6 +1,5 @@
 import dataclasses
 import io
-import os
 import struct
 import zipfile
 
@@ -8,7 +7,6 @@ import numpy as np
 import pytest
 
 import pt2kit
-from pt2kit import Storage, Tensor
 from pt2kit.archive import DTYPES, shared_tensors
 from pt2kit.migrate import parse_release
 from tests.archive.support import (
@@ -19,6 +17,7 @@ from tests.archive.support import (
     facts_of,
     fixture,
     members_of,
+    save_past_4_gib,
     tensor_facts,
 )
 
@@ -207,9 +206,24 @@ def test_so_are_fields_of_a_newer_weights_config():
     data = altered(MLP, {CONFIG: lambda tree: tree.update(codec="zstd")})
     archive = pt2kit.open(data)
     with pytest.warns(pt2kit.FormatWarning, match="codec"):
-        assert b"zstd" in archive.tobytes()
+        assert tensor_facts(archive) == facts_of(MLP)["tensors"]
+    assert b"zstd" in archive.tobytes()
     with pytest.raises(pt2kit.ConversionError, match="codec"):
         archive.tobytes("2.8")
+
+
+def test_an_archive_with_a_newer_dtype_can_still_be_saved():
+    members = members_of(altered(MLP, {PROGRAM: from_the_future}))
+    newer = {
+        n: members[n].replace(b'"dtype": 7', b'"dtype": 99') for n in (PROGRAM, CONFIG)
+    }
+    archive = pt2kit.open(altered(MLP, newer))
+    with pytest.raises(pt2kit.FormatError, match=r"dtype.*99"):
+        archive.tensors()
+    with pytest.raises(pt2kit.FormatError, match=r"schema 8\.99, newer than.*dtype"):
+        archive.program()
+    archive.extra_files["note"] = b"kept"
+    assert newer.items() <= members_of(archive.tobytes()).items()
 
 
 def test_tensors_without_data_never_become_zeros():
@@ -284,25 +298,6 @@ def test_more_members_than_a_plain_zip_counts():
     archive = pt2kit.open(MLP)
     archive.extra_files.update({str(number): b"" for number in range(66_000)})
     assert len(pt2kit.open(archive.tobytes()).extra_files) == 66_000
-
-
-class SparseFile(io.FileIO):
-    def write(self, data):
-        if len(data) < 1 << 20:
-            return super().write(data)
-        self.seek(len(data), os.SEEK_CUR)
-        return len(data)
-
-
-def save_past_4_gib(path, release):
-    """The MLP behind a tensor of zeros that needs 64-bit sizes and offsets."""
-    size = (1 << 32) + (4 << 20)
-    archive = pt2kit.open(MLP)
-    zeros = Tensor("uint8", (size,), Storage(np.zeros(size, np.uint8)))
-    archive.set_tensors({"huge": zeros} | archive.tensors())
-    with SparseFile(path, "w") as file:
-        archive.save(file, release)
-    return size
 
 
 @pytest.mark.slow

@@ -22,8 +22,8 @@ from tests.archive.support import (
     facts_of,
     fixture,
     members_of,
+    save_past_4_gib,
 )
-from tests.archive.test_saving import save_past_4_gib
 from tests.paths import case_id, shared_files
 from tests.torch_support import assert_runs, executorch_load, torch_load
 

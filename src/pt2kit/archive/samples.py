@@ -18,9 +18,9 @@ def read_samples(blob: Blob | None, where: str) -> SampleInputs | None:
     if not value:
         return None  # a program that was loaded without any is saved with an empty dict
     match value:
-        case (tuple(args) | list(args), dict(kwargs)):
+        case (tuple() | list() as args, dict(kwargs)):
             return tuple(args), kwargs
-        case (tuple(args) | list(args), None):
+        case (tuple() | list() as args, None):
             return tuple(args), {}
     raise FormatError(f"{where}: expected a pickled pair of args and kwargs")
 
@@ -31,6 +31,6 @@ def write_samples(inputs: SampleInputs | bytes | None) -> Blob:
             return Region(b"")
         case bytes():
             return Region(inputs)
-        case (tuple(args) | list(args), dict(kwargs)):
+        case (tuple() | list() as args, dict(kwargs)):
             return PayloadStream((tuple(args), kwargs)).laid_out()
     raise Error("sample inputs are a pair of a tuple of args and a dict of kwargs")

@@ -15,6 +15,7 @@ Progress = Callable[[int, int], object]  # bytes done, bytes in all
 CHUNK_BYTES = 4 * MIB
 _SPOOL_IN_MEMORY = 32 * MIB
 _SMALLEST_EVICTION = 1 << 16
+_HUGE_PAGE = 2 * MIB
 
 
 class Blob(ABC):
@@ -62,8 +63,9 @@ class MappedFile:
     def evict(self, start: int, size: int) -> None:
         """Unmap pages that were streamed, so that they do not count as our memory."""
         if self._evictable and size >= _SMALLEST_EVICTION:
-            slack = start % mmap.PAGESIZE
-            self.map.madvise(mmap.MADV_DONTNEED, start - slack, size + slack)
+            # A fault maps a whole huge page, and so brings back bytes from before.
+            first = max(0, start // _HUGE_PAGE - 1) * _HUGE_PAGE
+            self.map.madvise(mmap.MADV_DONTNEED, first, start + size - first)
 
 
 class Region(Blob):

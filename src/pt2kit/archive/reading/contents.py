@@ -81,13 +81,20 @@ class StoredProgram:
         data = self.read()
         release = self._release or self._detect(data)
         unknown: list[str] = []
-        with located(self.where):
+        with located(self._where_with_version(data, release)):
             program = migrate.read_program(
                 data, release, unknown=unknown.append, describe=describe_literal
             )
         if self._unknown_fields is None:
             self._unknown_fields = warn_of_unknown(self.where, unknown)
         return program
+
+    def _where_with_version(self, data: bytes, release: migrate.Release) -> str:
+        """What looks like damage in a file from the future is rather news."""
+        major, minor = version = migrate.read_stamp(data).version
+        if version <= release.schema_version:
+            return self.where
+        return f"{self.where} (schema {major}.{minor}, newer than this pt2kit knows)"
 
     def _detect(self, data: bytes) -> migrate.Release:
         raw = any(isinstance(t, RawTable) for t in (self.weights, self.constants))

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import pt2schema as s
 from pt2kit.archive.container.blobs import Blob, Unreadable
@@ -85,37 +86,55 @@ class _RawSource:
     def where(self) -> str:
         return f"{self.label}: {quoted(self.member)}"
 
-    def read_config(self) -> tuple[dict[str, s.PayloadMeta], tuple[str, ...]]:
+    def read_tree(self) -> Any:
         blob = self.files[self.member]
         check_size(self.where, "JSON", blob.size, MAX_JSON_BYTES)
+        try:
+            return s.parse(blob.read())
+        except s.DecodeError as error:
+            raise FormatError(f"{self.where}: {error}") from None
+
+    def read_config(
+        self, tree: Any
+    ) -> tuple[dict[str, s.PayloadMeta], tuple[str, ...]]:
         unknown: list[str] = []
         try:
-            config = s.loads(blob.read(), s.PayloadConfig, unknown=unknown.append)
+            config = s.from_dict(s.PayloadConfig, tree, unknown=unknown.append)
         except s.DecodeError as error:
             raise FormatError(f"{self.where}: {error}") from None
         return config.config, warn_of_unknown(self.where, unknown)
 
+    def read_places(self, tree: Any) -> list[tuple[str, Format | None]]:
+        """Each entry's member, and its format if pickled. A newer dtype is no obstacle."""
+        try:
+            entries = tree["config"].values()
+            return [self._place(e["path_name"], e["use_pickle"]) for e in entries]
+        except (AttributeError, KeyError, TypeError):
+            raise FormatError(
+                f"{self.where}: expected a config of entries with path_name and use_pickle"
+            ) from None
+
     def read_values(self, config: Mapping[str, s.PayloadMeta]) -> dict[str, Value]:
         return {name: self._value(name, entry) for name, entry in config.items()}
 
-    def pickle_format(self, entry: s.PayloadMeta) -> Format | None:
-        # For constants, torch goes by the member's name and ignores `use_pickle`.
-        formats: tuple[Format, ...] = ("torchbind", "pickle")
-        for form in formats if self.kind == CONSTANTS else ():
-            if entry.path_name.startswith(OBJECT_PREFIX[form]):
-                return form
-        return "torch.save" if entry.use_pickle else None
-
-    def blob(self, entry: s.PayloadMeta) -> Blob:
-        member = self.kind.folder + entry.path_name
+    def blob(self, member: str) -> Blob:
         missing = Unreadable(f"its member {quoted(member)} is missing")
         return self.files.get(member, missing)
 
+    def _place(self, path_name: str, use_pickle: bool) -> tuple[str, Format | None]:
+        member = self.kind.folder + path_name
+        # For constants, torch goes by the member's name and ignores `use_pickle`.
+        formats: tuple[Format, ...] = ("torchbind", "pickle")
+        for form in formats if self.kind == CONSTANTS else ():
+            if path_name.startswith(OBJECT_PREFIX[form]):
+                return member, form
+        return member, "torch.save" if use_pickle else None
+
     def _value(self, name: str, entry: s.PayloadMeta) -> Value:
-        member = self.kind.folder + entry.path_name
+        member, form = self._place(entry.path_name, entry.use_pickle)
         where = f"{self.label}: {quoted(member)}: {quoted(name)}"
-        blob = self.blob(entry)
-        if form := self.pickle_format(entry):
+        blob = self.blob(member)
+        if form:
             opaque = Opaque(blob, form, entry.is_param, entry.tensor_meta, where)
             if member not in self.shared.unpickled:
                 self.shared.unpickled[member] = plain_or_opaque(opaque)
@@ -155,7 +174,9 @@ class RawTable(Table):
     ) -> None:
         self.member = member
         self._source = source = _RawSource(kind, member, files, shared, label)
-        self._config = config = Once(source.read_config)
+        tree = Once(source.read_tree)
+        self._places = Once(lambda: source.read_places(tree()))
+        self._config = config = Once(lambda: source.read_config(tree()))
         self._read = Once(lambda: source.read_values(config()[0]))
 
     @property
@@ -166,19 +187,18 @@ class RawTable(Table):
         return self._read()
 
     def members(self) -> Mapping[str, Blob]:
-        files, folder = self._source.files, self._source.kind.folder
-        names = [folder + entry.path_name for entry in self._config()[0].values()]
+        files = self._source.files
+        names = [member for member, _ in self._places()]
         return {name: files[name] for name in (*names, self.member) if name in files}
 
     def pickled(self) -> dict[str, Opaque]:
         """The members that torch would unpickle."""
-        source, found = self._source, {}
-        for entry in self._config()[0].values():
-            if form := source.pickle_format(entry):
-                member = source.kind.folder + entry.path_name
-                where = f"{source.label}: {quoted(member)}"
-                found[member] = Opaque(source.blob(entry), form, where=where)
-        return found
+        blob, label = self._source.blob, self._source.label
+        return {
+            member: Opaque(blob(member), form, where=f"{label}: {quoted(member)}")
+            for member, form in self._places()
+            if form
+        }
 
 
 def warn_of_unknown(where: str, paths: Iterable[str]) -> tuple[str, ...]:

@@ -37,6 +37,9 @@ def portable_values(
         )
     if objects and source != target:
         _check_objects(objects, source, target)
+        # Every loader of raw weights takes a torch.save member; not all take a pickle.
+        plain = {name: v for name, v in objects.items() if v.format == "pickle"}
+        result |= {name: Opaque.of(v.tree(), v.where) for name, v in plain.items()}
         notes.append(
             f"carried pickled objects unchanged; {target.title} needs their classes: {listed(objects)}"
         )
