@@ -1,0 +1,65 @@
+"""How far apart the elements of two tensors lie. Both are read a block at a time."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from pt2kit.archive import DTYPES, Tensor
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_BLOCK = 1 << 18  # elements
+
+
+def distance(old: Tensor, new: Tensor) -> tuple[int | float, int]:
+    """The largest absolute difference, and the number of elements that differ.
+
+    The shapes are equal. NaN equals NaN, and is infinitely far from any number.
+    """
+    largest: int | float = 0
+    count = 0
+    for ours, theirs in zip(_blocks(old), _blocks(new), strict=True):
+        gaps = _gaps(ours, theirs)
+        largest = max(largest, gaps.max().item())
+        count += int((gaps != 0).sum())
+    return largest, count
+
+
+def _blocks(tensor: Tensor) -> Iterator["NDArray[Any]"]:
+    import numpy as np
+
+    dtype = DTYPES[tensor.dtype].numpy()
+    size = _BLOCK * tensor.itemsize
+    pending = bytearray()
+    for chunk in tensor.chunks():
+        pending += chunk
+        while len(pending) >= size:
+            yield np.frombuffer(pending[:size], dtype)
+            del pending[:size]
+    if pending:
+        yield np.frombuffer(pending, dtype)
+
+
+def _gaps(old: "NDArray[Any]", new: "NDArray[Any]") -> "NDArray[Any]":
+    import numpy as np
+
+    gaps: NDArray[Any]
+    if old.dtype == new.dtype and old.dtype.kind in "iub":
+        # Exact even for 64 bits: the unsigned difference wraps to the true one.
+        high, low = np.maximum(old, new), np.minimum(old, new)
+        gaps = high.astype(np.uint64) - low.astype(np.uint64)
+        return gaps
+    with np.errstate(all="ignore"):
+        old, new = _widened(old), _widened(new)
+        gaps = np.abs(old - new)
+    gaps[np.isnan(gaps)] = np.inf
+    gaps[(old == new) | np.isnan(old) & np.isnan(new)] = 0
+    return gaps
+
+
+def _widened(block: "NDArray[Any]") -> "NDArray[Any]":
+    import numpy as np
+
+    if block.dtype == DTYPES["complex32"].numpy():
+        return block.view(np.float16).astype(np.float64).view(np.complex128)
+    return block.astype(np.complex128 if block.dtype.kind == "c" else np.float64)
