@@ -1,12 +1,19 @@
-"""Make changed copies of fixtures, with the standard library alone."""
+"""Make changed copies of fixtures without pt2kit, and see what it finds in them."""
 
 import io
 import json
 import zipfile
 
+from pt2kit import graph
 from tests.paths import FIXTURES
 
 HEAD = FIXTURES / "torch-2.13"
+G = "$.graph_module.graph"
+SPECS = "$.graph_module.signature"
+
+
+def found(source, **options):
+    return [(f.code, f.path) for f in graph.validate(source, **options)]
 
 
 def members_of(path):

@@ -1,7 +1,9 @@
 """One way to the programs of an archive, or of a file of bare JSON."""
 
 import contextlib
+import io
 import os
+import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO
@@ -9,8 +11,9 @@ from typing import IO
 import pt2schema as s
 from pt2kit import archive as archives
 from pt2kit import migrate
-from pt2kit.archive import Archive
-from pt2kit.archive.limits import MAX_JSON_BYTES, check_size
+from pt2kit.archive import Archive, PickleInfo
+from pt2kit.archive.layout import FLAT_PROGRAM
+from pt2kit.archive.limits import MAX_JSON_BYTES, MIB, check_size
 from pt2kit.archive.messages import located, quoted
 from pt2kit.archive.reading.tables import warn_of_unknown
 from pt2kit.errors import BareProgramError, Error
@@ -24,6 +27,17 @@ class BareProgram:
     label: str
     data: bytes = field(repr=False)
     release: migrate.Release
+
+    def pickles(self) -> list[PickleInfo]:
+        """torch 2.1 put pickles inside the JSON, where an archive knows to look."""
+        if self.release != "2.1":
+            return []
+        import zipfile
+
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as container:
+            container.writestr(FLAT_PROGRAM, self.data)
+        return archives.open(buffer.getvalue()).pickles()
 
 
 @dataclass(frozen=True)
@@ -54,39 +68,45 @@ def opened(source: Source) -> Iterator[Archive | BareProgram]:
     if isinstance(source, Archive):
         yield source
         return
+    found = _open(source)
     try:
-        archive = archives.open(source)
+        yield found
+    finally:
+        if isinstance(found, Archive):
+            found.close()
+
+
+def _open(source: File) -> Archive | BareProgram:
+    if isinstance(source, str | os.PathLike) and _is_pipe(source):
+        with open(source, "rb") as pipe:  # which can be read only once
+            is_zip = pipe.peek(1).startswith(b"P")
+            return archives.open(pipe) if is_zip else _bare(pipe)
+    try:
+        return archives.open(source)
     except BareProgramError:
-        if not _can_read_again(source):
+        if isinstance(source, str | os.PathLike):
+            with open(source, "rb") as file:
+                return _bare(file)
+        stream = io.BytesIO(source) if isinstance(source, bytes) else source
+        if not stream.seekable():
             raise
-        archive = None
-    if archive is None:
-        yield _bare(source)
-        return
-    with archive:
-        yield archive
+        stream.seek(0)
+        return _bare(stream)
 
 
-def _can_read_again(source: File) -> bool:
-    if isinstance(source, str | os.PathLike):
-        return os.path.isfile(source)
-    return isinstance(source, bytes) or source.seekable()
+def _is_pipe(path: str | os.PathLike[str]) -> bool:
+    return os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode)
 
 
-def _bare(source: File) -> BareProgram:
-    label = "<memory>"
-    if isinstance(source, str | os.PathLike):
-        label = os.fspath(source)
-        check_size(label, "JSON", os.path.getsize(source), MAX_JSON_BYTES)
-        with open(source, "rb") as file:
-            data = file.read()
-    elif isinstance(source, bytes):
-        data = source
-    else:
-        source.seek(0)
-        data = source.read()
+def _bare(file: IO[bytes]) -> BareProgram:
+    label = str(getattr(file, "name", "<memory>"))
+    data = bytearray()
+    while chunk := file.read(MIB):
+        data += chunk
+        check_size(label, "JSON", len(data), MAX_JSON_BYTES)
+    text = bytes(data)
     with located(label):
-        return BareProgram(label, data, migrate.detect_release(data))
+        return BareProgram(label, text, migrate.detect_release(text))
 
 
 def stored_programs(

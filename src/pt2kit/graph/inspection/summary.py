@@ -13,7 +13,13 @@ from pt2kit.graph.inspection import facts
 from pt2kit.graph.operators import is_custom_operator
 from pt2kit.graph.signature import STORED_KINDS, Port, program_inputs, program_outputs
 from pt2kit.graph.sizes import expression_text
-from pt2kit.graph.sources import Source, StoredProgram, opened, stored_programs
+from pt2kit.graph.sources import (
+    BareProgram,
+    Source,
+    StoredProgram,
+    opened,
+    stored_programs,
+)
 from pt2kit.graph.text import dtype_name, format_argument, format_type, size_value
 from pt2kit.graph.walking import value_metadata, walk_graphs
 
@@ -27,6 +33,7 @@ def inspect(source: Source, program: str | None = None) -> facts.ArchiveSummary:
             path=found.label,
             release=str(found.release),
             layout="json",
+            pickles=_pickles(found),
             programs=[_program(each) for each in stored_programs(found, program)],
         )
         return _with_members(summary, found) if isinstance(found, Archive) else summary
@@ -41,7 +48,6 @@ def _with_members(
     return replace(
         summary,
         layout=archive.layout,
-        pickles=_pickles(archive),
         extra_files=[
             replace(file, name=file.name.partition("/")[2])
             for role, file in members
@@ -51,7 +57,7 @@ def _with_members(
     )
 
 
-def _pickles(archive: Archive) -> list[facts.PickleSummary]:
+def _pickles(source: Archive | BareProgram) -> list[facts.PickleSummary]:
     return [
         facts.PickleSummary(
             member=pickle.member,
@@ -59,7 +65,7 @@ def _pickles(archive: Archive) -> list[facts.PickleSummary]:
             imports=list(pickle.foreign),
             problem=pickle.problem,
         )
-        for pickle in archive.pickles()
+        for pickle in source.pickles()
     ]
 
 

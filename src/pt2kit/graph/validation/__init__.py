@@ -66,8 +66,7 @@ def _check_source(source: Archive | BareProgram, no_pickle: bool) -> Iterator[Fi
     for stored in stored_programs(source):
         for finding in _check_stored(stored, no_pickle):
             yield replace(finding, program=stored.name)
-    if isinstance(source, Archive):
-        yield from payloads.check_pickles(source, no_pickle)
+    yield from payloads.check_pickles(source.pickles(), no_pickle)
 
 
 def _check_stored(stored: StoredProgram, no_pickle: bool) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import pt2schema as s
-from pt2kit.archive import Archive, Opaque, Tensor, layout
+from pt2kit.archive import Archive, Opaque, PickleInfo, Tensor, layout
 from pt2kit.archive.container.blobs import Progress
 from pt2kit.archive.messages import listed
 from pt2kit.errors import Error, FormatError
@@ -51,8 +51,8 @@ def _required_members(archive: Archive, present: set[str]) -> Iterator[str]:
             yield layout.samples_member(container, name)
 
 
-def check_pickles(archive: Archive, no_pickle: bool) -> Iterator[Finding]:
-    for pickle in archive.pickles():
+def check_pickles(pickles: list[PickleInfo], no_pickle: bool) -> Iterator[Finding]:
+    for pickle in pickles:
         if pickle.foreign:
             message = f"torch would import {listed(pickle.foreign)} to load this pickle"
         elif pickle.problem and (
