@@ -1,0 +1,165 @@
+"""`pt2kit edit`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+import pt2kit
+from pt2kit import graph
+from pt2kit.archive import Archive
+from pt2kit.archive.layout import DEFAULT_PROGRAM
+from pt2kit.archive.messages import quoted
+from pt2kit.archive.tensor_meta import parse_device
+from pt2kit.cli import terminal
+from pt2kit.cli.saving import save, saving_options
+from pt2kit.errors import Error
+from pt2kit.migrate import Release
+
+
+@dataclass(frozen=True)
+class _Edits:
+    merge: tuple[str, ...]
+    rename: tuple[str, ...]
+    extract: str | None
+    add_extra: tuple[str, ...]
+    remove_extra: tuple[str, ...]
+    remove_member: tuple[str, ...]
+    device: tuple[str, ...]
+    strip_sample_inputs: bool
+    strip_weights: bool
+    strip_debug: bool
+    strip_modules: bool
+
+
+def _flag(name: str, text: str) -> Any:
+    return click.option(name, is_flag=True, help=text)
+
+
+def _repeated(name: str, metavar: str, text: str) -> Any:
+    return click.option(name, metavar=metavar, multiple=True, help=text)
+
+
+@click.command()
+@click.argument("file", metavar="IN", type=click.Path(readable=False))
+@click.argument("out", type=click.Path(readable=False))
+@_repeated("--rename", "[OLD=]NEW", "Rename a program.")
+@_repeated("--merge", "[NAME=]FILE", "Add the programs and extra files of an archive.")
+@click.option("--extract", metavar="NAME", help='Keep only this program, as "model".')
+@_repeated("--remove-extra", "NAME", "Remove an extra file.")
+@_repeated("--add-extra", "[NAME=]FILE", "Add an extra file, or replace it.")
+@_repeated("--remove-member", "NAME", "Remove an unknown member, or a folder of them.")
+@_repeated("--device", "[OLD=]NEW", "Move one device, or all, such as cuda:0=cpu.")
+@_flag("--strip-sample-inputs", "Remove the inputs that it was exported with.")
+@_flag("--strip-weights", "Keep the weights' shapes, and remove their data.")
+@_flag("--strip-debug", "Remove stack traces and other debug metadata.")
+@_flag("--strip-modules", "As --strip-debug, and remove module stacks too.")
+@_repeated("--keep-metadata", "KEY", "Leave this key, such as custom, when stripping.")
+@_flag("--allow-leaks", "Go on if a folder of the stack traces is left elsewhere.")
+@click.option("--program", metavar="NAME", help="Strip and move only this program.")
+@saving_options
+def command(
+    file: str,
+    out: str,
+    keep_metadata: tuple[str, ...],
+    allow_leaks: bool,
+    program: str | None,
+    release: Release | None,
+    drop_unknown: bool,
+    **options: Any,
+) -> None:
+    """Write a changed copy of the archive IN to OUT, which may be the same path.
+
+    Edits are made in the order of this list. An option with a value may be repeated.
+    """
+    edits = _Edits(**options)
+    strips_debug = edits.strip_debug or edits.strip_modules
+    if (keep_metadata or allow_leaks) and not strips_debug:
+        raise click.UsageError("--keep-metadata and --allow-leaks need --strip-debug")
+    if not any(options.values()):
+        raise click.UsageError("name an edit, such as --strip-debug")
+    moves = _moves(edits.device)
+    with pt2kit.open(file) as source:
+        archive = _with_programs(source.copy(), edits)
+    archive = _with_files(archive, edits)
+    _check_names(archive, edits, release or archive.release)
+    if moves:
+        archive = graph.move_devices(archive, moves, program)
+    if edits.strip_sample_inputs:
+        archive = graph.strip_sample_inputs(archive, program)
+    if edits.strip_weights:
+        archive = graph.strip_weights(archive, program)
+    if strips_debug:
+        archive = graph.strip_debug(
+            archive,
+            program,
+            keep=keep_metadata,
+            strip_modules=edits.strip_modules,
+            allow_leaks=allow_leaks,
+        )
+    save(archive, out, release, drop_unknown)
+
+
+def _moves(specs: tuple[str, ...]) -> str | dict[str, str]:
+    moves: dict[str, str] = {}
+    try:
+        for spec in specs:
+            old, equals, new = spec.rpartition("=")
+            for device in (old, new) if equals else (new,):
+                parse_device(device)
+            if old in moves or (len(specs) > 1 and not old):
+                raise Error("give one device for all, or one OLD=NEW for each")
+            moves[old] = new
+    except Error as error:
+        raise click.BadParameter(terminal.safe(error), param_hint="--device") from None
+    return moves.get("", moves)
+
+
+def _named_path(spec: str) -> tuple[str | None, str]:
+    """`NAME=FILE`, or a file alone, whose path may hold an equals sign."""
+    name, equals, path = spec.partition("=")
+    return (name, path) if equals and not os.path.exists(spec) else (None, spec)
+
+
+def _with_programs(archive: Archive, edits: _Edits) -> Archive:
+    for spec in edits.rename:
+        old, equals, new = spec.rpartition("=")
+        archive = graph.rename_program(archive, old if equals else None, new)
+    for name, path in map(_named_path, edits.merge):
+        with pt2kit.open(path) as other:
+            if name is not None:
+                other.rename_program(None, name)
+            archive = graph.merge_programs(archive, other)
+    if edits.extract:
+        archive = graph.extract_program(archive, edits.extract)
+    return archive
+
+
+def _with_files(archive: Archive, edits: _Edits) -> Archive:
+    files = {
+        Path(path).name if name is None else name: Path(path).read_bytes()
+        for name, path in map(_named_path, edits.add_extra)
+    }
+    archive = graph.edit_extra_files(archive, files, remove=edits.remove_extra)
+    for name in edits.remove_member:
+        folder = f"{name.rstrip('/')}/"
+        unknown = (m.name for m in archive.members if m.role == "unknown")
+        for member in [each for each in unknown if each.startswith(folder)] or [name]:
+            archive.remove_member(member)
+    return archive
+
+
+def _check_names(archive: Archive, edits: _Edits, target: Release) -> None:
+    if not edits.rename or DEFAULT_PROGRAM in archive.programs:
+        return
+    if target.container == "flat":
+        raise Error(
+            f"{archive.label}: the format of {target} stores no name for a program; "
+            "add --to 2.8 or later"
+        )
+    terminal.note(
+        f"note: no program is called {quoted(DEFAULT_PROGRAM)} now, and "
+        "torch.export.load opens no other"
+    )

@@ -1,0 +1,61 @@
+"""The options, progress bar and notes of the commands that write an archive."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from pt2kit import migrate
+from pt2kit.archive import Archive
+from pt2kit.cli import terminal
+from pt2kit.cli.progress import progress_bar
+from pt2kit.errors import Error
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def parse_release(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> migrate.Release | None:
+    try:
+        return None if text is None else migrate.parse_release(text)
+    except Error as error:
+        raise click.BadParameter(terminal.safe(error)) from None
+
+
+drop_unknown_option = click.option(
+    "--drop-unknown",
+    is_flag=True,
+    help="Go on although fields that a newer release added are lost.",
+)
+
+
+def saving_options(command: Command) -> Command:
+    """Adds the parameters `release` and `drop_unknown`."""
+    return click.option(
+        "--to",
+        "release",
+        metavar="RELEASE",
+        callback=parse_release,
+        help="Write for this release, such as 2.6 or latest, instead of the input's.",
+    )(drop_unknown_option(command))
+
+
+def save(
+    archive: Archive, path: str, release: migrate.Release | None, drop_unknown: bool
+) -> None:
+    with progress_bar("Saving") as report:
+        notes = archive.save(path, release, progress=report, drop_unknown=drop_unknown)
+    for note in notes:
+        terminal.note(f"note: {note}")
+
+
+def check_not_input(output: str, file: str) -> None:
+    """Refuse to put something that is no archive in the place of the input."""
+    if (
+        os.path.exists(output)
+        and os.path.exists(file)
+        and os.path.samefile(output, file)
+    ):
+        raise Error(f"{output}: writing it would replace the input")

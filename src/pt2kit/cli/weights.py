@@ -1,0 +1,147 @@
+"""`pt2kit weights`."""
+
+from typing import Any
+
+import click
+
+import pt2kit
+from pt2kit.cli import terminal
+from pt2kit.cli.progress import progress_bar
+from pt2kit.cli.saving import check_not_input, save, saving_options
+from pt2kit.cli.terminal import byte_size, counted
+from pt2kit.graph.weights.catalog import Weight, list_weights
+from pt2kit.graph.weights.exporting import Format, export_weights
+from pt2kit.graph.weights.replacing import replace_weights
+from pt2kit.migrate import Release
+
+_PATH = click.Path(readable=False)
+_program_option = click.option(
+    "--program", metavar="NAME", help="The program, if the archive holds several."
+)
+
+
+class _ListByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*self.commands, *ctx.help_option_names):
+            args = ["list", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=_ListByDefault)
+def command() -> None:
+    """List, export and replace weights. `pt2kit weights FILE` lists them."""
+
+
+@command.command("list")
+@click.argument("file", type=_PATH)
+@_program_option
+@terminal.json_option
+def list_command(file: str, program: str | None, as_json: bool) -> None:
+    """List the parameters, buffers and constants of FILE."""
+    with pt2kit.open(file) as archive:
+        weights = list_weights(archive, program)
+        objects = {key: item.nbytes for key, item in archive.opaque(program).items()}
+    if as_json:
+        pickled = [{"name": key, "bytes": size} for key, size in objects.items()]
+        terminal.show_json({"weights": list(map(_facts, weights)), "objects": pickled})
+        return
+    rows = list(map(_row, weights))
+    rows += [
+        (k, "pickled object", "", "", byte_size(n), "") for k, n in objects.items()
+    ]
+    if rows:
+        header = ("name", "kind", "dtype", "shape", "size", "")
+        terminal.show_table(rows, header=header, right=[4])
+    distinct = [weight.tensor for weight in weights if not weight.tied_to]
+    elements = counted(sum(tensor.numel for tensor in distinct), "element")
+    size = byte_size(sum(tensor.nbytes for tensor in distinct))
+    terminal.show(f"{counted(len(distinct), 'tensor')}, {elements}, {size}")
+
+
+def _facts(weight: Weight) -> dict[str, Any]:
+    tensor = weight.tensor
+    return {
+        "name": weight.name,
+        "kind": weight.kind,
+        "dtype": tensor.dtype,
+        "shape": tensor.shape,
+        "bytes": tensor.nbytes,
+        "device": tensor.device,
+        "has_data": tensor.has_data,
+        "tied_to": weight.tied_to,
+        "delegate": weight.delegate,
+    }
+
+
+def _row(weight: Weight) -> tuple[str, ...]:
+    tensor = weight.tensor
+    notes = (
+        tensor.device != "cpu" and f"on {tensor.device}",
+        not tensor.has_data and "no data",
+        weight.tied_to and f"tied to {weight.tied_to}",
+        weight.delegate and f"in {weight.delegate}",
+    )
+    return (
+        weight.name,
+        weight.kind.removeprefix("tensor_"),
+        tensor.dtype,
+        str(list(tensor.shape)),
+        byte_size(tensor.nbytes),
+        "; ".join(note for note in notes if note),
+    )
+
+
+@command.command("export")
+@click.argument("file", type=_PATH)
+@click.argument("out", type=_PATH)
+@click.option(
+    "--format",
+    type=click.Choice(["safetensors", "npz"]),
+    help="By default the ending of OUT.",
+)
+@_program_option
+def export_command(
+    file: str, out: str, format: Format | None, program: str | None
+) -> None:
+    """Write the weights of FILE to OUT, as safetensors or npz."""
+    check_not_input(out, file)
+    with pt2kit.open(file) as archive, progress_bar("Exporting") as report:
+        export_weights(archive, out, program, format=format, progress=report)
+
+
+@command.command("replace")
+@click.argument("file", type=_PATH)
+@click.argument("weights", nargs=-1, required=True, type=_PATH)
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    help="The archive to write. It may be FILE.",
+)
+@click.option("--allow-missing", is_flag=True, help="Keep weights that are not given.")
+@click.option("--allow-extra", is_flag=True, help="Pass over names that FILE lacks.")
+@_program_option
+@saving_options
+def replace_command(
+    file: str,
+    weights: tuple[str, ...],
+    output: str,
+    allow_missing: bool,
+    allow_extra: bool,
+    program: str | None,
+    release: Release | None,
+    drop_unknown: bool,
+) -> None:
+    """Give FILE the weights of a safetensors file, or of its shards."""
+    for path in weights:
+        check_not_input(output, path)
+    with pt2kit.open(file) as archive:
+        result = replace_weights(
+            archive,
+            weights,
+            program,
+            allow_missing=allow_missing,
+            allow_extra=allow_extra,
+        )
+        save(result, output, release, drop_unknown)

@@ -1,0 +1,1 @@
+"""Edits of an archive. Each returns a changed copy, and copies no tensor."""

@@ -1,0 +1,1 @@
+"""List a program's weights, and move them to and from other formats."""

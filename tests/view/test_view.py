@@ -1,0 +1,208 @@
+import re
+from itertools import pairwise
+from xml.etree import ElementTree
+
+import pygraphviz
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pt2kit
+from pt2kit import graph
+from pt2kit.archive import is_delegate
+from pt2kit.graph.viewer.folding import MOST_BOXES
+from pt2kit.syntax.stack_trace import own_frame, parse_stack_trace
+from tests.command import run
+from tests.editing.support import EDGE, EVERY_FIXTURE, HEAD, programs_within
+from tests.graph.tampering import Tampered
+from tests.paths import case_id
+from tests.view.support import (
+    NASTY,
+    built,
+    child,
+    nasty_program,
+    outline,
+    page_data,
+)
+
+SOME = [p for p in EVERY_FIXTURE if p.parent in (HEAD, EDGE) or p.stem == "cond"]
+
+
+def root_of(source):
+    return page_data(graph.view(source))["boxes"][0]
+
+
+def check_layouts(data):
+    """Arrows point down, and no two boxes of a row overlap."""
+    for layout in data["layouts"]:
+        rows = layout["rows"]
+        assert all(rows[route[0]] < rows[route[-1]] for route in layout["routes"])
+        slots = sorted(zip(rows, layout["centres"], layout["widths"], strict=True))
+        for (row, x, width), (next_row, next_x, next_width) in pairwise(slots):
+            assert row < next_row or x + width / 2 <= next_x - next_width / 2
+
+
+@pytest.mark.parametrize("path", SOME, ids=case_id)
+def test_both_formats_show_every_node_of_every_subgraph_and_delegate(path):
+    archives = programs_within(pt2kit.open(path))
+    nodes = [node for each in archives for node in graph.walk_nodes(each.program())]
+    plain = [n for n in nodes if not is_delegate(n) and not graph.subgraphs(n)]
+    data = page_data(graph.view(path))
+    shown = [box["name"] for box in data["boxes"] if box["kind"] == "operator"]
+    assert sorted(shown) == sorted(graph.node_name(node) or "" for node in plain)
+    check_layouts(data)
+    drawing = pygraphviz.AGraph(string=graph.view(path, format="dot"))
+    tips = [node.attr["tooltip"] for node in drawing.nodes()]
+    assert all(any(node.target in tip for tip in tips) for node in nodes)
+
+
+def layers(count):
+    """Each has two nodes, and reads the first value as attention reads its mask."""
+    return built(
+        [((f"layers.{n // 2}",), [n, 0] if n % 2 else [n]) for n in range(2 * count)]
+    )
+
+
+def test_layers_fold_into_one_box_and_share_their_layouts():
+    data = page_data(graph.view(layers(80)))
+    root = data["boxes"][0]
+    assert outline(root) == ["v0", "layers.0 … 79", "v160"]
+    stack = child(root, "layers.0 … 79")
+    assert stack["lines"] == ["80 × Layer · 160 ops"]
+    assert outline(stack) == [f"layers.{n}" for n in range(80)]
+    assert child(stack, "layers.40")["lines"] == ["Layer · 2 ops", "↳ v0"]
+    assert len(data["layouts"]) < 10
+
+
+def test_a_module_that_is_called_around_another_is_drawn_twice():
+    calls = ["a", "a", "b", "b", "a", "a"]
+    root = root_of(built([((path,), [n]) for n, path in enumerate(calls)]))
+    assert outline(root) == ["v0", "a", "b", "a", "v6"]
+
+
+def test_interleaved_and_unlabelled_nodes_do_not_split_a_module():
+    nodes = [(("a",), [0]), (("b",), [0]), ((), [1]), (("b",), [2]), (("a",), [3])]
+    root = root_of(built(nodes))
+    assert sorted(outline(root)) == ["a", "b", "v0", "v5"]
+    assert len(outline(child(root, "a"))) == 3
+
+
+def test_a_long_graph_without_modules_is_cut_into_sections():
+    data = page_data(graph.view(built([((), [n, n // 2]) for n in range(700)])))
+    assert max(len(outline(box)) for box in data["boxes"]) <= MOST_BOXES
+    assert outline(data["boxes"][0])[1] == "v1 … v40"
+    check_layouts(data)
+
+
+@st.composite
+def random_programs(draw):
+    paths = st.sampled_from([(), ("a",), ("b",), ("a", "a.c"), ("a", "a.d"), ("0",)])
+    count = draw(st.integers(0, 25))
+    reads = [st.lists(st.integers(0, n), max_size=3) for n in range(count)]
+    return [(draw(paths), draw(each)) for each in reads]
+
+
+@settings(max_examples=30)
+@given(random_programs())
+def test_folding_closes_no_cycle_and_loses_no_edge(nodes):
+    program = built(nodes)
+    data = page_data(graph.view(program))
+    check_layouts(data)
+    for layout in data["layouts"]:
+        assert all(route[0] < route[-1] for route in layout["routes"])
+    assert data["boxes"][0].get("operators", 0) == len(nodes)
+    drawing = pygraphviz.AGraph(string=graph.view(program, format="dot"))
+    assert drawing.number_of_edges() == 1 + sum(len(set(reads)) for _, reads in nodes)
+
+
+def test_delegates_nest_and_each_backend_has_a_colour():
+    path = EDGE / "delegate_nested.pt2"
+    archives = programs_within(pt2kit.open(path))
+    backends = [d.backend_id for each in archives for d in each.delegates()]
+    boxes = page_data(graph.view(path))["boxes"]
+    assert sorted(b["backend"] for b in boxes if b["backend"]) == sorted(backends)
+    clusters = re.findall(
+        r'label="(\w+)\\ndelegate.* fillcolor="(.*)"\n', graph.view(path, format="dot")
+    )
+    assert len({colour for _, colour in clusters}) == len(set(backends)) > 1
+
+
+def test_names_stay_text_in_the_page():
+    page = graph.view(nasty_program(), NASTY)
+    assert "<img" not in page and "<!--" not in page and "<b>" not in page
+    assert page.count("</script>") == 2
+    assert "\u202e" not in page and "\0" not in page
+    assert "<b>bold</b>" in outline(page_data(page)["boxes"][0])
+
+
+def test_names_stay_text_in_dot():
+    drawing = pygraphviz.AGraph(string=graph.view(nasty_program(), NASTY, format="dot"))
+    plain = pygraphviz.AGraph(string=graph.view(HEAD / "attention.pt2", format="dot"))
+    assert len(drawing.nodes()) == len(plain.nodes())
+    picture = ElementTree.fromstring(drawing.draw(format="svg", prog="dot"))
+    texts = list(picture.itertext())
+    assert any('alert(1)"><!-- &amp; \\N $data \\u202e\\x00' in text for text in texts)
+
+
+def test_the_page_names_no_other_file_and_is_the_same_each_time():
+    page = graph.view(HEAD / "cond.pt2")
+    assert not re.search(r"https?:|\bsrc=|\bhref=|@import|url\(", page)
+    assert "default-src 'none'" in page
+    assert page == graph.view(HEAD / "cond.pt2")
+
+
+def test_a_damaged_graph_is_still_drawn():
+    case = Tampered("mlp")
+    del case.nodes[0]
+    case.nodes.reverse()
+    case.nodes[0]["metadata"]["nn_module_stack"] = "no commas"
+    case.graph["tensor_values"] = {}
+    assert root_of(case.json())["operators"] == len(case.nodes)
+
+
+def test_every_program_is_shown_unless_one_is_named():
+    other = graph.rename_program(pt2kit.open(HEAD / "tied.pt2"), None, "decoder")
+    both = graph.merge_programs(pt2kit.open(HEAD / "mlp.pt2"), other)
+    assert outline(root_of(both)) == ["decoder", "model"]
+    assert "embedding" in outline(page_data(graph.view(both, "decoder"))["boxes"][0])
+
+
+def test_the_source_line_is_the_innermost_outside_torch():
+    stack = parse_stack_trace(
+        'File "/p/m.py", line 3, in forward\n    y = self.fc(x)\n        ^^^^\n'
+        '  File "C:\\v\\torch\\nn\\linear.py", line 9, in forward\n    return F.linear(x)'
+    )
+    assert len(stack) == 2
+    assert stack[own_frame(stack)] == ("/p/m.py", "3", "forward", "y = self.fc(x)")
+
+
+def test_depth_folds_dot():
+    counts = [
+        len(pygraphviz.AGraph(string=graph.view(layers(5), format="dot", depth=depth)))
+        for depth in (0, 1, 2, None)
+    ]
+    assert counts == [3, 7, 12, 12]
+
+
+def test_where_the_command_writes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mlp = HEAD / "mlp.pt2"
+    for _ in range(2):
+        assert run("view", mlp).stderr == "wrote mlp.html\n"
+    assert (tmp_path / "mlp.html").read_text("utf-8") == graph.view(mlp)
+    assert run("view", mlp, "-o", "-").stdout == graph.view(mlp)
+    run("view", mlp, "-o", "g.gv")
+    assert (
+        run("view", mlp, "--format", "dot").stdout_bytes
+        == (tmp_path / "g.gv").read_bytes()
+    )
+
+
+def test_the_command_overwrites_nothing_by_surprise(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mlp.html").write_text("mine")
+    (tmp_path / "mlp.pt2").write_bytes((HEAD / "mlp.pt2").read_bytes())
+    assert "name the page with -o" in run("view", "mlp.pt2", exits=1).stderr
+    assert "the input" in run("view", "mlp.pt2", "-o", "./mlp.pt2", exits=1).stderr
+    assert (tmp_path / "mlp.html").read_text() == "mine"
+    run("view", "mlp.pt2", "--depth", "1", exits=2)
