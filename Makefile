@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TORCH_BIN := .venv-torch/bin
+INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
 
-.PHONY: regen check freeze test test-full lint bench
+.PHONY: regen check freeze test test-full lint bench fuzz releases live
 
 regen: .venv/ready  ## Restamp schema.yaml and write generated/
 	@$(BIN)/pt2gen generate --restamp $(if $(BUMP),--bump) $(if $(AGAINST),--against $(AGAINST))
@@ -22,19 +23,31 @@ test-full: .venv-torch/ready  ## The other tests; a missing torch or ../shared f
 lint: .venv-torch/ready
 	$(TORCH_BIN)/black --check -q --diff .
 	$(TORCH_BIN)/ruff check -q .
+	$(TORCH_BIN)/clang-format --dry-run -Werror engine/*.[ch]
 	$(TORCH_BIN)/mypy
 
 bench: .venv-torch/ready  ## Every speed and memory target; SUITES="codec" picks some
 	@$(TORCH_BIN)/python -m compileall -q codegen generated src  # as an install does
 	$(TORCH_BIN)/python -m benchmarks $(SUITES)
 
-.venv/ready: pyproject.toml
+fuzz: .venv/ready  ## The C engine against Python, under sanitizers; takes INPUTS and SEED
+	$(BIN)/python -m tests.engine.fuzz $(if $(INPUTS),--inputs $(INPUTS)) $(if $(SEED),--seed $(SEED))
+
+releases: .venv/ready  ## Run converted programs on each real torch release
+	$(BIN)/pip install -q uv
+	$(BIN)/python -m proofs.releases $(RELEASES)
+
+live: .venv-torch/ready  ## Round-trip real models and torch's operator samples
+	$(TORCH_BIN)/pip install -q --no-warn-conflicts transformers
+	$(TORCH_BIN)/python -m proofs.live
+
+.venv/ready: $(INSTALL_INPUTS)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e ".[test]"
 	@touch $@
 
 # ExecuTorch goes in without its dependencies, which would replace this torch.
-.venv-torch/ready: pyproject.toml
+.venv-torch/ready: $(INSTALL_INPUTS)
 	$(PYTHON) -m venv .venv-torch
 	$(TORCH_BIN)/pip install -q torch==2.13.0
 	$(TORCH_BIN)/pip install -q --no-deps executorch==1.4.1 torchao==0.18.0

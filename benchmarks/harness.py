@@ -31,6 +31,7 @@ class Row:
     at_least: float | None = None
     at_most: float | None = None
     unit: str = "×"
+    headline: str = ""  # its label in the chart, if it belongs there
 
     @property
     def met(self) -> bool:
