@@ -1,0 +1,182 @@
+"""Both engines of the generated codec, against torch's codec and four libraries.
+
+Each peer runs in a process of its own, on the JSON of the benchmark programs and of a
+public ViT, with the collector on. A time is the least of as many calls as fit in about
+half a second; freeing the result is not counted. Both engines, msgspec and `json.loads`
+run a second time at the end, so that a slow spell of the machine decides no close race.
+`benchmarks/peers.py` has the peers' settings.
+
+A codec can put the collector's work off until after the call, so decoding is also given
+"with collections": the call, plus one collection of each generation with the result
+alive and all older objects frozen. Memory is what `tracemalloc` sees the result hold.
+"""
+
+import gc
+import json
+import time
+import tracemalloc
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.harness import (
+    LARGEST,
+    PROGRAMS,
+    SHARED,
+    Row,
+    archive_path,
+    best_of,
+    in_own_process,
+    milliseconds,
+    scratch,
+)
+from benchmarks.peers import PEERS, Peer
+
+VIT = SHARED / "corpus" / "public" / "vit_b_32-8.20.model.json"
+ENGINES = {"c": "C engine", "python": "Python codec"}
+CLOSE_RIVALS = ("c", "msgspec", "python", "json.loads")
+WITH_COLLECTIONS = "decode with collections"
+
+Figures = dict[str, dict[str, float]]  # by peer, then by what was measured
+
+
+def least_seconds(work: Callable[[], object]) -> float:
+    gc.collect()
+    first = best_of(work, 1)
+    if first > 2:
+        return first
+    return min(first, best_of(work, max(3, min(200, int(0.5 / first)))))
+
+
+def collection_seconds(work: Callable[[], object], runs: int) -> float:
+    gc.collect()
+    gc.freeze()
+    times = []
+    for _ in range(runs):
+        result = work()
+        start = time.perf_counter()
+        for generation in range(3):
+            gc.collect(generation)
+        times.append(time.perf_counter() - start)
+        del result
+    gc.unfreeze()
+    return min(times)
+
+
+def measure_program(name: str, peer: Peer, data: bytes) -> dict[str, float]:
+    seconds = least_seconds(lambda: peer.decode(data))
+    figures = {"decode": seconds}
+    if (encode := peer.encode) is None:
+        return figures
+    runs = 5 if seconds < 0.2 else 1
+    figures[WITH_COLLECTIONS] = seconds + collection_seconds(
+        lambda: peer.decode(data), runs
+    )
+    program = peer.decode(data)
+    figures["encode"] = least_seconds(lambda: encode(program))
+    if json.loads(encode(program)) != json.loads(data):
+        raise RuntimeError(f"{name} does not write back what it read")
+    return figures
+
+
+def held_bytes(peer: Peer, data: bytes) -> int:
+    tracemalloc.start()
+    program = peer.decode(data)
+    gc.collect()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    del program
+    return held
+
+
+def measure(name: str, paths: list[str]) -> list[dict[str, float]]:
+    """The figures of one peer, for each program."""
+    peer = PEERS[name]()
+    texts = [Path(path).read_bytes() for path in paths]
+    results = [measure_program(name, peer, data) for data in texts]
+    for figures, data in zip(results, texts, strict=True):
+        if peer.encode:
+            figures["memory"] = held_bytes(peer, data)
+    return results
+
+
+def program_json(program: str) -> Path:
+    path = scratch() / f"{program}.json"
+    with zipfile.ZipFile(archive_path(program)) as archive:
+        [member] = (x for x in archive.namelist() if x.endswith("/models/model.json"))
+        path.write_bytes(archive.read(member))
+    return path
+
+
+def speedup(
+    program: str, figures: Figures, engine: str, work: str, peer: str, least: float
+) -> Row:
+    ours, theirs = figures[engine][work], figures[peer][work]
+    return Row(
+        f"{ENGINES[engine]}, {program}: {work}, speed against {peer}",
+        theirs / ours,
+        f"{milliseconds(ours)} against {milliseconds(theirs)}",
+        at_least=least,
+    )
+
+
+def memory(program: str, figures: Figures, engine: str, most: float) -> Row:
+    ours, theirs = figures[engine]["memory"], figures["torch"]["memory"]
+    return Row(
+        f"{ENGINES[engine]}, {program}: memory of the objects, share of torch's",
+        ours / theirs,
+        f"{ours / 1e6:.2f} MB against {theirs / 1e6:.2f} MB"
+        f" (msgspec: {figures['msgspec']['memory'] / 1e6:.2f} MB)",
+        at_most=most,
+    )
+
+
+def engine_rows(program: str, figures: Figures) -> Iterator[Row]:
+    for work, least in (("decode", 150), (WITH_COLLECTIONS, 150), ("encode", 50)):
+        yield speedup(program, figures, "c", work, "torch", least)
+        yield speedup(program, figures, "c", work, "msgspec", 1)
+    yield memory(program, figures, "c", 1 / 5)
+
+
+def python_rows(program: str, figures: Figures) -> Iterator[Row]:
+    for peer, least in (("torch", 30), ("pydantic", 1), ("cattrs", 1)):
+        yield speedup(program, figures, "python", "decode", peer, least)
+    if program == LARGEST:
+        ours, theirs = figures["python"]["decode"], figures["json.loads"]["decode"]
+        subject = f"Python codec, {program}: decode, time against json.loads"
+        detail = f"{milliseconds(ours)} against {milliseconds(theirs)}"
+        yield Row(subject, ours / theirs, detail, at_most=2)
+    yield speedup(program, figures, "python", "encode", "torch", 7)
+    yield memory(program, figures, "python", 1 / 3)
+
+
+def scaling_rows(paths: dict[str, Path], figures: dict[str, Figures]) -> Iterator[Row]:
+    """The second program has ten times the layers of the first."""
+    small, large = PROGRAMS[:2]
+    few, many = (
+        len(json.loads(paths[x].read_bytes())["graph_module"]["graph"]["nodes"])
+        for x in (small, large)
+    )
+    for work in ("decode", "encode"):
+        short, long = (figures[x]["python"][work] for x in (small, large))
+        yield Row(
+            f"Python codec: {work}, time for ten times the nodes",
+            long / short * 10 * few / many,
+            f"{milliseconds(long)} for {many:,} nodes, {milliseconds(short)} for {few}",
+            at_most=12,
+        )
+
+
+def run() -> Iterator[Row]:
+    paths = {program: program_json(program) for program in PROGRAMS} | {"ViT": VIT}
+    figures: dict[str, Figures] = {program: {} for program in paths}
+    for peer in (*PEERS, *CLOSE_RIVALS):
+        env = {"PT2GEN_PURE_PYTHON": str(int(peer == "python"))}
+        results = in_own_process(measure, peer, list(paths.values()), env=env)
+        for program, result in zip(paths, results, strict=True):
+            earlier = figures[program].get(peer, result)
+            figures[program][peer] = {k: min(x, earlier[k]) for k, x in result.items()}
+    for rows in (engine_rows, python_rows):
+        for program in paths:
+            yield from rows(program, figures[program])
+    yield from scaling_rows(paths, figures)
