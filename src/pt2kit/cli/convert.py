@@ -5,14 +5,8 @@ import click
 import pt2kit
 from pt2kit.cli import terminal
 from pt2kit.cli.progress import progress_bar
-from pt2kit.migrate import Release, parse_release
-
-
-def _release(context: click.Context, option: click.Parameter, text: str) -> Release:
-    try:
-        return parse_release(text)
-    except pt2kit.Error as error:
-        raise click.BadParameter(terminal.safe(error)) from None
+from pt2kit.cli.saving import drop_unknown_option, parse_release
+from pt2kit.migrate import Release
 
 
 @click.command()
@@ -23,14 +17,10 @@ def _release(context: click.Context, option: click.Parameter, text: str) -> Rele
     "release",
     required=True,
     metavar="RELEASE",
-    callback=_release,
+    callback=parse_release,
     help="Such as 2.6, latest or executorch-1.4.",
 )
-@click.option(
-    "--drop-unknown",
-    is_flag=True,
-    help="Convert a file from a newer release, though that drops its new fields.",
-)
+@drop_unknown_option
 @terminal.json_option
 def command(
     source: str, output: str, release: Release, drop_unknown: bool, as_json: bool

@@ -39,6 +39,8 @@ _FEATURES = {
     "Argument.as_string_to_argument": "a dict argument",
     "Graph.sym_float_values": "a symbolic float",
     "InputSpec.token": "an effect token",
+    "LoweredBackendModule.scratch_specs": "a delegate with scratch memory",
+    "LoweredBackendModule.share_handle_across_calls": "a delegate with a shared handle",
     "OutputSpec.token": "an effect token",
     "OutputSpec.parameter_mutation": "the mutation of a parameter",
 }
@@ -115,9 +117,8 @@ class _Conformance:
             self.report.refuse(self.place, f"{name}.{key}", "which no release has")
             return
         default = schema_of(first)[name].fields[key].default
-        if value is None or value == [] or (default and value == json.loads(default)):
-            if schema_of(first)[name].kind == "struct":
-                return
+        if default and value in (json.loads(default), []):
+            return
         if (name, key) in _METADATA:
             self.report.note(f"dropped {_METADATA[name, key]}")
         else:

@@ -7,9 +7,10 @@ from typing import Any
 
 import pt2schema
 from pt2kit.errors import FormatError
-from pt2kit.migrate.detection import Stamp, parse, read_stamp, stamp_of
+from pt2kit.migrate.detection import Stamp, detect_release, parse, read_stamp, stamp_of
 from pt2kit.migrate.draft import Draft, Json
-from pt2kit.migrate.releases import EXECUTORCH_RELEASES, LATEST, Release, dotted
+from pt2kit.migrate.history import misfits, schema_of
+from pt2kit.migrate.releases import EXECUTORCH_RELEASES, LATEST, dotted
 from pt2kit.migrate.steps import steps_above
 from pt2kit.migrate.steps.embedded import Embedded, embedded_in
 
@@ -20,7 +21,7 @@ _MISSHAPEN = LookupError, TypeError, AttributeError, ValueError
 
 def read_program(
     data: bytes,
-    release: Release | None = None,
+    release: object = None,
     *,
     unknown: Callable[[str], object] | None = None,
     describe: Describe | None = None,
@@ -53,7 +54,10 @@ def read_program(
 def _lifted(data: bytes, stamp: Stamp, describe: Describe | None) -> Json:
     tree = parse(data)
     literals = _embedded(tree).constants if describe and stamp.version[0] == 1 else {}
-    lift(tree)
+    try:
+        lift(tree)
+    except FormatError as error:
+        raise FormatError(_first_misfit(data) or str(error)) from None
     if describe and literals:
         for graph in Draft(tree).graphs:
             for name in literals.keys() & graph["tensor_values"].keys():
@@ -62,7 +66,16 @@ def _lifted(data: bytes, stamp: Stamp, describe: Describe | None) -> Json:
     return tree
 
 
-def lift(tree: Any, release: Release | None = None) -> Json:
+def _first_misfit(data: bytes) -> str | None:
+    """A step knows that it failed; only the frozen schema can say where."""
+    release = detect_release(data)
+    if not release.writable or release.schema_version != read_stamp(data).version:
+        return None
+    root = "ref", "ExportedProgram"
+    return next(misfits(parse(data), root, schema_of(release)), None)
+
+
+def lift(tree: Any) -> Json:
     """Change a program's JSON values, in place, into those of the head's schema."""
     stamp = stamp_of(tree)
     draft = Draft(tree)

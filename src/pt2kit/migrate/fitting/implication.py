@@ -7,6 +7,7 @@ an interval. What that leaves open is tried value by value, if there are few.
 import itertools
 import math
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 import pt2schema as s
@@ -25,6 +26,9 @@ MAX_TRIALS = 200_000  # for all the guards of a program
 _CONSTANTS = {"as_int", "as_float", "as_bool", "as_string"}
 
 
+Exact = int | Fraction
+
+
 class _Unknown(Exception):
     """The guard reads or does something that the proof does not follow."""
 
@@ -33,40 +37,39 @@ class _Unknown(Exception):
 class _Form:
     """Some number from `low` to `high`, plus a multiple of each symbol."""
 
-    low: int
-    high: int
-    slopes: dict[str, int] = field(default_factory=dict)
+    low: Exact
+    high: Exact
+    slopes: dict[str, Exact] = field(default_factory=dict)
 
     def __add__(self, other: "_Form") -> "_Form":
         symbols = self.slopes.keys() | other.slopes.keys()
         slopes = {x: self.slopes.get(x, 0) + other.slopes.get(x, 0) for x in symbols}
         return _Form(self.low + other.low, self.high + other.high, slopes)
 
-    def times(self, factor: int) -> "_Form":
+    def times(self, factor: Exact) -> "_Form":
         low, high = sorted((self.low * factor, self.high * factor))
         return _Form(low, high, {x: k * factor for x, k in self.slopes.items()})
 
     @property
     def number(self) -> int | None:
         fixed = self.low == self.high and not any(self.slopes.values())
-        return self.low if fixed else None
+        return int(self.low) if fixed else None
 
 
-class Prover:
-    def __init__(self, inputs: Inputs) -> None:
+class _Algebra:
+    """A quotient as an interval has exact ends; with slopes it can still cancel."""
+
+    def __init__(self, inputs: Inputs, *, keeps_slopes: bool) -> None:
         self._inputs = inputs
         self._bounds = inputs.bounds()
-        self._trials_left = MAX_TRIALS
+        self._keeps_slopes = keeps_slopes
 
-    def implies(self, guard: Guard) -> bool:
-        return self._by_forms(guard) or self._by_trial(guard)
-
-    def _by_forms(self, guard: Guard) -> bool:
+    def proves(self, guard: Guard) -> bool:
         match guard:
             case Operation("and", operands):
-                return all(map(self._by_forms, operands))
+                return all(map(self.proves, operands))
             case Operation("or", operands):
-                return any(map(self._by_forms, operands))
+                return any(map(self.proves, operands))
             case Operation(
                 "==" | "!=" | "<" | "<=" | ">" | ">=" as sign, (left, right)
             ):
@@ -103,6 +106,10 @@ class Prover:
                 return product
             case "//" | "%", [form, _Form(number=int(divisor))] if divisor > 0:
                 return self._divided(form, divisor)[sign == "%"]
+            case "%", [form, divisor]:
+                room = self._span(divisor + form.times(-1))[0]
+                if self._span(form)[0] >= 0 and room > 0:
+                    return form
             case "max" | "min", [_, *_]:
                 pick = max if sign == "max" else min
                 lows, highs = zip(*map(self._span, forms), strict=True)
@@ -124,15 +131,29 @@ class Prover:
             whole, rest = divmod(form.low, divisor)
             slopes = {x: k // divisor for x, k in form.slopes.items()}
             return _Form(whole, whole, slopes), _Form(rest, rest)
+        rest = _Form(0, divisor - 1)
+        if self._keeps_slopes:
+            return (form + rest.times(-1)).times(Fraction(1, divisor)), rest
         low, high = self._span(form)
-        return _Form(low // divisor, high // divisor), _Form(0, divisor - 1)
+        return _Form(low // divisor, high // divisor), rest
 
     def _span(self, form: _Form) -> tuple[int, int]:
         low, high = form.low, form.high
         for symbol, slope in form.slopes.items():
             ends = [slope * bound for bound in self._bounds[symbol]]
             low, high = low + min(ends), high + max(ends)
-        return low, high
+        return math.ceil(low), math.floor(high)
+
+
+class Prover:
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._bounds = inputs.bounds()
+        self._algebras = [_Algebra(inputs, keeps_slopes=k) for k in (False, True)]
+        self._trials_left = MAX_TRIALS
+
+    def implies(self, guard: Guard) -> bool:
+        return any(a.proves(guard) for a in self._algebras) or self._by_trial(guard)
 
     def _by_trial(self, guard: Guard) -> bool:
         held = {source: self._inputs.read(source) for source in guard_inputs(guard)}

@@ -15,11 +15,73 @@ from pt2kit.migrate.report import Report
 _ATEN = "torch.ops.aten."
 # Elementwise, so that both forms give the same dtype and layout for one input dtype.
 _ELEMENTWISE = frozenset(
-    ["abs", "add", "celu", "clamp", "clamp_max", "clamp_min", "cos", "div", "elu", "exp", "gelu", "hardsigmoid", "hardswish", "hardtanh", "leaky_relu", "log", "mish", "mul", "neg", "relu", "relu6", "rsqrt", "selu", "sigmoid", "silu", "sin", "sqrt", "sub", "tanh", "threshold"]
+    [
+        "abs",
+        "add",
+        "celu",
+        "clamp",
+        "clamp_max",
+        "clamp_min",
+        "cos",
+        "div",
+        "elu",
+        "exp",
+        "gelu",
+        "hardsigmoid",
+        "hardswish",
+        "hardtanh",
+        "leaky_relu",
+        "log",
+        "mish",
+        "mul",
+        "neg",
+        "relu",
+        "relu6",
+        "rsqrt",
+        "selu",
+        "sigmoid",
+        "silu",
+        "sin",
+        "sqrt",
+        "sub",
+        "tanh",
+        "threshold",
+    ]
 )
 # These never return their input or a view of it.
 _ALLOCATING = _ELEMENTWISE | frozenset(
-    ["addmm", "arange", "avg_pool2d", "batch_norm", "bmm", "cat", "clone", "conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "convolution", "embedding", "full", "full_like", "group_norm", "layer_norm", "lift_fresh_copy", "linear", "matmul", "max_pool2d", "mm", "ones", "ones_like", "softmax", "stack", "zeros", "zeros_like"]
+    [
+        "addmm",
+        "arange",
+        "avg_pool2d",
+        "batch_norm",
+        "bmm",
+        "cat",
+        "clone",
+        "conv1d",
+        "conv2d",
+        "conv3d",
+        "conv_transpose1d",
+        "conv_transpose2d",
+        "conv_transpose3d",
+        "convolution",
+        "embedding",
+        "full",
+        "full_like",
+        "group_norm",
+        "layer_norm",
+        "lift_fresh_copy",
+        "linear",
+        "matmul",
+        "max_pool2d",
+        "mm",
+        "ones",
+        "ones_like",
+        "softmax",
+        "stack",
+        "zeros",
+        "zeros_like",
+    ]
 )
 
 

@@ -59,7 +59,7 @@ class Inputs:
 
     def read(self, source: Input) -> Line | s.Argument | None:
         """What a guard reads: a size, a constant input, or None for anything else."""
-        position = self._position(source.path)
+        position = self.position(source.path)
         if position is None or position >= len(self._arguments):
             return None
         flat = Input(("flat_args", position), source.query, source.dim)
@@ -84,7 +84,7 @@ class Inputs:
                 )
         return found
 
-    def _position(self, path: Path) -> int | None:
+    def position(self, path: Path) -> int | None:
         spellings = [_loose(path)]
         match path:
             case ("flat_args", int(position)):

@@ -4,6 +4,7 @@ import pt2schema as s
 from pt2kit.migrate.fitting.parts import names_in, place_of
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES, parse_release
 from pt2kit.migrate.report import Report
+from pt2kit.migrate.steps.torch_2_7 import HIGHER_ORDER
 
 # A variant, how a refusal names it, and the first release whose loader takes it there.
 _GRAPH_INPUTS = {"as_sym_int": ("a symbolic int as an input", "2.7")}
@@ -14,6 +15,16 @@ _GRAPH_OUTPUTS = {
     "as_bool": ("a constant bool as an output", "2.7"),
 }
 _ONLY_RESULTS = {"as_none": ("None as a node's only result", "2.7")}
+# A fresh process has not registered these: the module that does, and the releases.
+_NEEDS_IMPORT = {
+    "map_impl": ("torch._higher_order_ops.map", ("2.5", "2.6")),
+    "while_loop": ("torch._higher_order_ops.while_loop", ("2.3",)),
+    "wrap_with_autocast": ("torch._higher_order_ops.wrap", ("2.5", "2.6")),
+    "wrap_with_set_grad_enabled": (
+        "torch._higher_order_ops.wrap",
+        ("2.3", "2.4", "2.5", "2.6"),
+    ),
+}
 _EXECUTORCH_DIALECTS = {"EDGE", "OLD_EXIR_ATEN", "OLD_EXIR_ATEN_DISABLED"}
 
 
@@ -30,12 +41,22 @@ def check_loadable(
                     place = f"{side} {next(names_in(argument), position)!r}"
                     _require(place, *limits[argument.type], report)
         for node in graph.nodes:
+            _note_import(node, report)
             if len(node.outputs) == 1 and node.outputs[0].type in _ONLY_RESULTS:
                 _require(place_of(node), *_ONLY_RESULTS[node.outputs[0].type], report)
     if report.target.family == "torch":
         for dialect in _EXECUTORCH_DIALECTS.intersection(program.verifiers):
             feature = f"the dialect {dialect}"
             report.too_new("the program", feature, EXECUTORCH_RELEASES[0])
+
+
+def _note_import(node: s.Node, report: Report) -> None:
+    operator = node.target.removeprefix(HIGHER_ORDER)
+    module, releases = _NEEDS_IMPORT.get(operator, ("", ()))
+    if report.target in releases:
+        report.note(
+            f"{report.target.title} loads {operator} only after `import {module}`"
+        )
 
 
 def _require(place: str, feature: str, first: str, report: Report) -> None:

@@ -1,18 +1,26 @@
 """Node metadata that torch saves, and then cannot load."""
 
+import re
 from functools import cache
 
 import pt2schema as s
 from pt2kit.errors import FormatError
 from pt2kit.migrate.report import Report
-from pt2kit.syntax.module_stack import make_loadable
+from pt2kit.syntax.module_stack import is_loadable, make_loadable
+
+_PARENTHESES = re.compile(r"\([^();]*\)")
 
 
 def make_metadata_loadable(graphs: list[s.Graph], report: Report) -> None:
     brackets = report.target.base >= (2, 7)
+    drops_parentheses = not brackets and report.target.base >= (2, 4)
 
     @cache
     def module_stack(text: str) -> str:
+        if drops_parentheses and is_loadable(
+            _PARENTHESES.sub("", text), brackets=False
+        ):
+            return text
         try:
             loadable = make_loadable(text, brackets=brackets)
         except FormatError:

@@ -7,7 +7,7 @@ torch, so it joins that line at 7.3.
 import re
 
 import pt2schema
-from pt2kit.migrate.draft import Draft, Json, fresh_name, value_name, value_names
+from pt2kit.migrate.draft import Draft, fresh_name, value_name, value_names
 from pt2kit.migrate.history import schema_of
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES
 from pt2kit.migrate.report import Report
@@ -28,9 +28,6 @@ def down(draft: Draft, report: Report) -> None:
     draft.tree["dialect"] = ""
     _renumber_dtypes(draft, {new: old for old, new in _dtypes_in_torch().items()})
     _name_nodes(draft)
-    for node in draft.nodes:
-        if node["target"] == DELEGATE_CALL:
-            _list_outputs(node)
 
 
 def _dtypes_in_torch() -> dict[int, int]:
@@ -65,13 +62,6 @@ def _name_nodes(draft: Draft) -> None:
             case _:
                 operator = node["target"].removeprefix("torch.ops.")
                 node["name"] = fresh_name(re.sub(r"\W", "_", operator), taken)
-
-
-def _list_outputs(node: Json) -> None:
-    """A delegate returns a list."""
-    outputs = node["outputs"]
-    if len(outputs) > 1 and all("as_tensor" in output for output in outputs):
-        node["outputs"] = [{"as_tensors": [output["as_tensor"] for output in outputs]}]
 
 
 STEP = Step((7, 3), up, down)

@@ -1,5 +1,6 @@
 """From torch 2.2 (schema 2) to 2.3 (schema 5.1)."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -58,8 +59,11 @@ def _rename_data_dependent_symbols(draft: Draft) -> None:
     def renamed(text: str) -> str:
         return _DATA_DEPENDENT.sub(r"u\1", text)
 
-    draft.respell_expressions(renamed)
     ranges = draft.tree["range_constraints"]
+    for text in dict.fromkeys(e["expr_str"] for e in draft.expressions):
+        for symbol in _DATA_DEPENDENT.finditer(text):  # unlisted if unbounded
+            ranges.setdefault(symbol[0], {"min_val": -math.inf, "max_val": math.inf})
+    draft.respell_expressions(renamed)
     draft.tree["range_constraints"] = {renamed(key): v for key, v in ranges.items()}
 
 

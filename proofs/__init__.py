@@ -1,0 +1,1 @@
+"""Long runs against real releases, models and operators."""

@@ -1,0 +1,1 @@
+"""Converts the corpus to each release of torch, and runs it there."""

@@ -1,0 +1,132 @@
+"""Export programs that try what the corpus does not, in the corpus's own layout.
+
+usage: python further_cases.py OUT_DIR
+
+Where a case gives inputs that must be refused, they are `refused0…` in NAME.npz.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from functorch.experimental import control_flow
+from torch import Tensor, nn, randn
+from torch.export import Dim
+from torch.nn import functional
+from torch.utils import _pytree as pytree
+
+
+class Case(NamedTuple):
+    name: str
+    model: nn.Module
+    inputs: tuple[Tensor, ...]
+    shapes: Any = None
+    refused: tuple[Tensor, ...] = ()
+    decompose: bool = False
+
+
+class Call(nn.Module):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, x: Tensor, y: Tensor) -> Any:
+        return self.function(x, y)
+
+
+class Residual(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.block = nn.Sequential(
+            nn.Conv2d(2, 2, 3, padding=1), nn.BatchNorm2d(2), nn.ReLU(inplace=True)
+        )
+
+    def forward(self, input: Tensor) -> Tensor:
+        out = self.block(input)
+        out += input
+        return functional.relu(out, inplace=True)
+
+
+def write_through_view(x: Tensor, y: Tensor) -> Tensor:
+    total = x + y
+    total[0].mul_(2)
+    return total
+
+
+def two_branches(x: Tensor, y: Tensor) -> Any:
+    return control_flow.cond(
+        x.sum() > 0, lambda a, b: (a + b, a * b), lambda a, b: (a - b, a / b), [x, y]
+    )
+
+
+def two_maps(x: Tensor, y: Tensor) -> Any:
+    return control_flow.map(lambda row, b: (row + b, row * b), x, y)
+
+
+def autocast(x: Tensor, y: Tensor) -> Tensor:
+    with torch.autocast("cpu", enabled=False):
+        return x @ y
+
+
+def attend(x: Tensor, y: Tensor, **options: Any) -> Tensor:
+    return functional.scaled_dot_product_attention(x, y, y, **options)
+
+
+def operator_cases() -> Iterator[Case]:
+    square, heads = (randn(3, 3), randn(3, 3)), (randn(1, 4, 3, 2), randn(1, 2, 3, 2))
+    yield Case("residual", Residual(), (randn(1, 2, 4, 4),))
+    yield Case("write_through_view", Call(write_through_view), square)
+    yield Case("two_branches", Call(two_branches), square)
+    yield Case("two_maps", Call(two_maps), (randn(3, 2), randn(2)))
+    yield Case("autocast", Call(autocast), square)
+    yield Case("grouped_query", Call(lambda x, y: attend(x, y, enable_gqa=True)), heads)
+    pad = nn.utils.rnn.pad_sequence
+    for side in "left", "right":
+        model = Call(lambda x, y, side=side: pad([x, y], padding_side=side))
+        yield Case(f"pad_{side}", model, (randn(2), randn(3)))
+
+
+def shape_cases() -> Iterator[Case]:
+    n = Dim("n", min=3, max=50)
+    joined = Call(lambda x, y: torch.cat([x, y]))
+    shapes, wrong = ({0: 2 * n}, {0: 3 * n + 1}), (randn(8), randn(16))
+    yield Case("hidden_root", joined, (randn(8), randn(13)), shapes, wrong)
+    wrong = randn(4), randn(5)
+    yield Case("equal_sizes", joined, (randn(4), randn(4)), ({0: n}, {0: n}), wrong)
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    length = ({1: Dim("length", min=2, max=32)},)
+    yield Case("encoder", layer, (randn(2, 5, 8),), length, (randn(2, 33, 8),))
+    yield Case("encoder_core", layer, (randn(2, 5, 8),), length, decompose=True)
+    free = getattr(Dim, "AUTO", None)
+    strided = nn.Sequential(nn.Conv2d(1, 2, 3, stride=2), nn.MaxPool2d(2), nn.Flatten())
+    yield Case("strided", strided, (randn(2, 1, 17, 19),), ({0: free, 2: free},))
+    halves = Call(lambda x, y: x[: x.shape[0] // 2] + y)
+    yield Case("halves", halves, (randn(8), randn(1)), ({0: free}, None))
+    even = Call(lambda x, y: x + y if x.shape[0] % 2 == 0 else x - y)
+    wrong = randn(7), randn(1)
+    yield Case("even_only", even, (randn(8), randn(1)), ({0: free}, None), wrong)
+
+
+def write(case: Case, folder: Path) -> None:
+    model = case.model.eval()
+    program = torch.export.export(model, case.inputs, dynamic_shapes=case.shapes)
+    if case.decompose:
+        program = program.run_decompositions()
+    torch.export.save(program, folder / f"{case.name}.pt2")
+    outputs = pytree.tree_leaves(model(*case.inputs))
+    groups = {"in": case.inputs, "out": outputs, "refused": case.refused}
+    arrays: dict[str, Any] = {
+        f"{prefix}{index}": tensor.detach().numpy()
+        for prefix, tensors in groups.items()
+        for index, tensor in enumerate(tensors)
+    }
+    np.savez(folder / f"{case.name}.npz", **arrays)
+
+
+if __name__ == "__main__":
+    torch.manual_seed(0)
+    for each in *operator_cases(), *shape_cases():
+        write(each, Path(sys.argv[1]))
