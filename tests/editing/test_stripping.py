@@ -155,6 +155,16 @@ def test_a_delegate_loses_the_weights_that_were_compiled_into_it():
         assert delegate.backend_id == "XnnpackBackend"
 
 
+@pytest.mark.parametrize("path", [HEAD / "views.pt2", EDGE / "cond.pt2"], ids=case_id)
+def test_stripping_keeps_the_digest(path):
+    source = pt2kit.open(path)
+    shared = saved(graph.strip_sample_inputs(graph.strip_debug(source)))
+    assert graph.digest(shared) == graph.digest(source)
+    bare = saved(graph.strip_weights(shared))
+    assert graph.digest(bare, graph_only=True) == graph.digest(source, graph_only=True)
+    assert [f for f in graph.validate(bare) if f.severity == "error"] == []
+
+
 def test_pickled_weights_go_too():
     source = pt2kit.open(HEAD / "mlp.pt2")
     tensors = source.tensors()

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pt2kit
+import pt2schema as s
 from pt2kit import graph
 from pt2kit.archive import is_delegate
 from pt2kit.graph.viewer.folding import MOST_BOXES
@@ -158,6 +159,24 @@ def test_a_damaged_graph_is_still_drawn():
     case.nodes[0]["metadata"]["nn_module_stack"] = "no commas"
     case.graph["tensor_values"] = {}
     assert root_of(case.json())["operators"] == len(case.nodes)
+
+
+def nested(depth):
+    inner = built([((), [0])])
+    for level in range(depth):
+        paths = tuple(f"m{level}.x{n}" for n in range(20))
+        outer = built([(paths, [0]), (paths, [1])])
+        body = s.GraphArgument(name="body", graph=inner.graph_module.graph)
+        argument = s.NamedArgument(name="", arg=s.Argument(as_graph=body))
+        outer.graph_module.graph.nodes[0].inputs.append(argument)
+        inner = outer
+    return inner
+
+
+def test_nesting_has_a_limit():
+    assert graph.view(nested(9), format="dot").count("subgraph cluster") == 9 * 21
+    with pytest.raises(pt2kit.Error, match="limit of 200 levels"):
+        graph.view(nested(10), format="dot")
 
 
 def test_every_program_is_shown_unless_one_is_named():

@@ -1,6 +1,7 @@
 """`pt2kit edit`."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from pt2kit.archive.layout import DEFAULT_PROGRAM
 from pt2kit.archive.messages import quoted
 from pt2kit.archive.tensor_meta import parse_device
 from pt2kit.cli import terminal
-from pt2kit.cli.saving import save, saving_options
+from pt2kit.cli.saving import Command, save, saving_options
 from pt2kit.errors import Error
 from pt2kit.migrate import Release
 
@@ -34,11 +35,11 @@ class _Edits:
     strip_modules: bool
 
 
-def _flag(name: str, text: str) -> Any:
+def _flag(name: str, text: str) -> Callable[[Command], Command]:
     return click.option(name, is_flag=True, help=text)
 
 
-def _repeated(name: str, metavar: str, text: str) -> Any:
+def _repeated(name: str, metavar: str, text: str) -> Callable[[Command], Command]:
     return click.option(name, metavar=metavar, multiple=True, help=text)
 
 

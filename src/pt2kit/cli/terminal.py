@@ -2,23 +2,17 @@
 
 import json
 import math
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import click
 
+from pt2kit.graph.display import columns
+from pt2kit.graph.display import safe as safe
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 _WIDEST_PADDING = 64  # so that one long cell does not push a whole column away
-
-
-def safe(text: object) -> str:
-    """One line, with control, bidirectional and other unprintable characters escaped."""
-    line = str(text)
-    if line.isprintable():
-        return line
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def show(line: object = "", *, colour: str | None = None, bold: bool = False) -> None:
@@ -66,7 +60,7 @@ def show_table(
     cells = [[safe(cell) for cell in row] for row in rows]
     cells = [list(header), *cells] if header else cells
     widths = [
-        max((w for w in map(_width, column) if w <= _WIDEST_PADDING), default=0)
+        max((w for w in map(columns, column) if w <= _WIDEST_PADDING), default=0)
         for column in zip(*cells, strict=True)
     ]
     indent = "  " if title else ""
@@ -82,16 +76,9 @@ def show_table(
 def _aligned(row: list[str], widths: list[int], right: Collection[int]) -> str:
     padded = []
     for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
-        padding = " " * (width - _width(cell))
+        padding = " " * (width - columns(cell))
         padded.append(padding + cell if column in right else cell + padding)
     return "  ".join(padded).rstrip()
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    visible = (c for c in text if not unicodedata.combining(c))
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)
 
 
 def byte_size(count: int) -> str:

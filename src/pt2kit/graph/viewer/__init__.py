@@ -14,6 +14,8 @@ from pt2kit.graph.viewer.reading import program_box
 
 __all__ = ["view"]
 
+_DEEPEST = 200  # groups in groups
+
 
 def view(
     source: Source | s.ExportedProgram,
@@ -35,7 +37,16 @@ def view(
         root = program_box(source, name or "program")
     else:
         root = _file_box(source, name)
+    _check_depth(root)
     return render_dot(root, depth) if format == "dot" else render_page(root)
+
+
+def _check_depth(root: Box) -> None:
+    level = [root]
+    for _ in range(_DEEPEST):
+        level = [child for box in level for child in box.children]
+    if level:
+        raise Error(f"{root.title}: groups nest past the limit of {_DEEPEST} levels")
 
 
 def _file_box(source: Source, name: str | None) -> Box:

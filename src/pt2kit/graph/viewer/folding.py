@@ -8,7 +8,7 @@ from string import digits
 from pt2kit.graph.viewer.boxes import Box, enclose
 from pt2kit.syntax.module_stack import ModuleFrame
 
-DEEPEST_MODULE = 24  # modules below it are not folded
+_DEEPEST_MODULE = 24  # modules below it are not folded
 MOST_BOXES = 160  # at one level; more are cut into sections
 _FEWEST_REPEATS = 5
 _MOST_ENDS = 12  # more inputs or outputs are folded into one box
@@ -32,7 +32,7 @@ def _ends(boxes: list[Box], title: str) -> list[Box]:
 
 def _by_module(boxes: list[Box], depth: int, parent: str) -> list[Box]:
     def module_of(box: Box) -> ModuleFrame | None:
-        inside = depth < min(len(box.modules), DEEPEST_MODULE)
+        inside = depth < min(len(box.modules), _DEEPEST_MODULE)
         return box.modules[depth] if inside else None
 
     level = []

@@ -1,13 +1,13 @@
 """The words on a box, and what kind of work an operator does."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
+from pt2kit.graph.display import safe
 from pt2kit.graph.operators import is_custom_operator, short_target
 from pt2kit.graph.viewer.boxes import Box, Value
 
-LONGEST_LINE = 44
+_LONGEST_LINE = 44
 _MOST_TAGS = 3
 
 _CATEGORIES = {
@@ -41,26 +41,12 @@ def operator_category(target: str) -> str:
     return (found and found.lastgroup) or "other"
 
 
-def printable(text: str) -> str:
-    """With control and bidirectional characters spelled out, so that none can act."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
-def shortened(text: str, longest: int = LONGEST_LINE) -> str:
+def shortened(text: str, longest: int = _LONGEST_LINE) -> str:
     """One printable line, cut in the middle: both ends of a name tell most."""
-    line = printable(text)
+    line = safe(text)
     if len(line) <= longest:
         return line
     return f"{line[: longest // 2]}…{line[len(line) - (longest - 1) // 2 :]}"
-
-
-def columns(text: str) -> int:
-    """The width in a monospaced font."""
-    if text.isascii():
-        return len(text)
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
 def subtitle(box: Box) -> str:

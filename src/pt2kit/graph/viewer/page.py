@@ -10,8 +10,8 @@ from importlib import resources
 from string import Template
 from typing import Any, Generic, TypeVar
 
+from pt2kit.graph.display import safe
 from pt2kit.graph.viewer.boxes import Box, Value
-from pt2kit.graph.viewer.labels import printable
 from pt2kit.graph.viewer.layout import Placement
 from pt2kit.graph.viewer.sheets import Label, SheetMaker, label_of
 from pt2kit.syntax.stack_trace import own_frame, parse_stack_trace
@@ -34,7 +34,7 @@ def render_page(root: Box) -> str:
     style = _asset("page.css")
     data = json.dumps(_Encoder().encode(root), separators=(",", ":"))
     return Template(_asset("page.html")).substitute(
-        title=html.escape(printable(root.title)),
+        title=html.escape(safe(root.title)),
         policy=f"default-src 'none'; script-src {_digest(script)}; "
         f"style-src {_digest(style)}; base-uri 'none'; form-action 'none'",
         style=style,
@@ -81,7 +81,7 @@ class _Encoder:
             "values": values,
             "layouts": [asdict(placement) for _, placement in self.layouts.values()],
             "traces": [_trace(trace) for trace in self.traces],
-            "texts": [printable(text) for text in self.texts],
+            "texts": [safe(text) for text in self.texts],
         }
 
     def _layout(self, placement: Placement) -> int:
@@ -117,5 +117,5 @@ class _Encoder:
 
 def _trace(trace: str) -> dict[str, Any]:
     stack = parse_stack_trace(trace)
-    frames = [[printable(part) for part in frame] for frame in stack]
+    frames = [[safe(part) for part in frame] for frame in stack]
     return {"frames": frames, "own": own_frame(stack)}

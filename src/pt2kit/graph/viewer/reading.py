@@ -13,7 +13,13 @@ from pt2kit.graph.signature import STORED_KINDS, Port, program_inputs, program_o
 from pt2kit.graph.viewer import labels
 from pt2kit.graph.viewer.boxes import Argument, Box, Value, link
 from pt2kit.graph.viewer.folding import fold
-from pt2kit.graph.walking import defined_names, node_name, subgraphs, value_metadata
+from pt2kit.graph.walking import (
+    defined_names,
+    list_name,
+    node_name,
+    subgraphs,
+    value_metadata,
+)
 from pt2kit.syntax.module_stack import ModuleFrame, dotted_path, parse_module_stack
 
 Modules = tuple[ModuleFrame, ...]
@@ -125,6 +131,8 @@ class _GraphReader:
             box.arguments.append(Argument(item.name or str(index), shown, values))
         for name in defined_names(node):
             self._new_value(name, box)
+        if whole := list_name(node):
+            self._new_value(whole, box).type = "list"
         for key, note in node.metadata.items():
             if key not in _SHOWN_ELSEWHERE:
                 box.facts.setdefault(key, note[:_LONGEST_TEXT])

@@ -8,6 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 
+from pt2kit.graph.display import columns
 from pt2kit.graph.viewer import labels, layout
 from pt2kit.graph.viewer.boxes import Box, Value
 from pt2kit.graph.viewer.layout import Edge, Placement, Shape
@@ -110,8 +111,8 @@ def label_of(box: Box, undrawn: list[Value]) -> Label:
 
 
 def _width(box: Box, label: Label) -> int:
-    heading = labels.columns(label.title) * _TITLE_COLUMN
-    heading += (labels.columns(label.note) + 2) * _TEXT_COLUMN if label.note else 0
+    heading = columns(label.title) * _TITLE_COLUMN
+    heading += (columns(label.note) + 2) * _TEXT_COLUMN if label.note else 0
     heading += _TOGGLE if box.children else 0
-    widest = max([heading, *(labels.columns(t) * _TEXT_COLUMN for t in label.lines)])
+    widest = max([heading, *(columns(t) * _TEXT_COLUMN for t in label.lines)])
     return -int(-(widest + _PADDING) // _STEP) * _STEP
