@@ -262,6 +262,15 @@ def test_saving_onto_the_open_file(tmp_path):
         archive.save(file)
 
 
+def test_unzip_will_keep_names_and_give_readable_files():
+    saved = zipfile.ZipFile(io.BytesIO(built("latest").tobytes()))
+    traits = {
+        (i.create_system, i.flag_bits & 0x800, i.external_attr >> 16)
+        for i in saved.infolist()
+    }
+    assert traits == {(3, 0x800, 0o100644)}
+
+
 def test_an_interrupted_save_changes_nothing(tmp_path):
     def interrupt(done, total):
         if done > total // 2:

@@ -13,6 +13,8 @@ ALIGNMENT = 64
 
 _PADDING_TAG = int.from_bytes(b"FB", "little")  # as torch pads
 _VERSION = 45  # the first with ZIP64
+_MADE_ON_UNIX = 3 << 8 | _VERSION  # else unzip recodes UTF-8 names as if from DOS
+_PLAIN_FILE = 0o100644 << 16
 _FIRST_DAY = 0x21  # 1980-01-01: no clock reaches the output
 _COMMON = (_VERSION, z.DESCRIPTOR_FLAG | z.UTF8_FLAG, z.STORED, 0, _FIRST_DAY)
 _SEAL_DIGITS = 40
@@ -55,7 +57,7 @@ class _Entry:
         extra = _zip64_field([v for v in values if v >= z.OVERFLOW_32])
         size, _, offset = (min(v, z.OVERFLOW_32) for v in values)
         sizes = (size, size, len(self.name), len(extra))
-        fields = (_VERSION, *_COMMON, crc, *sizes, 0, 0, 0, 0, offset)
+        fields = (_MADE_ON_UNIX, *_COMMON, crc, *sizes, 0, 0, 0, _PLAIN_FILE, offset)
         return z.CENTRAL.pack(z.CENTRAL_MAGIC, *fields) + self.name + extra
 
 
