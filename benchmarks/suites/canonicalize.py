@@ -10,8 +10,9 @@ way, so that it must align the graphs.
 import json
 import subprocess
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from benchmarks import harness
 from benchmarks.harness import LARGEST, Row, milliseconds
@@ -33,7 +34,8 @@ def torch_seconds(path: str) -> float:
     with zipfile.ZipFile(path) as archive:
         [member] = (n for n in archive.namelist() if n.endswith("models/model.json"))
         tree = json.loads(archive.read(member))
-    program = serialize._dict_to_dataclass(schema.ExportedProgram, tree)
+    decode: Callable[..., Any] = serialize._dict_to_dataclass
+    program = decode(schema.ExportedProgram, tree)
     del tree
     return harness.best_of(lambda: serialize.canonicalize(program), 1)
 
@@ -85,6 +87,7 @@ def run() -> Iterable[Row]:
         theirs / ours,
         f"{milliseconds(ours)} against {milliseconds(theirs)}",
         at_least=20,
+        headline="Canonicalize",
     )
     seconds = harness.process_seconds([harness.command("pt2kit"), "hash", path], 3)
     yield Row(f"`pt2kit hash` on {LARGEST}", seconds, "the whole process", unit=" s")

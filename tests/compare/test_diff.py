@@ -262,7 +262,7 @@ def test_names_from_a_file_cannot_steer_the_terminal(tmp_path):
 def test_as_a_git_diff_driver(tmp_path):
     def git(*words):
         settings = {"user.name": "test", "user.email": "test@example.invalid"}
-        settings["diff.pt2.command"] = f"'{INSTALLED}' diff --git"
+        settings["diff.pt2.command"] = f"'{INSTALLED}' diff --git --"
         options = [word for pair in settings.items() for word in ("-c", "=".join(pair))]
         alone = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
         call = ["git", *options, *words]

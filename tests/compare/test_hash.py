@@ -215,6 +215,7 @@ def test_spellings_of_an_expression(one, other, same):
         ("L['x'].size()[1] != 4001", True),
         ("L['x'].size()[1] % 8 == 0", True),
         ("L['x'].size()[0] == L['x'].size()[1]", True),
+        ("L['y'].item() > 0", True),
         ("L['nobody'].size()[0] > 0", True),
         ("__import__('os').getpid()", True),
     ],
@@ -368,3 +369,10 @@ def test_progress_reaches_the_total():
     calls = []
     graph.digest(MLP, progress=lambda *pair: calls.append(pair))
     assert calls[-1] == (232, 232) and calls == sorted(calls)
+
+
+def test_countless_views_of_one_storage_are_refused_before_reading():
+    storage, count = Storage(bytes(2**24)), 2**24 - 5000
+    views = {f"w{n}": Tensor("uint8", (count,), storage, offset=n) for n in range(5000)}
+    with pytest.raises(pt2kit.FormatError, match="past the limit of 64 times"):
+        graph.digest(archive_of(with_argument(1), views))

@@ -25,6 +25,7 @@ class _Scope:
     names: dict[str, str] = field(default_factory=dict)
     subgraphs: int = 0
     delegates: int = 0
+    allocations: int = 0
 
 
 class Rewriter:
@@ -118,7 +119,10 @@ class Rewriter:
             for item in filter(is_generated_message, inputs):
                 item.arg = s.Argument(as_string=self._message(scope, node))
         if whole := list_name(node):
-            names.setdefault(whole, f"_{len(names)}")
+            # The loader ignores this name, and finds the list by counting allocations.
+            count = scope.allocations
+            names.setdefault(whole, f"alloc_{count}" if count else "alloc")
+        scope.allocations += node.target == "memory.alloc"
         return s.Node(
             name=names[whole] if whole else None,
             target=node.target,

@@ -53,6 +53,12 @@ def _same_call(side: Side, index: int) -> Hashable:
     return side.calls[index]
 
 
+def _same_result(side: Side, index: int) -> Hashable:
+    """The same call, with the same dtypes and fixed sizes."""
+    types = results_text(side.flow, side.steps[index], lambda _: "?")
+    return side.calls[index], types
+
+
 def _same_operator(side: Side, index: int) -> Hashable:
     return side.steps[index].kind, side.steps[index].operator
 
@@ -74,12 +80,14 @@ class Aligner:
         self._pair_weights()
         self._settle()
         loose: list[tuple[Callable[[Likeness], None], Likeness]] = [
+            (self._by_origins, _same_result),
             (self._by_operands, _same_operator),
             (self._by_one_operand, _same_operator),
             (self._by_users, _same_operator),
+            (self._by_origins, _same_call),
+            (self._twins, _same_call),
             (self._by_operands, _any_call),
             (self._by_users, _any_call),
-            (self._twins, _same_call),
         ]
         for _ in range(_LOOSE_SWEEPS):
             for rule, likeness in loose:
@@ -168,6 +176,15 @@ class Aligner:
         """Steps that nothing tells apart, in the order of the files."""
         self._by_operands(likeness, unique=False)
 
+    def _by_origins(self, likeness: Likeness) -> None:
+        """Like steps that lead back to the same pairs, with others put in between."""
+        olds = _origin_groups(self.old, likeness, dict(self.old.partners))
+        news = _origin_groups(self.new, likeness, {i: i for i in self.new.partners})
+        for key, old in olds.items():
+            if len(new := news.get(key, [])) == len(old):
+                for pair in zip(old, new, strict=True):
+                    self.pair(*pair)
+
     def _by_one_operand(self, likeness: Likeness) -> None:
         """Like steps that are each the only such user of one operand."""
         olds, news = _Uses(self.old, likeness), _Uses(self.new, likeness)
@@ -223,6 +240,18 @@ class _Uses:
     def remove(self, index: int) -> None:
         for use in self.uses(index):
             self._users[use].discard(index)
+
+
+def _origin_groups(
+    side: Side, likeness: Likeness, origins: dict[int, int]
+) -> dict[Hashable, list[int]]:
+    """`origins` numbers the pairs. A single step stands for the last pair behind it."""
+    keys = {}
+    for index in side.single(side.flow.calls):
+        found = [origins.get(i, -1) for i, _ in side.steps[index].operands]
+        origins[index] = max(found, default=-1)
+        keys[index] = likeness(side, index), tuple(found)
+    return _grouped(keys, side, lambda _, index: keys[index])
 
 
 def _grouped(

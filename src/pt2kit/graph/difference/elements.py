@@ -51,7 +51,7 @@ def _gaps(old: "NDArray[Any]", new: "NDArray[Any]") -> "NDArray[Any]":
         return gaps
     with np.errstate(all="ignore"):
         old, new = _widened(old), _widened(new)
-        gaps = np.abs(old - new)
+        gaps = np.abs(np.subtract(old, new))
     gaps[np.isnan(gaps)] = np.inf
     gaps[(old == new) | np.isnan(old) & np.isnan(new)] = 0
     return gaps
@@ -61,5 +61,5 @@ def _widened(block: "NDArray[Any]") -> "NDArray[Any]":
     import numpy as np
 
     if block.dtype == DTYPES["complex32"].numpy():
-        return block.view(np.float16).astype(np.float64).view(np.complex128)
+        block = block.view(np.float16).astype(np.float32).view(np.complex64)
     return block.astype(np.complex128 if block.dtype.kind == "c" else np.float64)

@@ -172,7 +172,9 @@ class _GraphComparison:
     def _signature_changes(self, ours: Step, theirs: Step) -> list[Change]:
         if ours.target != theirs.target:
             self._whole.notes.append(f"{ours.target} is now named {theirs.target}")
-        before, after = (step.port and step.port.kind for step in (ours, theirs))
+        before, after = (
+            step.port.kind if step.port else None for step in (ours, theirs)
+        )
         return compared("signature", theirs.target, before, after)
 
     def _call_details(self, old: int, new: int) -> Iterator[str]:

@@ -72,15 +72,22 @@ class Guards:
     def _text(self, guard: Guard, symbols: Symbols) -> str:
         def replace(read: Input) -> Guard:
             known = self._known(read)
-            if known is None or isinstance(known, Literal):
-                return known or read
+            if isinstance(known, Literal):
+                return known
+            if known is None:
+                position = self._position(read)
+                path = read.path if position is None else ("flat_args", position)
+                return Input(path, read.query, read.dim)
             return Literal(size_text(known, symbols.text))
 
         return format_guard(rewritten(guard, replace))
 
+    def _position(self, read: Input) -> int | None:
+        return self._inputs.position(read.path) if self._inputs else None
+
     def _known(self, read: Input) -> Known | None:
         """What the graph says of the thing that a guard reads."""
-        position = self._inputs.position(read.path) if self._inputs else None
+        position = self._position(read)
         if position is None or position >= len(self._steps):
             return None
         step = self._flow.steps[self._steps[position]]

@@ -45,7 +45,7 @@ _WRITING_OVERLOAD = re.compile(
 )
 _ORDERED_NAME = re.compile(
     r".*(rand|dropout|bernoulli|multinomial|binomial|poisson|uniform|rrelu|attention"
-    r"|lstm|rnn|gru|assert|constrain_range|_print|_validate_|_check_|_tokens?).*"
+    r"|lstm|rnn|gru|assert|constrain_range|_print|_validate_|_check_|_tokens?|_seed|_plan_cache|_xla_data).*"
     r"|_?(normal|cauchy|exponential|geometric|log_normal|sample|standard_gamma)(_.*)?"
     r"|_fused_sdp_choice|_nested_tensor_softmax_with_shape"
 )

@@ -50,7 +50,7 @@ class Program:
     ) -> "Program":
         if not with_weights:
             return cls(archive.program(name))
-        stored = {**archive.tensors(name), **archive.opaque(name)}
+        stored: dict[str, Stored] = {**archive.tensors(name), **archive.opaque(name)}
         return cls(archive.program(name), stored, progress)
 
     def new_symbols(self) -> Symbols:

@@ -40,7 +40,8 @@ class Subject:
             if isinstance(self.source, Archive):
                 return Program.of(self.source, name, with_weights, progress)
             if isinstance(self.source, BareProgram):
-                return Program(stored_programs(self.source)[0].read())
+                program, _ = stored_programs(self.source)[0].read()
+                return Program(program)
             return Program(self.source)
 
 

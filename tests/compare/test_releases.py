@@ -1,0 +1,88 @@
+"""Digests survive every conversion, and all that a conversion may respell."""
+
+import itertools
+
+import pytest
+
+import pt2kit
+from pt2kit import graph, migrate
+from pt2kit.migrate.fitting import catalog, in_place
+from tests.compare.building import Builder
+from tests.paths import SHARED, case_id, shared_files
+
+WRITABLE = [release for release in migrate.RELEASES if release.writable]
+FOLDERS = sorted({path.parent for path in shared_files("corpus/*-*/*.pt2")})
+
+
+def assert_neutral(program):
+    before = graph.digest_listing(program, graph_only=True)
+    migrate.neutralize(program)
+    assert graph.digest_listing(program, graph_only=True) == before
+
+
+def test_arguments_that_a_conversion_may_drop():
+    """If this fails for a new release, the hash needs a new method, not a new table."""
+    builder = Builder()
+    x = builder.input()
+    for operator in catalog._catalog()["operators"]:
+        known = list(catalog.signatures(operator).values())
+        for name in dict.fromkeys(n for each in known for n in each.defaults):
+            default = next(
+                each.defaults[name] for each in known if name in each.defaults
+            )
+            is_literal = default is None or type(default) in (bool, int, float, str)
+            if is_literal and not all(name in each.defaults for each in known):
+                builder.call(operator, **{name: default})
+    program = builder.program(x)
+    assert_neutral(program)
+    assert sum(not node.inputs for node in builder.graph.nodes) > 50
+
+
+def test_in_place_operators_that_a_conversion_may_respell():
+    builder = Builder()
+    x = builder.input()
+    makers, writers = sorted(in_place._ALLOCATING), sorted(in_place._ELEMENTWISE)
+    for maker, writer in zip(makers, itertools.cycle(writers)):
+        builder.call(
+            f"{writer}_.default", self=builder.call(f"{maker}.default", self=x)
+        )
+    assert_neutral(builder.program(x))
+    assert not any("_." in node.target for node in builder.graph.nodes)
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_every_pair_of_releases(folder):
+    """Each archive goes to three releases, so that each folder reaches them all."""
+    targets, converted = itertools.cycle(WRITABLE), 0
+    for path in sorted(folder.glob("*.pt2")):
+        archive = pt2kit.open(path)
+        listing = graph.digest_listing(archive)
+        for target in itertools.islice(targets, 3):
+            try:
+                other = pt2kit.open(archive.tobytes(target))
+            except pt2kit.ConversionError:
+                continue
+            converted += 1
+            assert graph.digest_listing(other) == listing, (case_id(path), target)
+            assert graph.diff(archive, other).changes == (), (case_id(path), target)
+    assert converted >= (40 if folder.name.startswith("torch") else 4)
+
+
+@pytest.mark.shared
+def test_other_peoples_programs():
+    public = SHARED / "corpus" / "public"
+    paths = [*sorted(public.glob("*.model.json")), public / "masked_select_test.pt2"]
+    assert len(paths) == 4
+    for path in paths:
+        is_bare = path.suffix == ".json"
+        program = (
+            migrate.read_program(path.read_bytes())
+            if is_bare
+            else pt2kit.open(path).program()
+        )
+        canonical = graph.canonicalize(program)
+        assert graph.canonicalize(canonical) == canonical
+        assert graph.validate(canonical) == []
+        assert graph.diff(path, canonical).changes == ()
+        assert_neutral(program)
