@@ -112,11 +112,13 @@ def speedup(
     program: str, figures: Figures, engine: str, work: str, peer: str, least: float
 ) -> Row:
     ours, theirs = figures[engine][work], figures[peer][work]
+    is_headline = (program, peer) == (LARGEST, "torch") and work != WITH_COLLECTIONS
     return Row(
         f"{ENGINES[engine]}, {program}: {work}, speed against {peer}",
         theirs / ours,
         f"{milliseconds(ours)} against {milliseconds(theirs)}",
         at_least=least,
+        headline=f"{work.title()} JSON, {engine.title()}" if is_headline else "",
     )
 
 

@@ -7,6 +7,7 @@ build.
 
 import argparse
 import collections
+import contextlib
 import json
 import random
 import subprocess
@@ -16,17 +17,28 @@ from pathlib import Path
 
 import yaml
 
+from pt2gen.diagnostics import Refusal
+from pt2gen.frontend import parse_schema
 from tests.engine import support
 from tests.generator.random_schemas import random_schema
-from tests.generator.support import generate
+from tests.generator.support import generate, schema_text
 from tests.paths import ROOT
 
 INPUTS_OF_A_SCHEMA = 20_000
 
 
+def accepted_schema(rng):
+    """About one random schema in a hundred has a default that the generator refuses."""
+    while True:
+        schema = random_schema(rng)
+        with contextlib.suppress(Refusal):
+            parse_schema("schema.yaml", schema_text(schema).encode())
+            return schema
+
+
 def schema_of(seed):
     if seed % 25:
-        return random_schema(random.Random(seed))
+        return accepted_schema(random.Random(seed))
     head = yaml.safe_load((ROOT / "schema.yaml").read_bytes())
     return {name: body for name, body in head.items() if isinstance(body, dict)}
 

@@ -89,21 +89,17 @@ def built(builder, project, folder, target, **variables):
     return path
 
 
-def test_from_an_sdist(builder, project, tmp_path):
-    sdist = built(builder, project, tmp_path / "dist", "sdist")
-    assert installed_engines(builder, tmp_path / "site", sdist) == {"c"}
+def test_from_an_sdist_with_no_warning(builder, project, tmp_path):
+    sdist, site = built(builder, project, tmp_path / "dist", "sdist"), tmp_path / "site"
+    assert installed_engines(builder, site, sdist, CFLAGS="-Werror") == {"c"}
+    [description] = site.glob("*.dist-info/WHEEL")
+    assert "none-any" not in description.read_text()
 
 
 @pytest.mark.parametrize(
-    ("variables", "name"),
-    [
-        ({"CFLAGS": "-Werror"}, "c"),
-        ({"PATH": os.devnull}, "python"),
-        ({"CC": "false"}, "python"),
-    ],
-    ids=["compiler", "no compiler", "broken compiler"],
+    "variables", [{"PATH": os.devnull}, {"CC": "false"}], ids=["absent", "broken"]
 )
-def test_from_a_wheel(builder, project, tmp_path, variables, name):
+def test_a_wheel_without_a_compiler_is_pure(builder, project, tmp_path, variables):
     wheel = built(builder, project, tmp_path / "dist", "wheel", **variables)
-    assert wheel.name.endswith("-py3-none-any.whl") == (name == "python")
-    assert installed_engines(builder, tmp_path / "site", wheel) == {name}
+    assert wheel.name.endswith("-py3-none-any.whl")
+    assert installed_engines(builder, tmp_path / "site", wheel) == {"python"}

@@ -38,12 +38,14 @@ def growth(work):
         gc.collect()
         return sys.getallocatedblocks(), sum(map(sys.getrefcount, lasting))
 
-    work()
-    before = totals()
-    for _ in range(10):
-        work()
-    # One object lost on one path shows as ten.
-    return max(abs(b - a) for a, b in zip(before, totals(), strict=True))
+    def in_ten_runs():
+        before = totals()
+        for _ in range(10):
+            work()
+        return max(abs(b - a) for a, b in zip(before, totals(), strict=True))
+
+    # One object lost on one path shows as ten each time; Python's caches fill only once.
+    return min(in_ten_runs(), in_ten_runs())
 
 
 def test_the_measure_sees_a_single_leak():
