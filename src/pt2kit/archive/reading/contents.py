@@ -83,7 +83,7 @@ class StoredProgram:
         unknown: list[str] = []
         with located(self._where_with_version(data, release)):
             program = migrate.read_program(
-                data, release, unknown=unknown.append, describe=describe_literal
+                data, unknown=unknown.append, describe=describe_literal
             )
         if self._unknown_fields is None:
             self._unknown_fields = warn_of_unknown(self.where, unknown)
