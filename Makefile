@@ -6,7 +6,7 @@ INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
 .PHONY: regen check freeze test test-full lint bench fuzz releases live
 
 regen: .venv/ready  ## Restamp schema.yaml and write generated/
-	@$(BIN)/pt2gen generate --restamp $(if $(BUMP),--bump) $(if $(AGAINST),--against $(AGAINST))
+	@$(BIN)/pt2gen generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
 
 check: .venv/ready  ## Fail unless schema, version and generated code agree
 	@$(BIN)/pt2gen check $(if $(AGAINST),--against $(AGAINST))

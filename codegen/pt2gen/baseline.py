@@ -1,9 +1,11 @@
 """Read the schema to compare with, from a file or from git."""
 
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from pt2gen.diagnostics import Diagnostic, Refusal, quoted
+from pt2gen.files import shown
 from pt2gen.frontend import SchemaFile, parse_schema, read_schema
 
 
@@ -26,6 +28,15 @@ def read_baseline(against: str, schema: Path) -> SchemaFile | None:
     if data is None and path:
         raise Refusal(Diagnostic(f"{quoted(ref)} has no file {quoted(path)}"))
     return None if data is None else parse_schema(name.replace(":./", ":"), data)
+
+
+def read_side(name: str, schema: Path, frozen: Sequence[SchemaFile]) -> SchemaFile:
+    """One side of a diff: what `read_baseline` takes, or a frozen version."""
+    versions = {str(each.schema.version): each for each in frozen}
+    if found := versions.get(name) or read_baseline(name, schema):
+        return found
+    fix = f"name its path there as {name}:PATH"
+    raise Refusal(Diagnostic(f"this file is not in {name}", shown(schema), fix=fix))
 
 
 def _git(schema: Path, *arguments: str) -> bytes | None:

@@ -3,7 +3,6 @@
 import functools
 import gc
 import os
-import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -12,21 +11,22 @@ from typing import Any, TypeVar
 import click
 
 from pt2gen import workflow
-from pt2gen.baseline import read_baseline
+from pt2gen.baseline import read_side
 from pt2gen.compat import report
 from pt2gen.compat.diff import diff
 from pt2gen.diagnostics import Diagnostic, Refusal, printable
 from pt2gen.emit import EMITTERS
 from pt2gen.files import Edits, apply_edits, shown
-from pt2gen.frontend import read_schema
 from pt2gen.history import read_history
-from pt2gen.settings import Output, Settings, nearest_settings
+from pt2gen.jobs import Job, plan_job
+from pt2gen.names import package_name_problem
+from pt2gen.settings import Subject, settings_for
 from pt2gen.starter import default_package, starter_files
 
 Command = TypeVar("Command", bound=Callable[..., None])
 PATH = click.Path(path_type=Path, readable=False)
 _COLORS = {"error": "red", "warning": "yellow", "notice": "cyan"}
-_NO_SETTINGS = "or set them in [tool.pt2gen] of pyproject.toml (`pt2gen init` does)"
+_NO_SETTINGS = "or use [tool.pt2gen] of pyproject.toml (`pt2gen init` writes it)"
 
 
 def notify(diagnostic: Diagnostic) -> None:
@@ -90,39 +90,14 @@ def _job_options(command: Command) -> Command:
     return command
 
 
-def _settings_for(schema: Path | None) -> Settings:
-    return nearest_settings(schema.parent if schema else Path.cwd())
-
-
-def _job(
-    schema: Path | None, out: Path | None, emit: str | None, against: str | None
-) -> workflow.Job:
-    settings = _settings_for(schema)
-    subject = settings.subject_of(schema)
-    if emit and not out:
+def _job(**options: Any) -> Job:
+    if options["emit"] and not options["out"]:
         raise click.UsageError("--emit needs --out")
-    if subject and out:
-        same = (
-            x
-            for x in settings.outputs
-            if x.subject == subject and x.folder.resolve() == out.resolve()
-        )
-        configured = None if emit else next(same, None)
-        outputs = [configured or Output(subject, out, emit or "python")]
-    else:
-        configured, outputs = None, [
-            x for x in settings.outputs if not schema or x.subject == subject
-        ]
-    if not outputs:
-        raise click.UsageError(f"give SCHEMA and --out DIR, {_NO_SETTINGS}")
-    words = ["pt2gen", "generate", *([str(schema)] if schema else [])]
-    for flag, value in (("--out", out), ("--emit", emit), ("--against", against)):
-        words += [flag, str(value)] if value else []
-    regen, bump = shlex.join([*words, "--restamp"]), shlex.join([*words, "--bump"])
-    if configured or not out:
-        regen = settings.regen_command or regen
-        bump = bump if against else settings.bump_command or bump
-    return workflow.Job(outputs, against, regen, bump, notify)
+    job = plan_job(**options)
+    if not job.outputs:
+        missing = "--out DIR" if options["schema"] else "SCHEMA and --out DIR"
+        raise click.UsageError(f"give {missing}, {_NO_SETTINGS}")
+    return job
 
 
 def _show_edits(edits: Edits, nothing: str) -> None:
@@ -141,22 +116,21 @@ def _show_edits(edits: Edits, nothing: str) -> None:
 )
 def generate(restamp: bool, bump: bool, **options: Any) -> None:
     """Write the generated code, changing only the files that differ."""
-    _show_edits(
-        workflow.generate(_job(**options), restamp=restamp, bump=bump), "up to date"
-    )
+    edits = workflow.generate(_job(**options), notify, restamp=restamp, bump=bump)
+    _show_edits(edits, "up to date")
 
 
 @main.command()
 @_job_options
 def check(**options: Any) -> None:
     """Fail unless the checksum, the generated code and the version fit the schema."""
-    workflow.check(_job(**options))
+    workflow.check(_job(**options), notify)
     click.echo("in lockstep")
 
 
 @main.command(name="diff")
 @click.argument("old")
-@click.argument("new", type=PATH)
+@click.argument("new")
 @click.option(
     "--history",
     type=PATH,
@@ -164,16 +138,20 @@ def check(**options: Any) -> None:
     help="Shows what is retired.  [default: NEW's own]",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
-def diff_command(old: str, new: Path, history: Path | None, as_json: bool) -> None:
-    """Say what changed from OLD (a file or a git ref) to NEW, and whom it breaks."""
-    after, before = read_schema(new), read_baseline(old, new)
-    if before is None:
-        raise Refusal(Diagnostic(f"the file is not in {old}", shown(new)))
+def diff_command(old: str, new: str, history: Path | None, as_json: bool) -> None:
+    """Say what changed from OLD to NEW, and whom it breaks.
+
+    Each is a file, a git ref, REF:PATH, or a version of the history, such as 1.0.
+    """
+    schema = Path(new) if Path(new).is_file() else None
+    subject = settings_for(schema).subject_of(schema) or Subject(None)
+    folder = history or subject.history
+    frozen = read_history(folder).frozen if folder else ()
+    place = subject.schema or Path("schema.yaml")
+    before, after = (read_side(name, place, frozen) for name in (old, new))
     for warning in (*before.warnings, *after.warnings):
         notify(warning)
-    if subject := _settings_for(new).subject_of(new):
-        history = history or subject.history
-    past = [each.schema for each in read_history(history).frozen] if history else []
+    past = [each.schema for each in frozen]
     changes = diff(before.schema, after.schema, past)
     versions = before.schema.version, after.schema.version
     click.echo(
@@ -191,13 +169,12 @@ def diff_command(old: str, new: Path, history: Path | None, as_json: bool) -> No
 )
 def freeze(schema: Path | None, history: Path | None, as_released: bool) -> None:
     """Release the schema: copy it into its history, as the baseline of later edits."""
-    settings = _settings_for(schema)
-    if subject := settings.subject_of(schema):
+    if subject := settings_for(schema).subject_of(schema):
         schema, history = subject.schema, history or subject.history
     if not schema or not history:
         raise click.UsageError(f"give SCHEMA and --history DIR, {_NO_SETTINGS}")
-    edits = workflow.freeze(schema, history, as_released=as_released, notify=notify)
-    _show_edits(edits, "this version is frozen already")
+    edits = workflow.freeze(schema, history, notify, as_released=as_released)
+    _show_edits(edits, "this version is frozen already; no edit since needs a new one")
 
 
 @main.command()
@@ -210,8 +187,8 @@ def freeze(schema: Path | None, history: Path | None, as_released: bool) -> None
 def init(folder: Path, package: str | None) -> None:
     """Start a project: a sample schema, its settings, an empty history and its package."""
     package = package or default_package(folder)
-    if not package.isidentifier():
-        raise click.BadParameter("must be a Python name", param_hint="--package")
+    if problem := package_name_problem(package):
+        raise click.BadParameter(problem, param_hint="--package")
     edits = starter_files(folder, package)
     apply_edits(edits)
     _show_edits(edits, "")

@@ -8,6 +8,7 @@ from pathlib import Path
 from pt2gen.diagnostics import Diagnostic, Refusal
 from pt2gen.emit import MARKER
 from pt2gen.files import Edits, read_file, shown
+from pt2gen.names import package_name_problem
 
 _HEAD_BYTES = 200
 _DIFF_LINES = 24
@@ -49,6 +50,19 @@ class Comparison:
                 shown(path),
                 fix=f"move or delete it; `{regenerate}` leaves it alone",
             )
+
+    def warnings(self) -> Iterator[Diagnostic]:
+        """Signs that a first run was pointed at the wrong folder."""
+        inits = [path for path in self.missing if path.name == "__init__.py"]
+        for folder in (path.parent for path in inits if not self.is_ours):
+            problems = [package_name_problem(folder.resolve().name)]
+            if self.foreign_modules:
+                problems.append(
+                    "the folder holds modules of your own, which `check` refuses"
+                )
+            for problem in filter(None, problems):
+                fix = "give the package a folder of its own, named as it is imported"
+                yield Diagnostic(problem, shown(folder), fix=fix, severity="warning")
 
     def _refuse_to_overwrite(self) -> None:
         message = "pt2gen did not write this file, and will not overwrite it"

@@ -38,26 +38,31 @@ class VersionGate:
     def least(self) -> Version:
         return least_version(self.baseline.schema.version, overall(self.changes))
 
+    def is_mended_by_bump(self, file: SchemaFile) -> bool:
+        return overall(self.changes) < Bump.ERROR and file.schema.version < self.least
+
     def problems(self, file: SchemaFile, bump_command: str) -> list[Diagnostic]:
         bump, version, least = overall(self.changes), file.schema.version, self.least
-        since = f"{self.baseline.schema.version} ({self.baseline.source.name})"
-        fix = f"write `SCHEMA_VERSION: [{least.major}, {least.minor}]`"
-        fix += f", or run `{bump_command}`" if bump_command else ""
+        gravest = [x for x in self.changes if x.bump == bump and bump > Bump.NONE]
         if bump == Bump.ERROR:
-            message, fix = "a retired name or number is back with another meaning", ""
-        elif version < self.baseline.schema.version:
-            message = f"SCHEMA_VERSION has fallen to {version} from {since}; it must be at least {least}"
-        elif version < least:
-            message = f"SCHEMA_VERSION is {version}, but the changes since {since} need a {bump} bump, to {least}"
-        else:
+            return [_reuse_problem(file, change) for change in gravest]
+        if version >= least:
             return []
-        reasons = [str(x) for x in self.changes if x.bump == bump and bump > Bump.NONE]
-        if len(reasons) > _CHANGES_SHOWN:
-            reasons[_CHANGES_SHOWN:] = [
-                f"... and {len(reasons) - _CHANGES_SHOWN} more; see `pt2gen diff`"
-            ]
-        return [
-            file.source.diagnostic(
-                file.version_parts[0].at, message, fix, details=tuple(reasons)
-            )
-        ]
+        since = f"{self.baseline.schema.version} ({self.baseline.source.name})"
+        message = f"is {version}, but the changes since {since} need a {bump} bump, to"
+        if version < self.baseline.schema.version:
+            message = f"has fallen to {version} from {since}; it must be at least"
+        reasons = list(map(str, gravest[:_CHANGES_SHOWN]))
+        if rest := gravest[_CHANGES_SHOWN:]:
+            reasons.append(f"... and {len(rest)} more; see `pt2gen diff`")
+        fix = f"write `SCHEMA_VERSION: {list(least)}`, or run `{bump_command}`"
+        at, message = file.version_parts[0].at, f"SCHEMA_VERSION {message} {least}"
+        return [file.source.diagnostic(at, message, fix, details=tuple(reasons))]
+
+
+def _reuse_problem(file: SchemaFile, change: Change) -> Diagnostic:
+    owner, _, name = change.path.partition(".")
+    definition = file.schema.by_name[owner]
+    part = definition.fields_by_name.get(name) or definition.members_by_name.get(name)
+    message = f"{change.path}: {change.message} [{change.rule}]"
+    return file.source.diagnostic((part or definition).at, message)

@@ -51,6 +51,15 @@ def read_history(folder: Path) -> History:
     return History(folder, tuple(sorted(frozen, key=lambda each: each.schema.version)))
 
 
+def refuse_if_frozen(path: Path) -> None:
+    lock = path.with_name(LOCK)
+    is_listed = lock.is_file() and path.name.encode() in read_file(lock).split()
+    if is_listed and path.stem.replace(".", "").isdigit():
+        raise Refusal(
+            Diagnostic("a frozen schema was edited", shown(path), fix=_RESTORE)
+        )
+
+
 def _read_lock(path: Path) -> dict[str, str]:
     text = read_file(path).decode("utf-8-sig", "replace") if path.exists() else ""
     rows = [line.split() for line in text.splitlines() if line.strip()]

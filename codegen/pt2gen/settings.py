@@ -16,6 +16,7 @@ else:
 
 FILE_NAME = "pyproject.toml"
 
+_SLASHES = "write paths with /, which works on Windows too"
 _OUTPUT_KEYS = {"schema": str, "history": str, "out": str, "emit": str, "only": list}
 _TOP_KEYS = _OUTPUT_KEYS | {"outputs": list, "regen-command": str, "bump-command": str}
 
@@ -55,9 +56,9 @@ class Settings:
         return next(named, Subject(schema))
 
 
-def nearest_settings(start: Path) -> Settings:
-    """Those of the nearest pyproject.toml in or above a folder; empty if there are none."""
-    folder = start.resolve()
+def settings_for(schema: Path | None) -> Settings:
+    """Those of the pyproject.toml nearest to a schema, or else to the current folder."""
+    folder = (schema.parent if schema else Path()).resolve()
     path = next(
         (p for x in (folder, *folder.parents) if (p := x / FILE_NAME).is_file()), None
     )
@@ -76,7 +77,10 @@ def parse_settings(path: Path, data: bytes) -> Settings:
             Diagnostic("the file is not UTF-8", shown(path), fix="save it as UTF-8")
         ) from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Refusal(Diagnostic(f"not valid TOML: {error}", shown(path))) from None
+        fix = _SLASHES if "\\" in str(error) else ""
+        raise Refusal(
+            Diagnostic(f"not valid TOML: {error}", shown(path), fix=fix)
+        ) from None
     except _BadSetting as error:
         message, fix = error.args
         raise Refusal(
@@ -131,9 +135,14 @@ def _check_keys(table: Any, allowed: dict[str, Any]) -> None:
         raise _BadSetting(f"expected a table, found {quoted(str(table))}", "")
     for key, value in table.items():
         if key not in allowed:
-            fix = did_you_mean(key, allowed) or f"the keys are {', '.join(allowed)}"
-            raise _BadSetting(f"unknown key {quoted(key)}", fix)
+            fix = did_you_mean("out" if key == "output" else key, allowed)
+            keys = f"the keys are {', '.join(allowed)}"
+            raise _BadSetting(f"unknown key {quoted(key)}", fix or keys)
         if not isinstance(value, allowed[key]) or "\0" in value:
-            raise _BadSetting(
-                f"`{key}` must be {'text' if allowed[key] is str else 'a list'}", ""
-            )
+            kind = "text" if allowed[key] is str else "a list"
+            fix = "start each with [[tool.pt2gen.outputs]]" if key == "outputs" else ""
+            raise _BadSetting(f"`{key}` must be {kind}", fix)
+        if key in ("schema", "history", "out") and (
+            "\\" in value or not value.isprintable()
+        ):
+            raise _BadSetting(f"`{key}` holds a backslash", _SLASHES)

@@ -1,6 +1,6 @@
 """What `generate`, `check` and `freeze` do, apart from their command lines."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,21 +13,13 @@ from pt2gen.files import Edits, apply_edits, shown
 from pt2gen.folder import Comparison, compare_folder
 from pt2gen.frontend import SchemaFile, read_schema
 from pt2gen.gates import VersionGate, checksum_problems
-from pt2gen.history import History, read_history
+from pt2gen.history import History, read_history, refuse_if_frozen
+from pt2gen.jobs import Job, plan_job
 from pt2gen.model import Schema
 from pt2gen.selection import select
 from pt2gen.settings import Output, Subject
 
 Notify = Callable[[Diagnostic], None]
-
-
-@dataclass(frozen=True)
-class Job:
-    outputs: Sequence[Output]
-    against: str | None  # for the first output's schema
-    regen_command: str
-    bump_command: str
-    notify: Notify
 
 
 @dataclass
@@ -36,108 +28,125 @@ class _Loaded:
     history: list[Schema]
     gate: VersionGate | None = None
 
+    def mending_command(self, job: Job) -> str:
+        needs_bump = self.gate and self.gate.is_mended_by_bump(self.file)
+        return job.bump_command if needs_bump else job.regen_command
 
-def generate(job: Job, *, restamp: bool, bump: bool) -> Edits:
+    def problems(self, job: Job) -> list[Diagnostic]:
+        version = self.gate.problems(self.file, job.bump_command) if self.gate else []
+        return [*checksum_problems(self.file, self.mending_command(job)), *version]
+
+    def stamp(self, *, bump: bool) -> None:
+        if bump and self.gate and self.gate.is_mended_by_bump(self.file):
+            self.file = self.file.with_version(self.gate.least)
+        self.file = self.file.stamped()
+
+    def compare(self, output: Output) -> Comparison:
+        whole = self.file.schema
+        schema = select(whole, output.only) if output.only else whole
+        return compare_folder(output.folder, emitter(output.emit)(schema, self.history))
+
+
+def generate(job: Job, notify: Notify, *, restamp: bool, bump: bool) -> Edits:
     """Bring the outputs up to date, all of them or none, and return what that took."""
-    subjects = _load_all(job)
+    subjects = _load_all(job, notify)
     edits: dict[Path, bytes | None] = {}
     for subject, loaded in subjects.items():
         if subject.schema and (restamp or bump):
             saved = loaded.file
-            if bump and loaded.gate and saved.schema.version < loaded.gate.least:
-                loaded.file = saved.with_version(loaded.gate.least)
-            loaded.file = loaded.file.stamped()
+            loaded.stamp(bump=bump)
             if loaded.file is not saved:
+                refuse_if_frozen(subject.schema)
                 edits[subject.schema] = loaded.file.source.encode()
-    _refuse(
-        [
-            problem
-            for each in subjects.values()
-            for problem in _schema_problems(each, job)
-        ]
-    )
+    _refuse(x for loaded in subjects.values() for x in loaded.problems(job))
     for output in job.outputs:
-        edits |= _compare(output, subjects[output.subject]).edits()
+        comparison = subjects[output.subject].compare(output)
+        edits |= comparison.edits()
+        for warning in comparison.warnings():
+            notify(warning)
     apply_edits(edits)
     return edits
 
 
-def check(job: Job) -> None:
-    """Refuse with every problem of every gate."""
-    subjects = _load_all(job)
-    problems = [
-        problem for each in subjects.values() for problem in _schema_problems(each, job)
-    ]
+def check(job: Job, notify: Notify) -> None:
+    """Refuse with every problem. The schema's own come last, where the eye lands."""
+    subjects = _load_all(job, notify)
+    problems: list[Diagnostic] = []
     for output in job.outputs:
-        problems += _compare(output, subjects[output.subject]).problems(
-            job.regen_command
-        )
+        loaded = subjects[output.subject]
+        problems += loaded.compare(output).problems(loaded.mending_command(job))
+    problems += (x for loaded in subjects.values() for x in loaded.problems(job))
     _refuse(problems)
 
 
-def freeze(schema: Path, folder: Path, *, as_released: bool, notify: Notify) -> Edits:
+def freeze(schema: Path, folder: Path, notify: Notify, *, as_released: bool) -> Edits:
     """Add a schema to a history. No edits means that its version is there already."""
-    file = _read_with_warnings(schema, notify)
+    job = plan_job(schema)
     history = read_history(folder) if folder.exists() else History(folder)
-    problems = checksum_problems(file, "pt2gen generate --restamp")
+    loaded = _Loaded(
+        _read_with_warnings(schema, notify), [x.schema for x in history.frozen]
+    )
     if history.frozen and not as_released:
-        past = [each.schema for each in history.frozen]
-        gate = VersionGate.between(history.frozen[-1], file.schema, past)
-        problems += gate.problems(file, "")
-    _refuse(problems)
-    if twin := history.find(file.schema.version):
-        if overall(diff(twin.schema, file.schema)) > Bump.NONE:
-            message = (
-                f"version {file.schema.version} is frozen already, with other content"
-            )
+        loaded.gate = VersionGate.between(
+            history.frozen[-1], loaded.file.schema, loaded.history
+        )
+    _refuse(loaded.problems(job))
+    _refuse(
+        x
+        for out in job.outputs
+        for x in loaded.compare(out).problems(job.regen_command)
+    )
+    version = loaded.file.schema.version
+    if twin := history.find(version):
+        if overall(diff(twin.schema, loaded.file.schema)) > Bump.NONE:
+            message = f"version {version} is frozen already, with other content"
             raise Refusal(
                 Diagnostic(message, twin.source.name, fix="raise SCHEMA_VERSION")
             )
         return {}
-    edits = history.edits_to_add(file)
+    edits = history.edits_to_add(loaded.file)
     apply_edits(edits)
     return edits
 
 
-def _load_all(job: Job) -> Mapping[Subject, _Loaded]:
+def _load_all(job: Job, notify: Notify) -> Mapping[Subject, _Loaded]:
     subjects = dict.fromkeys(output.subject for output in job.outputs)
     return {
-        subject: _load(subject, job.against if place == 0 else None, job.notify)
+        subject: _load(subject, job.against if place == 0 else None, notify)
         for place, subject in enumerate(subjects)
     }
 
 
 def _load(subject: Subject, against: str | None, notify: Notify) -> _Loaded:
-    head = _read_with_warnings(subject.schema, notify) if subject.schema else None
     frozen = read_history(subject.history).frozen if subject.history else ()
     history = [each.schema for each in frozen]
-    if head is None or subject.schema is None:
+    if subject.schema is None:
         if not frozen:
             raise Refusal(
                 Diagnostic("the history is empty", shown(subject.history or Path()))
             )
         return _Loaded(frozen[-1], history)
-    baseline = frozen[-1] if frozen else None
-    reason = (
-        "its history is empty"
-        if subject.history
-        else "it has no history, and no --against"
-    )
+    head = _read_with_warnings(subject.schema, notify)
+    baseline = _baseline(subject.schema, against, frozen, notify)
+    gate = VersionGate.between(baseline, head.schema, history) if baseline else None
+    return _Loaded(head, history, gate)
+
+
+def _baseline(
+    schema: Path, against: str | None, frozen: Sequence[SchemaFile], notify: Notify
+) -> SchemaFile | None:
+    def notice(message: str) -> None:
+        notify(Diagnostic(message, shown(schema), severity="notice"))
+
     if against is not None:
-        baseline, reason = (
-            read_baseline(against, subject.schema),
-            f"it is not in {against}",
+        if found := read_baseline(against, schema):
+            return found
+        notice(f"this file is not in {against}; name its path there as {against}:PATH")
+    if not frozen:
+        notice(
+            "the version check is skipped: no frozen schema or --against gives a baseline"
         )
-    if baseline is None:
-        notify(
-            Diagnostic(
-                f"the version check is skipped: {reason}",
-                head.source.name,
-                severity="notice",
-            )
-        )
-        return _Loaded(head, history)
-    return _Loaded(head, history, VersionGate.between(baseline, head.schema, history))
+    return frozen[-1] if frozen else None
 
 
 def _read_with_warnings(path: Path, notify: Notify) -> SchemaFile:
@@ -147,18 +156,6 @@ def _read_with_warnings(path: Path, notify: Notify) -> SchemaFile:
     return file
 
 
-def _schema_problems(loaded: _Loaded, job: Job) -> list[Diagnostic]:
-    version = loaded.gate.problems(loaded.file, job.bump_command) if loaded.gate else []
-    return [*checksum_problems(loaded.file, job.regen_command), *version]
-
-
-def _compare(output: Output, loaded: _Loaded) -> Comparison:
-    schema = (
-        select(loaded.file.schema, output.only) if output.only else loaded.file.schema
-    )
-    return compare_folder(output.folder, emitter(output.emit)(schema, loaded.history))
-
-
-def _refuse(problems: Sequence[Diagnostic]) -> None:
-    if problems:
-        raise Refusal(*problems)
+def _refuse(problems: Iterable[Diagnostic]) -> None:
+    if found := list(problems):
+        raise Refusal(*found)

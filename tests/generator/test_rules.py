@@ -101,6 +101,7 @@ CASES = {
     "default-removed": Case("Root.size", "major", True, root(size="int")),
 }
 TESTED_BELOW = {
+    "python-name-changed",
     "treespec-version-changed",
     "retired-name-reused",
     "retired-number-reused",
@@ -174,6 +175,25 @@ def test_a_new_treespec_version_is_major(tmp_path):
         ("treespec-version-changed", "major")
     ]
     assert (old.TREESPEC_VERSION, new.TREESPEC_VERSION) == (1, 2)
+
+
+def test_a_new_field_may_take_anothers_python_name(tmp_path):
+    old = {"A": struct({"from": "int"})}
+    new = {"A": struct({"from": "int", "from_": ("int", 0)})}
+    assert ("python-name-changed", "A.from") in changes(tmp_path, old, new)
+    package = build(tmp_path, new)
+    assert package.loads('{"from": 1}', package.A) == package.A(from__=1, from_=0)
+
+
+def test_a_renamed_top_level_type_cannot_hide_a_change(tmp_path):
+    old, new = {"Order": struct(id="int")}, {"Purchase": struct(id="int", tax="int")}
+    expected = {("type-renamed", "Order"), ("required-field-added", "Purchase.tax")}
+    assert changes(tmp_path, old, new) == expected
+
+
+def test_an_unrelated_enum_is_no_rename(tmp_path):
+    new = edited({"Color": None, "Size": enum(SMALL=0, LARGE=1), **root(color="Size")})
+    assert ("type-changed", "Root.color") in changes(tmp_path, BASE, new)
 
 
 def after_history(folder, *schemas):

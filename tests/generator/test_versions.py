@@ -124,9 +124,27 @@ def test_a_history_cannot_change(project, words):
 
 
 def test_restamping_a_frozen_schema_does_not_hide_an_edit(project):
-    edit(project / "schemas/1.0.yaml", "RED", "PINK")
-    pt2gen("generate", "schemas/1.0.yaml", "--out", "scratch", "--restamp")
+    frozen = project / "schemas/1.0.yaml"
+    edit(frozen, "RED", "PINK")
+    assert (
+        "frozen"
+        in pt2gen("generate", frozen, "--out", "x", "--restamp", exits=1).stderr
+    )
+    pt2gen("generate", shutil.copy(frozen, "copy.yaml"), "--out", "x", "--restamp")
+    shutil.copy("copy.yaml", frozen)
     assert "was edited" in pt2gen("check", exits=1).stderr
+
+
+def test_a_stale_package_is_not_released(project):
+    edit(project / "schema.yaml", *MINOR)
+    pt2gen("generate", "--bump")
+    (project / "shapes/_types.py").unlink()
+    assert "is missing" in pt2gen("freeze", exits=1).stderr
+
+
+def test_a_folder_that_cannot_be_imported_gives_a_warning(project):
+    assert "can import" in pt2gen("generate", "--out", "my-pkg").stderr
+    assert "standard module" in pt2gen("init", "x", "--package", "json", exits=2).stderr
 
 
 def test_a_crlf_history_is_not_an_edit(project):
@@ -173,13 +191,22 @@ def test_against_a_git_ref(project):
     )
     pt2gen("check", "--against", "HEAD~1")
     pt2gen("check", "--against", "HEAD:schemas/1.0.yaml")
-    assert "skipped" in pt2gen("check", "--against", "HEAD~2").stderr
+    assert "member-added" in pt2gen("diff", "1.0", "HEAD").stdout
     assert "member-removed" in pt2gen("diff", "HEAD", "schema.yaml").stdout
     for bad in ("nowhere", "--output=x"):
         assert (
             "neither a file nor a git ref"
             in pt2gen("check", f"--against={bad}", exits=1).stderr
         )
+
+
+def test_the_history_stands_in_for_a_ref_without_the_schema(project):
+    git("init")
+    git("commit", "--allow-empty", "-m", "empty")
+    edit(project / "schema.yaml", *MAJOR)
+    report = pt2gen("generate", "--restamp", "--against", "HEAD", exits=1).stderr
+    assert "is not in HEAD" in report
+    assert "[2, 0]" in report
 
 
 def test_settings_are_found_from_a_subfolder(project, monkeypatch):
@@ -195,6 +222,7 @@ def test_settings_are_found_from_a_subfolder(project, monkeypatch):
         ('only = ["Circel"]', "did you mean 'Circle'?"),
         ('emit = "rust"', "unknown emitter"),
         ('outputs = [{out = "shapes"}]', "same `out`"),
+        ("outputs = [{out = 'a\\b'}]", "write paths with /"),
         ("oops", "line 5"),
     ],
 )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pt2gen.compat.renames import Renames, renamed
 from pt2gen.compat.rules import Change
 from pt2gen.model import Definition, Field, Member, Type, Wrapped, is_optional
+from pt2gen.names import part_names
 
 
 def compare_definitions(
@@ -22,6 +23,11 @@ def compare_definitions(
         yield from _compare_members(old, new)
     else:
         yield from _compare_fields(old, new, renames)
+    before, after = part_names(old, old.name), part_names(new, new.name)
+    for name, python in before.items():
+        if after.get(name, python) != python:
+            message = f"in Python it was {python}, and is now {after[name]}"
+            yield Change("python-name-changed", f"{new.name}.{name}", message)
 
 
 def accepts_all_of(new: Type, old: Type) -> bool:

@@ -1,12 +1,17 @@
 """Tell a renamed type from one removed and another added."""
 
-from collections import defaultdict, deque
-from collections.abc import Hashable, Iterator, Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 from pt2gen.model import Definition, Named, Schema, Type, leaf, replace_named
 
 Renames = Mapping[str, str]
 """The new name of each renamed type, by its old name."""
+
+Pair = tuple[Definition, Definition]
+Part = tuple[str, str]  # a type's kind, and the name of a field or member
+
+_MOST_CANDIDATES = 50  # for each name, which keeps the search linear
 
 
 def renamed(type_: Type, renames: Renames) -> Type:
@@ -16,43 +21,71 @@ def renamed(type_: Type, renames: Renames) -> Type:
 
 
 def find_renames(old: Schema, new: Schema) -> Renames:
-    """A type that took another's place in a field is its rename; so is one of equal shape."""
-    gone = {name: x for name, x in old.by_name.items() if name not in new.by_name}
-    fresh = {name: x for name, x in new.by_name.items() if name not in old.by_name}
-    unsettled = gone.keys() | fresh.keys()
-    renames: dict[str, str] = {}
+    """Pair types by their place in a field, then by equal shape, then by likeness."""
+    matcher = _Matcher(old, new)
+    matcher.follow_fields(
+        (x, new.by_name[x.name]) for x in old.definitions if x.name in new.by_name
+    )
+    matcher.match_equal_shapes()
+    matcher.match_similar()
+    return matcher.renames
 
-    def settle(before: Definition, after: Definition) -> None:
-        del gone[before.name], fresh[after.name]
-        renames[before.name] = after.name
 
-    def follow_fields(*pairs: tuple[Definition, Definition]) -> None:
+class _Matcher:
+    def __init__(self, old: Schema, new: Schema) -> None:
+        self.gone = {k: x for k, x in old.by_name.items() if k not in new.by_name}
+        self.fresh = {k: x for k, x in new.by_name.items() if k not in old.by_name}
+        self.unsettled = self.gone.keys() | self.fresh.keys()
+        self.held = {k for x in self.gone.values() for k in x.references if k != x.name}
+        self.renames: dict[str, str] = {}
+
+    def settle(self, before: Definition, after: Definition) -> Pair:
+        del self.gone[before.name], self.fresh[after.name]
+        self.renames[before.name] = after.name
+        return before, after
+
+    def follow_fields(self, pairs: Iterable[Pair]) -> None:
         queue = deque(pairs)
         while queue:
             for was, now in _replacements(*queue.popleft()):
-                if was in gone and now in fresh and _related(gone[was], fresh[now]):
-                    queue.append((gone[was], fresh[now]))
-                    settle(*queue[-1])
+                before, after = self.gone.get(was), self.fresh.get(now)
+                if before and after and _parts(before) & _parts(after):
+                    queue.append(self.settle(before, after))
 
-    follow_fields(
-        *((x, new.by_name[x.name]) for x in old.definitions if x.name not in gone)
-    )
-    by_shape = defaultdict[Hashable, deque[Definition]](deque)
-    for each in fresh.values():
-        by_shape[_shape(each, unsettled)].append(each)
-    held = {name for x in gone.values() for name in x.references if name != x.name}
+    def match_equal_shapes(self) -> None:
+        by_shape = defaultdict[Hashable, deque[Definition]](deque)
+        for each in self.fresh.values():
+            by_shape[_shape(each, self.unsettled)].append(each)
 
-    def doubt(each: Definition) -> tuple[bool, bool]:
-        return len(by_shape[_shape(each, unsettled)]) > 1, each.name in held
+        def doubt(each: Definition) -> tuple[bool, bool]:
+            return (
+                len(by_shape[_shape(each, self.unsettled)]) > 1,
+                each.name in self.held,
+            )
 
-    # Sure matches and holders first: their fields tell apart the types of equal shape.
-    for before in sorted(gone.values(), key=doubt):
-        candidates = by_shape[_shape(before, unsettled)]
-        while candidates and before.name in gone:
-            if (after := candidates.popleft()).name in fresh:
-                settle(before, after)
-                follow_fields((before, after))
-    return renames
+        # Sure matches and holders first: their fields tell apart the types of equal shape.
+        for before in sorted(self.gone.values(), key=doubt):
+            candidates = by_shape[_shape(before, self.unsettled)]
+            while candidates and before.name in self.gone:
+                if (after := candidates.popleft()).name in self.fresh:
+                    self.follow_fields([self.settle(before, after)])
+
+    def match_similar(self) -> None:
+        """No field leads to a top-level type, yet that is the one that people store."""
+        by_part = defaultdict[Part, list[str]](list)
+        for each in self.fresh.values():
+            for part in _parts(each):
+                by_part[part].append(each.name)
+        for before in sorted(self.gone.values(), key=lambda x: x.name in self.held):
+            parts = sorted(_parts(before)) if before.name in self.gone else []
+            sharing = (
+                name for part in parts for name in by_part[part][:_MOST_CANDIDATES]
+            )
+            for name, shared in Counter(
+                x for x in sharing if x in self.fresh
+            ).most_common(1):
+                if 2 * shared >= max(len(parts), len(_parts(self.fresh[name]))):
+                    self.follow_fields([self.settle(before, self.fresh[name])])
 
 
 def _replacements(before: Definition, after: Definition) -> Iterator[tuple[str, str]]:
@@ -61,14 +94,9 @@ def _replacements(before: Definition, after: Definition) -> Iterator[tuple[str, 
             yield leaf(field.type).name, leaf(twin.type).name
 
 
-def _related(before: Definition, after: Definition) -> bool:
-    if before.kind != after.kind:
-        return False
-    if before.kind == "enum":
-        return not before.members_by_number.keys().isdisjoint(after.members_by_number)
-    return not before.fields or not before.fields_by_name.keys().isdisjoint(
-        after.fields_by_name
-    )
+def _parts(definition: Definition) -> set[Part]:
+    names = [each.name for each in definition.members or definition.fields]
+    return {(definition.kind, name) for name in names or [""]}
 
 
 def _shape(definition: Definition, unsettled: set[str]) -> Hashable:

@@ -32,16 +32,22 @@ def as_json(changes: Sequence[Change]) -> str:
 
 def as_text(changes: Sequence[Change], old: Version, new: Version) -> str:
     bump, breaking = overall(changes), sum(x.breaks_code for x in changes)
+    data = _STORED_DATA[bump]
+    removed = [x.path for x in changes if x.rule == "unused-type-removed"]
+    if removed and bump < Bump.MAJOR:
+        data += f", unless it was stored as {' or '.join(removed)}"
+    code = (
+        f"may break ({breaking} of {len(changes)} changes)"
+        if breaking
+        else "still works"
+    )
     least = least_version(old, bump)
-    verdict = f"{new} is enough" if new >= least else f"{new} is too low"
-    version = f"{bump}, so at least {least}; {verdict}"
-    lines = [f"{x}{' (breaks code)' * x.breaks_code}" for x in changes] or [
-        "No changes."
-    ]
+    version = f"at least {least}, so {new} is {'enough' if new >= least else 'too low'}"
+    lines = [f"{x}{' (breaks code)' * x.breaks_code}" for x in changes]
     lines += [
-        "",
-        f"Stored data: {_STORED_DATA[bump]}",
-        f"Code:        {f'may break ({breaking} of {len(changes)} changes)' if breaking else 'still works'}",
-        f"Version:     {'error; no version allows this' if bump == Bump.ERROR else version}",
+        "" if changes else "No changes.",
+        f"Stored data: {data}",
+        f"Code:        {code}",
+        f"Version:     {bump}; {'no version allows this' if bump == Bump.ERROR else version}",
     ]
     return "\n".join(map(printable, lines))

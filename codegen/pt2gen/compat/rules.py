@@ -40,6 +40,7 @@ RULES = {
     "type-renamed": _CODE_ONLY,
     "member-renamed": _CODE_ONLY,
     "fields-reordered": _CODE_ONLY,
+    "python-name-changed": _CODE_ONLY,
     "unused-type-removed": _CODE_ONLY,
     "required-field-added": _DATA_AND_CODE,
     "field-removed": _DATA_AND_CODE,

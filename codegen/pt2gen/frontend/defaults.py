@@ -135,7 +135,9 @@ def _member_number(node: Node, enum: Definition) -> int:
 
 def _misfit(node: Node, type_: Type) -> Mistake:
     family = type_.wrapper if isinstance(type_, Wrapped) else type_.name
-    if _means_none(node):
+    if isinstance(node, Scalar) and not node.text and family in ("str", "bytes"):
+        fix = "write '' for no text, and put text that starts with # in quotes"
+    elif _means_none(node):
         fix = f"declare the type as Optional[{type_}]"
     elif isinstance(type_, Named):
         fix = "write a mapping of its fields"

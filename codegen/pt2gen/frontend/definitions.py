@@ -12,6 +12,9 @@ from pt2gen.frontend.type_text import PRIMITIVES, parse_type
 from pt2gen.model import Definition, Field, Kind, Member, Named, Type
 
 _KINDS: dict[str, Kind] = {"struct": "struct", "union": "union", "enum": "enum"}
+_OTHER_WORDS = dict.fromkeys(("description", "comment", "help"), "doc") | dict.fromkeys(
+    ("members", "variants", "properties", "values"), "fields"
+)
 # Stands in for a type that has a mistake, so that the field still counts as there.
 _UNREADABLE = Named("")
 
@@ -92,18 +95,18 @@ class _DefinitionReader:
             return list(node.entries.values())
         if node is None or is_null(node):
             return []
+        message = f"`fields` must be a mapping of names, found {describe(node)}"
         raise Mistake(
-            node.at, f"`fields` must be a mapping of names, found {describe(node)}"
+            node.at,
+            message,
+            "write `NAME: 0` for a member, `name: {type: int}` for a field",
         )
 
     def field(self, owner: str, kind: Kind, entry: Entry) -> Field:
         key, body = entry
         if not isinstance(body, Table):
-            example = body.text if isinstance(body, Scalar) and body.text else "int"
             message = f"field {quoted(key.text)} needs a mapping with `type`, found {describe(body)}"
-            self.findings.error(
-                key.at, message, f"write `type: {example}`, indented under the name"
-            )
+            self.findings.error(key.at, message, _bare_field_fix(key, body))
             return Field(key.text, _UNREADABLE, key.at)
         self.allow_keys(body, ("type", "default", "doc"))
         if (default := body.get("default")) is not None:
@@ -168,10 +171,20 @@ class _DefinitionReader:
         return ""
 
     def allow_keys(self, body: Table, allowed: tuple[str, ...]) -> None:
-        for key, _ in body.entries.values():
-            if key.text not in allowed:
-                fix = (
-                    did_you_mean(key.text, allowed)
-                    or f"the keys here are {', '.join(allowed)}"
-                )
-                self.findings.error(key.at, f"unknown key {quoted(key.text)}", fix)
+        for key, value in body.entries.values():
+            if key.text in allowed:
+                continue
+            fix = did_you_mean(_OTHER_WORDS.get(key.text, key.text), allowed)
+            if not fix and is_null(value):
+                fix = "inside braces, text with a comma needs quotes"
+            keys = f"the keys here are {', '.join(allowed)}"
+            self.findings.error(key.at, f"unknown key {quoted(key.text)}", fix or keys)
+
+
+def _bare_field_fix(key: Scalar, body: Node) -> str:
+    text = body.text if isinstance(body, Scalar) and body.text else "int"
+    if key.text in ("default", "doc"):
+        return "indent it as far as the `type` above"
+    if text.startswith("type:"):
+        return "add a space after `type:`"
+    return f"write `type: {text}`, indented under the name"

@@ -18,7 +18,17 @@ _CAUSES = (
     (
         r"[{,]\s*type:\s*\w+(?P<here>\[)",
         "inside braces, a type with brackets needs quotes",
-        'write it as {type: "List[int]"}',
+        'put it in quotes, as in {type: "List[int]"}',
+    ),
+    (
+        r'"[^"]*(?P<here>\\)[^"nt\\]',
+        "between double quotes a backslash starts an escape",
+        "use single quotes",
+    ),
+    (
+        r": +(?P<here>[@`%]|[*&](?!\w))",
+        "YAML gives this character a meaning",
+        "put the value in quotes",
     ),
 )
 

@@ -77,10 +77,7 @@ class _TypeParser:
         generic = name[0].lower() + name[1:]
         if generic not in _FORMS:
             fix = did_you_mean(name, map(str.capitalize, _FORMS))
-            self.malformed(
-                f"{quoted(name)} takes no brackets",
-                fix or f"use {', '.join(_FORMS.values())}",
-            )
+            self.malformed(f"{quoted(name)} takes no brackets", fix)
         parsed = self.arguments(generic, depth + 1)
         self.expect("]", generic)
         return parsed
@@ -106,6 +103,7 @@ class _TypeParser:
         fix = did_you_mean(
             known or name, [known] if known else [*PRIMITIVES, *self.names]
         )
+        fix = fix or f"define it, or use one of {', '.join(PRIMITIVES)}"
         raise Mistake(self.node.at, f"unknown type {quoted(name)}", fix)
 
     def take(self, token: str) -> bool:
@@ -120,7 +118,8 @@ class _TypeParser:
 
     def malformed(self, problem: str, fix: str = "") -> NoReturn:
         message = f"malformed type {quoted(self.node.text)}: {problem}"
-        raise Mistake(self.node.at, message, fix)
+        forms = f"write a type's name, or one of {', '.join(_FORMS.values())}"
+        raise Mistake(self.node.at, message, fix or forms)
 
 
 def _optional(inner: Type) -> Type:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pt2gen.emit.python.declarations import declarations_context
 from pt2gen.emit.python.decoders import decoders_context
 from pt2gen.emit.python.encoders import encoders_context
-from pt2gen.emit.python.names import EXPORTS, Names
 from pt2gen.emit.python.tables import tables_context
 from pt2gen.emit.render import HEADER, copied_modules, render_modules
 from pt2gen.model import Schema
+from pt2gen.names import EXPORTS, Names
 
 
 def _exports_context(schema: Schema, names: Names) -> dict[str, object]:

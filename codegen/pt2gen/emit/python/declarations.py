@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from pt2gen.emit.literals import docstring, literal, string
-from pt2gen.emit.python.names import UNION_NAMES, Names, free_name
 from pt2gen.model import (
     Definition,
     Field,
@@ -17,6 +16,7 @@ from pt2gen.model import (
     Wrapped,
     leaf,
 )
+from pt2gen.names import UNION_NAMES, Names, free_name
 
 _STANDARD = {
     "dataclasses": ("dataclass", "field"),

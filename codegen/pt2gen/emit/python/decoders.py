@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pt2gen.emit.literals import literal, string
 from pt2gen.emit.python.codec_module import CodecModule
-from pt2gen.emit.python.names import Names
 from pt2gen.model import Definition, Kind, Named, Primitive, Schema, Type, Wrapped
+from pt2gen.names import Names
 
 _CHECKS = {"int": "integer", "float": "number", "bool": "boolean", "unit": "unit"}
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from pt2gen.emit.literals import string
 from pt2gen.emit.python.codec_module import CodecModule
-from pt2gen.emit.python.names import Names
 from pt2gen.model import (
     Definition,
     Field,
@@ -17,6 +16,7 @@ from pt2gen.model import (
     Wrapped,
     is_optional,
 )
+from pt2gen.names import Names
 
 _WRITERS = {
     "int": "integer_text",

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from pt2gen.emit.literals import literal, string
-from pt2gen.emit.python.names import Names
 from pt2gen.model import Field, Kind, Named, Primitive, Schema, Type, Wrapped, leaf
+from pt2gen.names import Names
 from pt2gen.ordering import bottom_up
 
 

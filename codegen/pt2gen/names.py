@@ -2,9 +2,11 @@
 
 import keyword
 import re
+import sys
 import unicodedata
 from collections.abc import Callable, Container, Iterable
 
+from pt2gen.diagnostics import quoted
 from pt2gen.model import Definition, Schema
 
 EXPORTS = (
@@ -42,9 +44,7 @@ class Names:
         reserved = {*EXPORTS, *modules, "annotations"}
         self.types = _assign(schema.by_name, reserved.__contains__)
         self._parts = {
-            each.name: _assign(
-                [x.name for x in each.members or each.fields], self._reserved_in(each)
-            )
+            each.name: part_names(each, self.types[each.name])
             for each in schema.definitions
         }
 
@@ -55,15 +55,28 @@ class Names:
     def parts(self, owner: str) -> Iterable[str]:
         return self._parts[owner].values()
 
-    def _reserved_in(self, definition: Definition) -> Callable[[str], bool]:
+
+def part_names(definition: Definition, class_name: str) -> dict[str, str]:
+    """The Python name of each field, variant or member, by its name in the schema."""
+
+    def is_reserved(name: str) -> bool:
         if definition.kind != "enum":
-            return (UNION_NAMES if definition.kind == "union" else set()).__contains__
-        private = f"_{self.types[definition.name]}__"
-        return lambda name: (
-            name in _ENUM_NAMES
-            or bool(_ENUM_OWN.fullmatch(name))
-            or (name.startswith(private) and not name.endswith("__"))
-        )
+            return definition.kind == "union" and name in UNION_NAMES
+        is_private = name.startswith(f"_{class_name}__") and not name.endswith("__")
+        return name in _ENUM_NAMES or is_private or bool(_ENUM_OWN.fullmatch(name))
+
+    return _assign(
+        [x.name for x in definition.members or definition.fields], is_reserved
+    )
+
+
+def package_name_problem(name: str) -> str:
+    """Why `import NAME` would not give the package; empty if it would."""
+    if not name.isidentifier() or keyword.iskeyword(name):
+        return f"{quoted(name)} is not a name that Python can import"
+    if name in sys.stdlib_module_names:
+        return f"{quoted(name)} is also the name of a standard module"
+    return ""
 
 
 def free_name(name: str, taken: Container[str]) -> str:

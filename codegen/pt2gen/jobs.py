@@ -1,0 +1,42 @@
+"""What one call of `generate` or `check` covers, from its arguments and the settings."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pt2gen.settings import Output, settings_for
+
+
+@dataclass(frozen=True)
+class Job:
+    outputs: Sequence[Output]  # none if neither the call nor the settings name one
+    against: str | None  # for the first output's schema
+    regen_command: str
+    bump_command: str
+
+
+def plan_job(
+    schema: Path | None,
+    out: Path | None = None,
+    emit: str | None = None,
+    against: str | None = None,
+) -> Job:
+    settings = settings_for(schema)
+    subject = settings.subject_of(schema)
+    configured = [
+        each
+        for each in settings.outputs
+        if not (schema or out) or each.subject == subject
+        if not out or (each.folder.resolve() == out.resolve() and not emit)
+    ]
+    words = ["pt2gen", "generate", *([str(schema)] if schema else [])]
+    for flag, value in (("--out", out), ("--emit", emit), ("--against", against)):
+        words += [flag, str(value)] if value else []
+    regen, bump = shlex.join([*words, "--restamp"]), shlex.join([*words, "--bump"])
+    if not configured:
+        outputs = [Output(subject, out, emit or "python")] if subject and out else []
+        return Job(outputs, against, regen, bump)
+    # The project's own command would bump against another baseline.
+    bump = bump if against else settings.bump_command or bump
+    return Job(configured, against, settings.regen_command or regen, bump)
