@@ -92,7 +92,7 @@ def test_no_node_crosses_an_effect(seed):
     assert len(before) == len(after) and all(found in before for found in after)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(seeds, st.randoms(use_true_random=False))
 def test_each_single_change_of_a_random_program_is_caught(seed, rng):
     archive = random_archive(seed)

@@ -43,15 +43,13 @@ def _blocks(tensor: Tensor) -> Iterator["NDArray[Any]"]:
 def _gaps(old: "NDArray[Any]", new: "NDArray[Any]") -> "NDArray[Any]":
     import numpy as np
 
-    gaps: NDArray[Any]
     if old.dtype == new.dtype and old.dtype.kind in "iub":
         # Exact even for 64 bits: the unsigned difference wraps to the true one.
         high, low = np.maximum(old, new), np.minimum(old, new)
-        gaps = high.astype(np.uint64) - low.astype(np.uint64)
-        return gaps
+        return np.asarray(high.astype(np.uint64) - low.astype(np.uint64))
     with np.errstate(all="ignore"):
         old, new = _widened(old), _widened(new)
-        gaps = np.abs(np.subtract(old, new))
+        gaps = np.asarray(np.abs(old - new))
     gaps[np.isnan(gaps)] = np.inf
     gaps[(old == new) | np.isnan(old) & np.isnan(new)] = 0
     return gaps
