@@ -1,0 +1,50 @@
+"""Imports point one way, as docs/architecture.md says."""
+
+import ast
+
+import pytest
+
+from tests.paths import ROOT
+
+RANKS = {
+    "errors": 0,
+    "syntax": 1,
+    "migrate": 2,
+    "archive": 3,
+    "graph": 4,
+    "cli": 5,
+    "torch": 5,
+}
+ONLY_IN = {
+    "torch": "torch",
+    "executorch": "torch",
+    "sympy": "torch",
+    "click": "cli",
+    "rich": "cli",
+}
+GENERATOR = {"pt2gen", "jinja2", "black", "yaml"}
+
+
+def imports(folder):
+    """(file, dotted name split) of every import below a folder."""
+    for path in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, (ast.Import, ast.ImportFrom)):
+                start = [node.module] if getattr(node, "module", None) else []
+                for alias in node.names:
+                    yield path, ".".join([*start, alias.name]).split(".")
+
+
+@pytest.mark.parametrize("layer", list(RANKS)[1:])
+def test_a_layer_imports_only_those_below(layer):
+    found = list(imports(ROOT / "src" / "pt2kit" / layer))
+    assert found
+    for path, (top, *rest) in found:
+        assert top not in GENERATOR and ONLY_IN.get(top, layer) == layer, (path, top)
+        if top == "pt2kit" and rest and rest[0] != layer:
+            assert RANKS.get(rest[0], RANKS["archive"]) < RANKS[layer], (path, rest)
+
+
+def test_the_generator_knows_nothing_of_the_toolkit():
+    tops = {name[0] for _, name in imports(ROOT / "codegen")}
+    assert tops.isdisjoint({"pt2kit", "pt2schema", "torch"})
