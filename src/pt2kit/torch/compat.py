@@ -74,12 +74,20 @@ TRACED_FUNCTIONS: tuple[Callable[..., Any], ...] = (
     symbolic_shapes.cast_symbool_to_symint_guardless,
     *(
         getattr(predispatch, name)
-        for name in (
-            "_add_batch_dim _remove_batch_dim _vmap_increment_nesting "
-            "_vmap_decrement_nesting lazy_load_decompositions _make_dual _unpack_dual "
-            "_jvp_increment_nesting _jvp_decrement_nesting _unwrap_for_grad "
-            "_enter_dual_level _exit_dual_level"
-        ).split()
+        for name in [
+            "_add_batch_dim",
+            "_remove_batch_dim",
+            "_vmap_increment_nesting",
+            "_vmap_decrement_nesting",
+            "lazy_load_decompositions",
+            "_make_dual",
+            "_unpack_dual",
+            "_jvp_increment_nesting",
+            "_jvp_decrement_nesting",
+            "_unwrap_for_grad",
+            "_enter_dual_level",
+            "_exit_dual_level",
+        ]
         if hasattr(predispatch, name)
     ),
 )
@@ -221,6 +229,38 @@ def storage_identity(storage: torch.UntypedStorage) -> int:
 
 
 # Symbolic sizes
+
+
+class _Shell(torch.Tensor):
+    """Sizes and strides on their way into a fake tensor. Nothing computes with it."""
+
+    @classmethod
+    def __torch_dispatch__(cls, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        return NotImplemented
+
+
+def fake_of_known_size(
+    mode: FakeTensorMode,
+    sizes: list[Any],
+    strides: list[Any],
+    dtype: torch.dtype,
+    nbytes: torch.SymInt,
+    device: torch.device,
+    requires_grad: bool,
+) -> FakeTensor:
+    """A fake tensor with a storage of its own, made without any symbolic arithmetic."""
+    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+        shell = torch.Tensor._make_wrapper_subclass(
+            _Shell,
+            sizes,
+            strides,
+            0,
+            dtype=dtype,
+            device=torch.device("meta"),
+            requires_grad=requires_grad,
+            storage_size=nbytes,
+        )
+        return FakeTensor(mode, shell, device)
 
 
 def declare_symbol(

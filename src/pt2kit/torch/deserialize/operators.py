@@ -29,13 +29,26 @@ _FUNCTIONS = {target_name(f): f for f in (*SCALAR_FUNCTIONS, *compat.TRACED_FUNC
 # The higher-order operators, each with the positions of the arguments that it calls.
 _CALLEES: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(
-        (
-            "associative_scan auto_functionalized auto_functionalized_v2 foreach_map "
-            "graphsafe_run_with_rng_state hints_wrapper invoke_quant "
-            "invoke_quant_packed invoke_subgraph map_impl out_dtype "
-            "run_and_save_rng_state run_const_graph scan strict_mode "
-            "tag_activation_checkpoint wrap wrap_activation_checkpoint"
-        ).split(),
+        [
+            "associative_scan",
+            "auto_functionalized",
+            "auto_functionalized_v2",
+            "foreach_map",
+            "graphsafe_run_with_rng_state",
+            "hints_wrapper",
+            "invoke_quant",
+            "invoke_quant_packed",
+            "invoke_subgraph",
+            "map_impl",
+            "out_dtype",
+            "run_and_save_rng_state",
+            "run_const_graph",
+            "scan",
+            "strict_mode",
+            "tag_activation_checkpoint",
+            "wrap",
+            "wrap_activation_checkpoint",
+        ],
         (0,),
     ),
     "autograd_function_apply": (0, 1),

@@ -19,6 +19,7 @@ from pt2kit.torch.compat import ValueRanges, int_oo
 MAX_EXPONENT = 1024
 MAX_INTEGER_BITS = 1 << 16
 
+_MOST_COMPARED = 8  # sympy compares every pair
 _UNBACKED = re.compile(r"(u|zuf)([0-9]{1,9})")
 _POWERS = ("Pow", "PowByNatural", "FloatPow", "LShift", "RShift", "RoundDecimal")
 _CONSTANTS = {
@@ -145,6 +146,12 @@ def _call(name: str, args: list[Any]) -> Any:
                 f"an exponent of {name} is past the limit of {MAX_EXPONENT}, or its "
                 f"result past that of {MAX_INTEGER_BITS:,} bits"
             )
+    if name in ("Min", "Max") and len(args) <= _MOST_COMPARED:
+        # sympy's own sees that Min(a, a*b) is a, and torch's loader gives that.
+        simplest = getattr(sympy, name)(*args)
+        if not isinstance(simplest, getattr(sympy, name)):
+            return simplest
+        args = list(simplest.args)
     return _FUNCTIONS[name](*args)
 
 

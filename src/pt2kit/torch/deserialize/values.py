@@ -7,8 +7,8 @@ from torch.export.graph_signature import CustomObjArgument
 
 import pt2schema as s
 from pt2kit.archive.messages import quoted
-from pt2kit.errors import FormatError
 from pt2kit.archive.tensor_meta import device_text
+from pt2kit.errors import FormatError
 from pt2kit.graph.walking import value_metadata
 from pt2kit.torch import compat
 from pt2kit.torch.deserialize.devices import Devices
@@ -24,6 +24,8 @@ class ValueBuilder:
     def __init__(self, symbols: Symbols, devices: Devices) -> None:
         self._symbols = symbols
         self._devices = devices
+        # Working out a symbolic storage size costs six times the rest of a tensor.
+        self._symbolic_nbytes: dict[object, torch.SymInt] = {}
         self._mode = compat.FakeTensorMode(
             allow_fallback_kernels=False,
             allow_non_fake_inputs=True,
@@ -42,12 +44,21 @@ class ValueBuilder:
 
     def _tensor(self, meta: s.TensorMeta) -> torch.Tensor:
         """Wraps a meta tensor directly, which skips the fake mode's dispatch."""
-        shell = torch.empty_strided(
-            list(map(self._symbols.value, meta.sizes)),
-            list(map(self._symbols.value, meta.strides)),
-            dtype=DTYPES.live(meta.dtype),
-            device=_META,
-            requires_grad=meta.requires_grad,
-        )
+        sizes = list(map(self._symbols.value, meta.sizes))
+        strides = list(map(self._symbols.value, meta.strides))
+        dtype, grad = DTYPES.live(meta.dtype), meta.requires_grad
         device = self._devices.place(device_text(meta.device))
+        key = (dtype, *map(_spelling, meta.sizes), *map(_spelling, meta.strides))
+        if (nbytes := self._symbolic_nbytes.get(key)) is not None:
+            layout = sizes, strides, dtype, nbytes
+            return compat.fake_of_known_size(self._mode, *layout, device, grad)
+        shell = torch.empty_strided(
+            sizes, strides, dtype=dtype, device=_META, requires_grad=grad
+        )
+        if isinstance(nbytes := shell.untyped_storage().nbytes(), torch.SymInt):
+            self._symbolic_nbytes[key] = nbytes
         return compat.FakeTensor(self._mode, shell, device)
+
+
+def _spelling(size: s.SymInt) -> object:
+    return size.value if size.type == "as_int" else size.value.expr_str

@@ -12,7 +12,7 @@ from pt2kit.archive import Archive, DataEntry, Delegate, NamedData, TensorLayout
 from pt2kit.torch import compat
 from pt2kit.torch.enums import DTYPES
 from pt2kit.torch.errors import SerializeError
-from pt2kit.torch.serialize.arguments import POSITIONAL, ArgumentWriter
+from pt2kit.torch.serialize.arguments import ArgumentWriter
 
 
 def alloc_inputs(node: torch.fx.Node) -> list[s.NamedArgument]:
@@ -49,7 +49,7 @@ def delegate_inputs(
     return [
         _text(str(holder.target), delegate.to_text()),
         *(
-            arguments.named(f"delegate_arg_{index}", operand, POSITIONAL)
+            s.NamedArgument(name=f"delegate_arg_{index}", arg=arguments.write(operand))
             for index, operand in enumerate(operands)
         ),
     ]
@@ -81,4 +81,4 @@ def _layout(layout: Any) -> TensorLayout | None:
 
 
 def _text(name: str, text: str) -> s.NamedArgument:
-    return s.NamedArgument(name=name, arg=s.Argument(as_string=text), kind=POSITIONAL)
+    return s.NamedArgument(name=name, arg=s.Argument(as_string=text))

@@ -1,0 +1,1 @@
+"""The torch bridge against torch itself, on real models and operator samples."""
