@@ -8,6 +8,7 @@ from tests.paths import ROOT
 
 RANKS = {
     "errors": 0,
+    "collector": 0,
     "syntax": 1,
     "migrate": 2,
     "archive": 3,
@@ -35,7 +36,7 @@ def imports(folder):
                     yield path, ".".join([*start, alias.name]).split(".")
 
 
-@pytest.mark.parametrize("layer", list(RANKS)[1:])
+@pytest.mark.parametrize("layer", [name for name, rank in RANKS.items() if rank])
 def test_a_layer_imports_only_those_below(layer):
     found = list(imports(ROOT / "src" / "pt2kit" / layer))
     assert found

@@ -5,8 +5,8 @@ import json
 
 from pt2kit.archive.container.blobs import Progress
 from pt2kit.archive.messages import located
+from pt2kit.collector import collector_paused
 from pt2kit.errors import Error
-from pt2kit.graph.normal.collector import paused_collector
 from pt2kit.graph.normal.listing import Listing, indented
 from pt2kit.graph.normal.subject import Comparable, subject_of
 
@@ -47,7 +47,7 @@ def digest_listing(
         known = ", ".join(map(str, METHODS))
         raise Error(f"there is no hash method {method}; this pt2kit has {known}")
     lines = [f"pt2kit hash {method} {'graph' if graph_only else 'graph+weights'}"]
-    with subject_of(source) as subject, located(subject.label), paused_collector():
+    with subject_of(source) as subject, located(subject.label), collector_paused():
         if not graph_only and subject.archive is None:
             raise Error(
                 "a program without its archive has no weights; ask for the graph only "

@@ -6,6 +6,7 @@ from typing import overload
 import pt2schema as s
 from pt2kit.archive import Archive
 from pt2kit.archive.messages import located
+from pt2kit.collector import collector_paused
 from pt2kit.errors import Error
 from pt2kit.graph.canonical.graphs import Rewriter
 from pt2kit.graph.canonical.interface import (
@@ -13,7 +14,6 @@ from pt2kit.graph.canonical.interface import (
     ordered_ports,
     renamed_signature,
 )
-from pt2kit.graph.normal.collector import paused_collector
 from pt2kit.graph.normal.program import Program
 
 
@@ -32,7 +32,7 @@ def canonicalize(
     metadata, which holds names and paths, is dropped unless `keep_metadata` is set.
     """
     if isinstance(source, s.ExportedProgram):
-        with paused_collector():
+        with collector_paused():
             return _canonical_program(source, keep_metadata)
     if not isinstance(source, Archive):
         raise Error(f"expected an archive or a program, not {type(source).__name__}")

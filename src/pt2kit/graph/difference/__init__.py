@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from pt2kit.archive.container.blobs import Progress
 from pt2kit.archive.messages import located
+from pt2kit.collector import collector_paused
 from pt2kit.graph.difference.changes import SECTIONS, Change, Difference
 from pt2kit.graph.difference.programs import ProgramComparison, placed
-from pt2kit.graph.normal.collector import paused_collector
 from pt2kit.graph.normal.subject import Comparable, Subject, subject_of
 
 __all__ = ["SECTIONS", "Change", "Difference", "diff"]
@@ -28,7 +28,7 @@ def diff(
     """
     changes: list[Change] = []
     notes: list[str] = []
-    with subject_of(old) as ours, subject_of(new) as theirs, paused_collector():
+    with subject_of(old) as ours, subject_of(new) as theirs, collector_paused():
         with_weights = bool(not graph_only and ours.archive and theirs.archive)
         if not graph_only and bool(ours.archive) != bool(theirs.archive):
             notes.append("one side is a bare program, so no weights were compared")
