@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from functorch.experimental import control_flow
+from functorch.experimental import control_flow  # type: ignore[import-untyped]
 from torch import Tensor, nn, randn
 from torch.export import Dim
 from torch.nn import functional

@@ -27,7 +27,7 @@ def prepare() -> Any:
     """Define the corpus's operator, and import what a conversion's notes ask for."""
     importlib.import_module("torch._higher_order_ops.map")
     importlib.import_module("torch._higher_order_ops.wrap")
-    library = torch.library.Library("demo", "DEF")
+    library: Any = torch.library.Library("demo", "DEF")  # type: ignore[no-untyped-call]
     library.define("twice(Tensor x) -> Tensor")
     library.impl("twice", lambda x: x * 2, "CPU")
     library.impl("twice", lambda x: torch.empty_like(x), "Meta")

@@ -13,7 +13,7 @@ from typing import Any
 import pt2schema
 from pt2kit.errors import FormatError
 from pt2kit.migrate.draft import Json, place_of, value_name
-from pt2kit.migrate.history import first_release, schema_of
+from pt2kit.migrate.history import first_release, newest_field, schema_of
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps.executorch import DELEGATE_CALL
 
@@ -112,24 +112,20 @@ class _Conformance:
         return kept
 
     def lacking(self, name: str, key: str, value: Any) -> None:
-        first = first_release(name, lambda found: key in found.fields)
-        if first is None:
-            self.report.refuse(self.place, f"{name}.{key}", "which no release has")
-            return
-        default = schema_of(first)[name].fields[key].default
-        if default and value in (json.loads(default), []):
+        field = newest_field(name, key)
+        if field and field.default and value in (json.loads(field.default), []):
             return
         if (name, key) in _METADATA:
             self.report.note(f"dropped {_METADATA[name, key]}")
         else:
             feature = _FEATURES.get(f"{name}.{key}", f"{name}.{key}")
+            first = first_release(name, lambda found: key in found.fields)
             self.report.too_new(self.place, feature, first)
 
     def member(self, number: int, name: str) -> int:
         if number not in self.schema[name].members.values():
             member = getattr(pt2schema, name)(number).name
             first = first_release(name, lambda found: member in found.members)
-            assert first, "the head is the schema of a release"
             noun = "dtype" if name == "ScalarType" else name
             self.report.too_new(self.place, f"the {noun} {member.lower()}", first)
         return number

@@ -8,7 +8,6 @@ import pt2schema
 from pt2kit.errors import FormatError
 from pt2kit.migrate.releases import (
     EXECUTORCH_RELEASES,
-    LATEST,
     TORCH_RELEASES,
     Container,
     Release,
@@ -32,7 +31,12 @@ def detect_release(
     data: bytes, *, container: Container | None = None, raw_weights: bool | None = None
 ) -> Release:
     """The release that wrote a program, or the nearest one that has its container."""
-    stamp = read_stamp(data)
+    return nearest_release(read_stamp(data), container, raw_weights)
+
+
+def nearest_release(
+    stamp: Stamp, container: Container | None = None, raw_weights: bool | None = None
+) -> Release:
     family = EXECUTORCH_RELEASES if stamp.is_executorch else TORCH_RELEASES
     fitting = [
         release
@@ -44,7 +48,7 @@ def detect_release(
     # A nightly's fields are among those of the next release.
     later = [r for r in fitting if r.schema_version >= stamp.version]
     candidates = exact or later or fitting[-1:]
-    if stamp.torch_version and (exact or stamp.version[0] == LATEST.schema_version[0]):
+    if stamp.torch_version:
         earlier = [r for r in candidates if r.number <= stamp.torch_version]
         return earlier[-1] if earlier else candidates[0]
     return candidates[0]
@@ -81,18 +85,21 @@ def stamp_of(tree: Any) -> Stamp:
     if not isinstance(tree, dict) or "schema_version" not in tree:
         raise FormatError("$: not an exported program: it has no schema_version")
     version = _version(tree["schema_version"])
-    if version[0] > LATEST.schema_version[0]:
+    if version[0] > pt2schema.SCHEMA_VERSION[0]:
         raise FormatError(
             f"schema version {dotted(version)} is a major version past "
-            f"{dotted(LATEST.schema_version)} ({LATEST.title}), the newest that this "
-            "pt2kit reads"
+            f"{dotted(pt2schema.SCHEMA_VERSION)}, the newest that this pt2kit reads"
         )
-    producer = _TORCH_VERSION.match(str(tree.get("torch_version")))
     return Stamp(
         version,
         is_executorch=version[0] == _FORK_MAJOR and "verifiers" in tree,
-        torch_version=(int(producer[1]), int(producer[2])) if producer else None,
+        torch_version=release_number(str(tree.get("torch_version"))),
     )
+
+
+def release_number(torch_version: str) -> Version | None:
+    match = _TORCH_VERSION.match(torch_version)
+    return (int(match[1]), int(match[2])) if match else None
 
 
 def _version(stated: Any) -> Version:

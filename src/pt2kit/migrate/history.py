@@ -1,14 +1,16 @@
 """The frozen schema of each release, from the generated tables."""
 
+import importlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from pt2kit.migrate.releases import RELEASES, Release
+import pt2schema
+from pt2kit.migrate.releases import EXECUTORCH_RELEASES, RELEASES, Release
 
 if TYPE_CHECKING:
-    from _pt2history_torch import TypeDef
+    from _pt2history_torch import Field, TypeDef
 
 Schema = Mapping[str, "TypeDef"]
 _JSON_TYPES: dict[str, type | tuple[type, ...]] = {
@@ -24,13 +26,19 @@ _JSON_TYPES: dict[str, type | tuple[type, ...]] = {
 @cache
 def schema_of(release: Release) -> Schema:
     """The tables are imported on first use: most reads need none."""
-    if release.family == "torch":
-        import _pt2history_torch
+    tables = importlib.import_module(f"_pt2history_{release.family}")
+    schema: Schema = tables.types(release.schema_version)
+    return schema
 
-        return _pt2history_torch.types(release.schema_version)
-    import _pt2history_executorch
 
-    return _pt2history_executorch.types(release.schema_version)
+@cache
+def newest_field(type_name: str, name: str) -> "Field | None":
+    """As the head has it, or else the newest ExecuTorch."""
+    import _pt2history_torch
+
+    head = _pt2history_torch.types(pt2schema.SCHEMA_VERSION)
+    found = head.get(type_name) or schema_of(EXECUTORCH_RELEASES[-1]).get(type_name)
+    return found.fields.get(name) if found else None
 
 
 def first_release(type_name: str, has: Callable[["TypeDef"], bool]) -> Release | None:

@@ -3,7 +3,7 @@
 import contextlib
 import gc
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import pt2schema
 from pt2kit.errors import FormatError
@@ -13,7 +13,9 @@ from pt2kit.migrate.history import misfits, schema_of
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES, LATEST, dotted
 from pt2kit.migrate.steps import steps_above
 from pt2kit.migrate.steps.embedded import Embedded, embedded_in
+from pt2kit.migrate.steps.torch_2_3 import without_null_variants
 
+_T = TypeVar("_T")
 Describe = Callable[[bytes], pt2schema.TensorMeta]
 # What a step raises when a part of the tree is missing or of another type.
 _MISSHAPEN = LookupError, TypeError, AttributeError, ValueError
@@ -21,7 +23,6 @@ _MISSHAPEN = LookupError, TypeError, AttributeError, ValueError
 
 def read_program(
     data: bytes,
-    release: object = None,
     *,
     unknown: Callable[[str], object] | None = None,
     describe: Describe | None = None,
@@ -36,14 +37,15 @@ def read_program(
     newest = EXECUTORCH_RELEASES[-1] if stamp.is_executorch else LATEST
     is_newer = stamp.version > newest.schema_version
     policy: Any = unknown if unknown and is_newer else "error"
+    cls = pt2schema.ExportedProgram
     try:
         if steps_above(stamp.version, stamp.is_executorch):
-            with _collector_paused():
-                tree = _lifted(data, stamp, describe)
-                return pt2schema.from_dict(
-                    pt2schema.ExportedProgram, tree, unknown=policy
+            return _uncollected(
+                lambda: pt2schema.from_dict(
+                    cls, _lifted(data, stamp, describe), unknown=policy
                 )
-        program = pt2schema.loads(data, pt2schema.ExportedProgram, unknown=policy)
+            )
+        program = pt2schema.loads(data, cls, unknown=policy)
     except pt2schema.DecodeError as error:
         raise FormatError(str(error)) from None
     major, minor = pt2schema.SCHEMA_VERSION
@@ -52,7 +54,7 @@ def read_program(
 
 
 def _lifted(data: bytes, stamp: Stamp, describe: Describe | None) -> Json:
-    tree = parse(data)
+    tree: Json = parse(without_null_variants(data) if stamp.version[0] <= 2 else data)
     literals = _embedded(tree).constants if describe and stamp.version[0] == 1 else {}
     try:
         lift(tree)
@@ -91,8 +93,7 @@ def embedded_payloads(data: bytes) -> Embedded:
     """The tensors and objects inside a program of torch 2.1. Later ones hold none."""
     if read_stamp(data).version[0] > 1:
         return Embedded({}, {})
-    with _collector_paused():
-        return _embedded(parse(data))
+    return _uncollected(lambda: _embedded(parse(data)))
 
 
 def _embedded(tree: Json) -> Embedded:
@@ -111,13 +112,12 @@ def _expecting_schema(stamp: Stamp) -> Iterator[None]:
         raise FormatError(f"$: not a program of schema {version}: {cause}") from None
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    was_on = gc.isenabled()
-    if was_on:
-        gc.disable()
+def _uncollected(work: Callable[[], _T]) -> _T:
+    """A tree has no cycles, so collecting while it grows finds nothing."""
+    if not gc.isenabled():
+        return work()
+    gc.disable()
     try:
-        yield
+        return work()
     finally:
-        if was_on:
-            gc.enable()
+        gc.enable()

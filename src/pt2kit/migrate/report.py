@@ -24,8 +24,9 @@ class Report:
     def note(self, text: str) -> None:
         self._notes[text] = None
 
-    def too_new(self, place: str, feature: str, first: Release) -> None:
-        self.refuse(place, feature, f"first in {first.title}")
+    def too_new(self, place: str, feature: str, first: Release | None) -> None:
+        reason = f"first in {first.title}" if first else "which no release has"
+        self.refuse(place, feature, reason)
 
     def refuse(self, place: str, feature: str, reason: str) -> None:
         self._refusals.setdefault(feature, (place, reason))

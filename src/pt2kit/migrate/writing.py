@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pt2schema
 from pt2kit.errors import ConversionError, FormatError
 from pt2kit.migrate.conformance import conform
+from pt2kit.migrate.detection import Stamp, nearest_release, release_number
 from pt2kit.migrate.draft import Draft
 from pt2kit.migrate.fitting import fit
 from pt2kit.migrate.fitting.input_checks import carry_input_checks
@@ -39,7 +40,7 @@ def write_program(
     try:
         fit(program, source, report)
         keeps_samples = carry_input_checks(program, source, report, has_sample_inputs)
-        _stamp(program, report)
+        _stamp(program, source, report)
         data = _encoded(program, report)
     except pt2schema.DecodeError as error:
         raise FormatError(str(error)) from None
@@ -47,12 +48,15 @@ def write_program(
     return Written(data, report.notes, has_sample_inputs and not keeps_samples)
 
 
-def _stamp(program: pt2schema.ExportedProgram, report: Report) -> None:
+def _stamp(program: pt2schema.ExportedProgram, source: Release, report: Report) -> None:
     """Releases that share a schema are told apart by `torch_version`."""
     target = report.target
     major, minor = target.schema_version
     program.schema_version = pt2schema.SchemaVersion(major=major, minor=minor)
-    if target.base >= (2, 5) and not program.torch_version.startswith(f"{target}."):
+    number = release_number(program.torch_version)
+    reads_as = nearest_release(Stamp(target.schema_version, False, number))
+    stays = number == target.number or source == target == reads_as
+    if target.base >= (2, 5) and not stays:
         report.note(f"changed torch_version from {program.torch_version} to {target}.0")
         program.torch_version = f"{target}.0"
 

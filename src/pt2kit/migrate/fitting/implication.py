@@ -6,6 +6,7 @@ an interval. What that leaves open is tried value by value, if there are few.
 
 import itertools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -39,7 +40,7 @@ class _Form:
 
     low: Exact
     high: Exact
-    slopes: dict[str, Exact] = field(default_factory=dict)
+    slopes: Mapping[str, Exact] = field(default_factory=dict)
 
     def __add__(self, other: "_Form") -> "_Form":
         symbols = self.slopes.keys() | other.slopes.keys()
@@ -128,9 +129,9 @@ class _Algebra:
     def _divided(self, form: _Form, divisor: int) -> tuple[_Form, _Form]:
         """The quotient and the remainder."""
         if form.low == form.high and not any(k % divisor for k in form.slopes.values()):
-            whole, rest = divmod(form.low, divisor)
+            whole, left = divmod(form.low, divisor)
             slopes = {x: k // divisor for x, k in form.slopes.items()}
-            return _Form(whole, whole, slopes), _Form(rest, rest)
+            return _Form(whole, whole, slopes), _Form(left, left)
         rest = _Form(0, divisor - 1)
         if self._keeps_slopes:
             return (form + rest.times(-1)).times(Fraction(1, divisor)), rest

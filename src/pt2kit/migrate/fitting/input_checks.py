@@ -5,19 +5,24 @@ sample inputs, it checks fixed sizes, ranges and equal sizes that way, but a rel
 such as `y == x + 1` only through `guards_code`.
 """
 
-import re
-
 import pt2schema as s
 from pt2kit.errors import FormatError
+from pt2kit.migrate.detection import release_number
 from pt2kit.migrate.fitting.implication import Prover
 from pt2kit.migrate.fitting.inputs import Inputs, Line, Size
 from pt2kit.migrate.releases import Release, parse_release
 from pt2kit.migrate.report import Report
-from pt2kit.syntax.guards import Guard, Literal, Operation, format_guard, parse_guard
+from pt2kit.syntax.guards import (
+    Guard,
+    Input,
+    Literal,
+    Operation,
+    format_guard,
+    parse_guard,
+)
 from pt2kit.syntax.terms import excerpt
 
 _FIRST_WITH_GUARDS = parse_release("2.9")
-_BEFORE_GUARDS = re.compile(r"<=2\.4|2\.[0-8]\.")
 
 
 def carry_input_checks(
@@ -44,8 +49,8 @@ def carry_input_checks(
 
 def _predates_guards(program: s.ExportedProgram, source: Release) -> bool:
     """A program may also have been moved into a newer archive by hand."""
-    was_moved = bool(_BEFORE_GUARDS.match(program.torch_version))
-    return source.base < _FIRST_WITH_GUARDS.base or was_moved
+    stated = release_number(program.torch_version) or (2, 4)  # which stated none
+    return min(source.base, stated) < _FIRST_WITH_GUARDS.base
 
 
 def unimplied_guards(program: s.ExportedProgram) -> list[str]:
@@ -80,6 +85,10 @@ def _add_guards(program: s.ExportedProgram, report: Report) -> bool:
         if text not in program.guards_code:
             program.guards_code.append(text)
             report.note(f"added the guard {text}, which the shapes used to enforce")
+    report.note(
+        f"{report.target.title} checks an input's number of dimensions only in an "
+        "archive without sample inputs"
+    )
     return True
 
 
@@ -88,7 +97,7 @@ def _relations(inputs: Inputs) -> list[str] | None:
     symbolic = [size for size in inputs.sizes if not size.line or size.line.symbol]
     if all(size.line and size.line[1:] == (1, 0) and size.limits for size in symbolic):
         return []
-    sizes: list[tuple[Guard, Line, Size]] = []
+    sizes: list[tuple[Input, Line, Size]] = []
     for size in symbolic:
         if not size.line or not (source := inputs.spelled(size.source)):
             return None

@@ -14,7 +14,7 @@ _GRAPH_OUTPUTS = {
     "as_float": ("a constant float as an output", "2.6"),
     "as_bool": ("a constant bool as an output", "2.7"),
 }
-_ONLY_RESULTS = {"as_none": ("None as a node's only result", "2.7")}
+_SCALAR_RESULTS = "as_sym_int", "as_sym_bool", "as_sym_float"
 # A fresh process has not registered these: the module that does, and the releases.
 _NEEDS_IMPORT = {
     "map_impl": ("torch._higher_order_ops.map", ("2.5", "2.6")),
@@ -42,12 +42,24 @@ def check_loadable(
                     _require(place, *limits[argument.type], report)
         for node in graph.nodes:
             _note_import(node, report)
-            if len(node.outputs) == 1 and node.outputs[0].type in _ONLY_RESULTS:
-                _require(place_of(node), *_ONLY_RESULTS[node.outputs[0].type], report)
+            if len(node.outputs) == 1:
+                _check_only_result(node, report)
     if report.target.family == "torch":
         for dialect in _EXECUTORCH_DIALECTS.intersection(program.verifiers):
             feature = f"the dialect {dialect}"
             report.too_new("the program", feature, EXECUTORCH_RELEASES[0])
+
+
+def _check_only_result(node: s.Node, report: Report) -> None:
+    variant = node.outputs[0].type
+    if variant == "as_none":
+        _require(place_of(node), "None as its only result", "2.7", report)
+    elif (
+        variant in _SCALAR_RESULTS
+        and node.target.startswith(HIGHER_ORDER)
+        and not node.is_hop_single_tensor_return
+    ):
+        _require(place_of(node), "a tuple of one scalar as its result", "2.8", report)
 
 
 def _note_import(node: s.Node, report: Report) -> None:

@@ -103,10 +103,9 @@ def _literal(argument: s.Argument) -> Any:
 
 def _refuse(node: s.Node, feature: str, having: list[Release], report: Report) -> None:
     target = catalog.provider(report.target, node.target)
-    if later := [release for release in having if release.number > target.number]:
-        report.too_new(place_of(node), feature, later[0])
-    elif having:
+    later = [release for release in having if release.number > target.number]
+    if having and not later:
         span = f"first in {having[0].title} and last in {having[-1]}"
         report.refuse(place_of(node), feature, span)
     else:
-        report.refuse(place_of(node), feature, "which no release has")
+        report.too_new(place_of(node), feature, next(iter(later), None))

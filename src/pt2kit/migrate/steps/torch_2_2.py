@@ -146,7 +146,7 @@ def _move_call_spec(draft: Draft) -> None:
     inputs = sum("user_input" in spec for spec in signature["input_specs"])
     outputs = sum("user_output" in spec for spec in signature["output_specs"])
     in_spec = parse_treespec(call["in_spec"]) if call["in_spec"] else _flat(inputs)
-    root = {
+    root: Json = {
         "inputs": [],
         "outputs": [],
         "in_spec": dump_treespec(_with_keywords(in_spec)),

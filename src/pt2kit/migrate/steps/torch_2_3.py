@@ -9,6 +9,7 @@ from pt2kit.migrate.steps.step import Step
 
 _LISTS_OF_UNIONS = "as_sym_ints", "as_sym_bools", "as_optional_tensors"
 _FLASH_ATTENTION = "torch.ops.aten._scaled_dot_product_flash_attention.default"
+_NULL_VARIANTS = re.compile(rb', "as_\w+": null(?:, "as_\w+": null)*')
 _DATA_DEPENDENT = re.compile(r"\bi([0-9]+)\b")
 
 
@@ -29,6 +30,17 @@ def up(draft: Draft) -> None:
                 _group_map_operands(draft, node)
             elif node["target"] == _FLASH_ATTENTION:
                 _move_cpu_attention(draft, graph, node)
+
+
+def without_null_variants(data: bytes) -> bytes:
+    """Most of `_narrow_unions`, done on the text: those nulls are half of a file.
+
+    Inside a string a quote is escaped, so only keys can match.
+    """
+    data = _NULL_VARIANTS.sub(b"", data)
+    return data.replace(b'{"as_none": null, ', b"{").replace(
+        b'{"as_expr": null, ', b"{"
+    )
 
 
 def _narrow_unions(draft: Draft) -> None:

@@ -8,8 +8,7 @@ The diff shows only additions, but the outputs of higher-order operators change 
 | a tuple of one       | `as_tensors` of one | `as_tensor`, flag false |
 """
 
-from pt2kit.migrate.draft import Draft, Json, place_of
-from pt2kit.migrate.releases import parse_release
+from pt2kit.migrate.draft import Draft, Json
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps.step import Step
 
@@ -35,18 +34,10 @@ def down(draft: Draft, report: Report) -> None:
         is_bare = node.pop(_FLAG, None)
         if node["target"].startswith(HIGHER_ORDER):
             _unname_positional_inputs(node)
-            if not is_bare:
-                _spell_tuple_of_one(node, report)
+            match node["outputs"]:
+                case [{"as_tensor": tensor}] if not is_bare:
+                    node["outputs"] = [{"as_tensors": [tensor]}]
     draft.changed("arguments")
-
-
-def _spell_tuple_of_one(node: Json, report: Report) -> None:
-    match node["outputs"]:
-        case [{"as_tensor": tensor}]:
-            node["outputs"] = [{"as_tensors": [tensor]}]
-        case [{"as_sym_int": _} | {"as_sym_bool": _} | {"as_sym_float": _}]:
-            feature = "a tuple of one scalar as its result"
-            report.too_new(place_of(node), feature, parse_release("2.8"))
 
 
 def _unname_positional_inputs(node: Json) -> None:

@@ -1,0 +1,160 @@
+"""A converted program still refuses the inputs that it refused."""
+
+import itertools
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pt2kit
+from pt2kit import migrate
+from pt2kit.syntax.guards import evaluate_guard, parse_guard
+from tests.graph.tampering import Tampered
+from tests.migrate.support import convert, fixture, lifted, refusal, written
+
+X, Y = "L['x'].size()[0]", "L['y'].size()[0]"
+
+
+def with_sizes(x, y, ranges, release="torch-2.8"):
+    changed = Tampered("derived_dim", release)
+    for name, text in ("x", x), ("y", y):
+        changed.graph["tensor_values"][name]["sizes"][0]["as_expr"]["expr_str"] = text
+    changed.program["range_constraints"] = {
+        key: {"min_val": low, "max_val": high} for key, (low, high) in ranges.items()
+    }
+    return changed
+
+
+def holds(guards, x, y):
+    def read(source):
+        return {"x": x, "y": y}[source.path[0]]
+
+    return all(evaluate_guard(parse_guard(guard), read) for guard in guards)
+
+
+def has_sample_inputs(data):
+    return pt2kit.open(data).sample_inputs() is not None
+
+
+@pytest.mark.parametrize(
+    "lines", [(1, 0, 1, 1), (2, 1, 1, 0), (2, 0, 3, 1), (3, 2, 3, 2)]
+)
+def test_added_guards_admit_exactly_what_the_shapes_did(lines):
+    a, b, c, d = lines
+    old = with_sizes(f"{a}*s0 + {b}", f"{c}*s0 + {d}", {})
+    data, _ = convert(old.archive(), "2.9")
+    guards = lifted(data).guards_code
+    pairs = itertools.product(range(3, 40), repeat=2)
+    admitted = {pair for pair in pairs if holds(guards, *pair)}
+    on_the_line = ((a * n + b, c * n + d) for n in range(40))
+    assert admitted == {p for p in on_the_line if min(p) >= 3 and max(p) < 40}
+    assert has_sample_inputs(data)
+    assert "guards_code" not in written(data, "2.8")
+
+
+def test_without_argument_names_guards_use_those_that_torch_makes_up():
+    guards = written(fixture("2.5", "derived_dim"), "2.13")["guards_code"]
+    assert guards == ["L['arg_1'].size()[0] == L['arg_0'].size()[0] + 1"]
+
+
+def test_no_guard_is_added_where_torch_checks_by_itself():
+    assert written(fixture("2.6", "dynamic"), "2.13")["guards_code"] == []
+    equal = with_sizes("s0", "s0", {"s0": (2, 9)})
+    assert written(equal.archive(), "2.13")["guards_code"] == []
+
+
+def test_a_program_moved_into_a_new_archive_gets_its_guards():
+    new = pt2kit.open(fixture("2.13", "derived_dim"))
+    new.set_program(lifted(fixture("2.7", "derived_dim")))
+    assert lifted(new.tobytes()).guards_code == [f"{Y} == {X} + 1"]
+
+
+def inexpressible():
+    named = Tampered("derived_dim", "torch-2.8")
+    call = named.module["module_call_graph"][0]["signature"]
+    call["forward_arg_names"][0] = 'x"); import os; ("'
+    return named, with_sizes("s0", "s0**2", {})
+
+
+@pytest.mark.parametrize("old", inexpressible())
+def test_a_relation_that_no_guard_can_state_costs_the_sample_inputs(old):
+    data, notes = convert(old.archive(), "2.13")
+    assert not has_sample_inputs(data) and lifted(data).guards_code == []
+    assert any(note.startswith("dropped the sample inputs") for note in notes)
+
+
+def test_executorch_checks_relations_only_without_sample_inputs():
+    for case, kept in ("derived_dim", False), ("dynamic", True):
+        data, _ = convert(fixture("2.13", case), "executorch-1.4")
+        assert has_sample_inputs(data) is kept
+
+
+def guarded(guard, low=4, high=None):
+    ranges = {"s0": (low, high), "s0 + 1": (low + 1, high and high + 1)}
+    changed = with_sizes("s0", "s0 + 1", ranges, "torch-2.13")
+    changed.program["guards_code"] = [guard]
+    return changed
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [
+        f"{Y} == (1 + {X})",
+        "L['flat_args'][1].size()[0] > L['flat_args'][0].size()[0]",
+        f"{X} != 1 and {X} != 9223372036854775807",
+        f"({X} // 2) <= {X}",
+        f"({X} // 2) >= 2",
+        f"(4*{X} + 2) % 2 == 0",
+        f"2 % (8*{X}) != 0",
+        f"{X}*{Y} != 0",
+    ],
+)
+def test_an_implied_guard_is_dropped(guard):
+    _, notes = convert(guarded(guard).archive(), "2.8")
+    assert "dropped guard code that the shapes of the inputs imply" in notes
+
+
+@pytest.mark.parametrize(
+    ("guard", "low"),
+    [
+        (f"{X} % 2 == 0", 4),
+        (f"{X} != 100000", 4),
+        (f"{X} != 0", 1),  # the older check lets 0 and 1 through
+        ("L['x'].stride()[0] == 1", 4),
+        ("L['z'].size()[0] > 0", 4),
+        ("__import__('os')", 4),
+    ],
+)
+def test_any_other_guard_is_refused(guard, low):
+    message = refusal(guarded(guard, low).archive(), "2.8")
+    assert message.endswith("which the shapes do not imply, first in torch 2.9")
+
+
+TERMS = st.recursive(
+    st.sampled_from([X, Y]) | st.integers(-3, 9).map(str),
+    lambda terms: st.one_of(
+        st.builds("({} {} {})".format, terms, st.sampled_from("+-*"), terms),
+        st.builds(
+            "({} {} {})".format,
+            terms,
+            st.sampled_from(["//", "%"]),
+            st.sampled_from("23"),
+        ),
+        st.builds(f"({{}} % ({X} + {{}}))".format, terms, st.integers(1, 5)),
+        st.builds("{}({}, {})".format, st.sampled_from(["min", "max"]), terms, terms),
+    ),
+    max_leaves=5,
+)
+SIGNS = st.sampled_from(["==", "!=", "<", "<=", ">", ">="])
+OPEN_RANGE = json.dumps(guarded("").program).encode()
+
+
+@settings(max_examples=150)
+@given(TERMS, SIGNS, TERMS)
+def test_a_guard_is_never_dropped_if_some_size_fails_it(left, sign, right):
+    program = migrate.read_program(OPEN_RANGE)
+    program.guards_code = guards = [f"{left} {sign} {right}"]
+    migrate.neutralize(program)
+    if not program.guards_code:
+        assert all(holds(guards, x, x + 1) for x in (*range(4, 40), 10**6))

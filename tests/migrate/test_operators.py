@@ -1,0 +1,118 @@
+"""Operators that a target lacks, has in another form, or does not allow."""
+
+import pytest
+
+import pt2kit
+from tests.graph.tampering import Tampered
+from tests.migrate.support import (
+    argument,
+    fixture,
+    lifted,
+    nodes_of,
+    refusal,
+    tensor,
+    written,
+)
+
+ATEN = "torch.ops.aten."
+
+
+def calling(target, *extra):
+    """The case `attention`, whose first node calls another operator."""
+    changed = Tampered("attention")
+    changed.nodes[0]["target"] = target
+    changed.nodes[0]["inputs"] = list(extra)
+    return changed.archive()
+
+
+NEW_ARGUMENTS = [
+    ("scaled_dot_product_attention", "query key value", "enable_gqa", False, True, 5),
+    ("pad_sequence", "sequences", "padding_side", "right", "left", 5),
+    ("stft", "self n_fft", "align_to_window", None, True, 7),
+]
+
+
+@pytest.mark.parametrize(
+    ("operator", "required", "name", "default", "other", "first"), NEW_ARGUMENTS
+)
+def test_an_argument_that_the_target_lacks(
+    operator, required, name, default, other, first
+):
+    def passing(value):
+        variant = {bool: "as_bool", str: "as_string"}.get(type(value))
+        held = {variant: value} if variant else {"as_none": True}
+        inputs = [argument(each, tensor("x")) for each in required.split()]
+        return calling(f"{ATEN}{operator}.default", *inputs, argument(name, held))
+
+    def names(tree):
+        return [named["name"] for named in nodes_of(tree)[0]["inputs"]]
+
+    before = f"2.{first - 1}"
+    assert names(written(passing(default), before)) == required.split()
+    assert name in names(written(passing(other), f"2.{first}"))
+    assert refusal(passing(other), before).endswith(
+        f"node 'layer_norm' (aten.{operator}.default): the argument {name} of "
+        f"aten.{operator}.default, first in torch 2.{first}"
+    )
+
+
+@pytest.mark.parametrize(
+    ("target", "release", "reason"),
+    [
+        (ATEN + "rms_norm.default", "2.3", "first in torch 2.4"),
+        (ATEN + "cholesky.default", "2.16", "first in torch 2.1 and last in 2.13"),
+        (ATEN + "sum.dim_DimnameList", "2.14", "first in torch 2.1 and last in 2.12"),
+        ("torch.ops.higher_order.scan", "2.5", "first in torch 2.6"),
+        ("_operator.truediv", "executorch-1.4", "first in torch 2.6"),
+    ],
+)
+def test_an_operator_that_the_target_lacks(target, release, reason):
+    operator = target.removeprefix("torch.ops.")
+    assert refusal(calling(target), release).endswith(f"operator {operator}, {reason}")
+
+
+def test_a_program_put_into_an_older_archive_is_checked_too():
+    archive = pt2kit.open(fixture("2.3", "mlp"))
+    archive.set_program(lifted(calling(ATEN + "rms_norm.default")))
+    with pytest.raises(pt2kit.ConversionError, match="rms_norm"):
+        archive.tobytes()
+
+
+def in_place(target, *, reads=None):
+    """The MLP, with its activation replaced."""
+    changed = Tampered("mlp")
+    changed.nodes[1]["target"] = ATEN + target
+    if reads:
+        changed.nodes[1]["inputs"] = [argument("self", tensor(reads))]
+    return changed
+
+
+def test_an_in_place_operator_on_a_temporary_is_respelled():
+    tree = written(in_place("relu_.default").archive(), "2.4")
+    assert (nodes_of(tree)[1]["target"], tree["dialect"]) == (
+        ATEN + "relu.default",
+        "ATEN",
+    )
+    kept = written(in_place("relu_.default").archive(), "2.5")
+    assert nodes_of(kept)[1]["target"] == ATEN + "relu_.default"
+
+
+def observable_mutations():
+    yield in_place("relu_.default", reads="x")
+    yield in_place("lt_.Scalar")
+    yield in_place("gelu.out")
+    yield in_place("__iand__.Tensor")
+    returned, viewed = in_place("relu_.default"), in_place("relu_.default")
+    returned.graph["outputs"].append(tensor("linear"))
+    viewed.nodes[0]["target"] = ATEN + "alias.default"
+    widened = in_place("add_.Tensor")
+    widened.nodes[1]["inputs"].append(argument("other", tensor("x")))
+    widened.graph["tensor_values"]["x"]["dtype"] = 8
+    yield from (returned, viewed, widened)
+
+
+@pytest.mark.parametrize("changed", list(observable_mutations()))
+def test_any_other_in_place_operator_is_refused(changed):
+    message = refusal(changed.archive(), "2.4")
+    assert "node 'gelu'" in message
+    assert message.endswith("an in-place operator, first in torch 2.5")

@@ -1,0 +1,79 @@
+"""The column of the installed torch in the table of docs/releases.md."""
+
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from proofs.releases.column import run_converted, run_unconverted
+from pt2kit import migrate
+from tests.graph.tampering import Tampered
+from tests.migrate.support import convert, fixture
+from tests.paths import case_id, shared_files
+from tests.torch_support import assert_runs, executorch_load, torch_load
+
+pytestmark = pytest.mark.torch
+
+PYTHON = Path(sys.executable)
+INSTALLED = migrate.parse_release(torch.__version__)
+
+
+def not_run(outcomes):
+    return {
+        case_id(p): found for p, found in outcomes.items() if found.verdict != "ran"
+    }
+
+
+@pytest.mark.shared
+def test_every_archive_of_the_corpus_runs_once_converted():
+    archives = shared_files("corpus/torch-*/*.pt2")
+    outcomes = run_converted(archives, INSTALLED, PYTHON)
+    assert len(outcomes) == len(archives) > 300
+    assert not_run(outcomes) == {}
+
+
+def test_the_runner_notices_failures_and_wrong_results(tmp_path):
+    unguarded, other = Tampered("derived_dim"), Tampered("mlp")
+    unguarded.program["guards_code"] = []
+    other.nodes[1]["target"] = "torch.ops.aten.relu.default"
+    paths = [fixture("2.4", "mlp")]
+    for case, changed in ("derived_dim", unguarded), ("mlp", other):
+        paths.append(tmp_path / f"{case}.pt2")
+        paths[-1].write_bytes(changed.archive())
+        recording = fixture("2.13", case).with_suffix(".npz")
+        (tmp_path / recording.name).write_bytes(recording.read_bytes())
+    verdicts = [outcome.verdict for outcome in run_unconverted(paths, PYTHON).values()]
+    assert verdicts == ["failed", "wrong", "wrong"]
+
+
+@pytest.mark.parametrize(
+    "case",
+    ["mlp", "cond", "constants", "dynamic", "nonfinite", "const_input", "no_grad"],
+)
+def test_executorch_runs_what_torch_saved(case):
+    source = fixture("2.13", case)
+    assert_runs(executorch_load(convert(source, "executorch-1.4")[0]), source)
+
+
+def test_executorch_still_checks_a_relation():
+    data, _ = convert(fixture("2.13", "derived_dim"), "executorch-1.4")
+    with pytest.raises(RuntimeError, match="to be equal to 5"):
+        executorch_load(data).module()(torch.zeros(4), torch.zeros(7))
+
+
+def test_torch_runs_what_executorch_saved_in_the_aten_dialect():
+    source = fixture("executorch-1.4", "aten_dialect")
+    theirs = executorch_load(source)
+    ours = torch_load(convert(source, INSTALLED)[0])
+    args, kwargs = theirs.example_inputs
+    results = (program.module()(*args, **kwargs) for program in (ours, theirs))
+    torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("case", ["edge_mlp", "delegate_xnnpack"])
+def test_executorch_1_4_loads_what_1_6_saved(case):
+    data, _ = convert(fixture("executorch-1.6", case), "executorch-1.4")
+    ours, theirs = map(executorch_load, (data, fixture("executorch-1.4", case)))
+    targets = ([str(node.target) for node in p.graph.nodes] for p in (ours, theirs))
+    assert next(targets) == next(targets)
