@@ -16,6 +16,7 @@ import pt2kit
 import pt2schema
 from benchmarks import harness
 from benchmarks.harness import Row, milliseconds
+from benchmarks.suites.codec import ENGINES
 from pt2kit import migrate
 from pt2kit.migrate.draft import Draft, Json
 from pt2kit.migrate.history import schema_of
@@ -101,7 +102,8 @@ def measure(path: str) -> Any:
     new = pt2schema.dumps(migrate.read_program(old))
     lifting = harness.best_of(lambda: migrate.read_program(old), RUNS)
     cls = pt2schema.ExportedProgram
-    return lifting, harness.best_of(lambda: pt2schema.loads(new, cls), RUNS), len(new)
+    plain = harness.best_of(lambda: pt2schema.loads(new, cls), RUNS)
+    return pt2schema.ENGINE, lifting, plain, len(new)
 
 
 def run() -> Iterator[Row]:
@@ -109,11 +111,13 @@ def run() -> Iterator[Row]:
     for release, data in programs.items():
         path = harness.scratch() / f"torch-{release}.json"
         path.write_bytes(data)
-        for engine, pure in ("Python", "1"), ("default", ""):
+        for pure in "1", "":
             env = {"PT2GEN_PURE_PYTHON": pure}
-            lifting, plain, size = harness.in_own_process(measure, path, env=env)
+            engine, lifting, plain, size = harness.in_own_process(
+                measure, path, env=env
+            )
             yield Row(
-                f"Reading torch {release}'s format over a plain decode, {engine} engine",
+                f"{ENGINES[engine]}: lifting from {release}, time against a plain decode",
                 lifting / plain,
                 f"{milliseconds(lifting)} for {len(data) / 1e6:.1f} MB, "
                 f"against {milliseconds(plain)} for {size / 1e6:.1f} MB",

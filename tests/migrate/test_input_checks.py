@@ -74,11 +74,13 @@ def inexpressible():
     named = Tampered("derived_dim", "torch-2.8")
     call = named.module["module_call_graph"][0]["signature"]
     call["forward_arg_names"][0] = 'x"); import os; ("'
-    return named, with_sizes("s0", "s0**2", {})
+    quoted = Tampered("const_input", "torch-2.8")
+    quoted.graph["inputs"][2]["as_string"] = "it's"
+    return named, quoted, with_sizes("s0", "s0**2", {})
 
 
 @pytest.mark.parametrize("old", inexpressible())
-def test_a_relation_that_no_guard_can_state_costs_the_sample_inputs(old):
+def test_a_check_that_no_guard_can_state_costs_the_sample_inputs(old):
     data, notes = convert(old.archive(), "2.13")
     assert not has_sample_inputs(data) and lifted(data).guards_code == []
     assert any(note.startswith("dropped the sample inputs") for note in notes)

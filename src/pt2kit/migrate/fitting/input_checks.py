@@ -42,7 +42,7 @@ def carry_input_checks(
     if not keeps:
         report.note(
             f"dropped the sample inputs: with them, {target.title} would not check "
-            "how the sizes of inputs relate"
+            "inputs as before"
         )
     return keeps
 
@@ -78,8 +78,9 @@ def _drop_guards(program: s.ExportedProgram, report: Report) -> None:
 
 
 def _add_guards(program: s.ExportedProgram, report: Report) -> bool:
-    guards = _relations(Inputs(program))
-    if guards is None:
+    inputs = Inputs(program)
+    guards = _relations(inputs)
+    if guards is None or not all(map(_survives_pasting, inputs.strings())):
         return False
     for text in guards:
         if text not in program.guards_code:
@@ -90,6 +91,11 @@ def _add_guards(program: s.ExportedProgram, report: Report) -> bool:
         "archive without sample inputs"
     )
     return True
+
+
+def _survives_pasting(text: str) -> bool:
+    """From 2.9 torch pastes such text between quotes, into code that it runs."""
+    return text.isprintable() and not any(mark in text for mark in "'\"\\")
 
 
 def _relations(inputs: Inputs) -> list[str] | None:

@@ -48,6 +48,12 @@ class Inputs:
         self.sizes = list(self._sizes())
         self._by_source = {size.source: size for size in self.sizes}
 
+    def strings(self) -> list[str]:
+        """The constant inputs that are text, and the keys on the way to any input."""
+        constants = [a.as_string for a in self._arguments if a.type == "as_string"]
+        steps = (step for path in self._paths for step in path)
+        return constants + [step for step in steps if isinstance(step, str)]
+
     def spelled(self, source: Input) -> Input | None:
         """The input by its path, if that is one that every release spells alike."""
         position = source.path[1]
