@@ -23,6 +23,7 @@ from benchmarks.harness import (
 )
 
 TARGETS = {"load": 5, "save": 4}
+_HEADLINES = {"load": "Load into torch", "save": "Save from torch"}
 _SMALL = ROOT / "tests" / "fixtures" / "torch-2.13" / "dynamic.pt2"
 
 
@@ -60,4 +61,5 @@ def run() -> Iterable[Row]:
             fast, slow = ours[name][work], theirs[name][work]
             detail = f"{milliseconds(fast)} against {milliseconds(slow)}"
             subject = f"`pt2kit.torch.{work}` against torch's, {name}"
-            yield Row(subject, slow / fast, detail, at_least=target)
+            headline = _HEADLINES[work] if name == LARGEST else ""
+            yield Row(subject, slow / fast, detail, at_least=target, headline=headline)

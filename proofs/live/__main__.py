@@ -11,6 +11,9 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from itertools import repeat
 
+# Before torch is imported: its C++ warns of many samples.
+os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
+
 import torch
 
 from proofs.live.operators import check_operator, operator_infos

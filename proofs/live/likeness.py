@@ -104,5 +104,5 @@ def _content(value: Any) -> Any:
     if type(value.data) is not torch.Tensor or value.layout != torch.strided:
         return repr(value)
     flat = torch.empty(value.numel(), dtype=value.dtype).copy_(value.detach().flatten())
-    digest = hashlib.sha256(flat.view(torch.uint8).numpy()).hexdigest()
+    digest = hashlib.sha256(flat.view(torch.uint8).numpy().data).hexdigest()
     return _value(value), digest

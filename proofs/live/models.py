@@ -20,8 +20,8 @@ class Case(NamedTuple):
 
 def resnet(name: str) -> Case:
     model = transformers.AutoModelForImageClassification.from_pretrained(name)
-    traced, tried = (((torch.randn(1, 3, 224, 224),), {}) for _ in range(2))
-    return Case(model, traced, None, tried)
+    traced, tried = torch.randn(2, 1, 3, 224, 224)
+    return Case(model, ((traced.clone(),), {}), None, ((tried,), {}))
 
 
 def bert(name: str) -> Case:

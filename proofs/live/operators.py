@@ -28,7 +28,9 @@ class _OneCall(torch.nn.Module):
         super().__init__()
         leaves, spec = pytree.tree_flatten((sample.input, sample.args, sample.kwargs))
         self.parts = info.op, leaves, spec
-        self.inputs = lambda: tuple(x.clone() for x in leaves if torch.is_tensor(x))
+
+    def inputs(self) -> tuple[torch.Tensor, ...]:
+        return tuple(x.clone() for x in self.parts[1] if torch.is_tensor(x))
 
     def forward(self, *tensors: torch.Tensor) -> Any:
         operator, leaves, spec = self.parts

@@ -139,5 +139,5 @@ def attempt(work: Callable[..., Any], *args: Any) -> Any:
         logging.disable(logging.NOTSET)
 
 
-def _works(work: Callable[[], None]) -> bool:
+def _works(work: Callable[[], object]) -> bool:
     return attempt(lambda: [work()]) is not None

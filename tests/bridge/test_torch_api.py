@@ -127,7 +127,8 @@ def module_paths(program):
 
 
 @pytest.mark.parametrize(
-    "name", ["a,b;c", "größe", "f(x", "a]", "%2C", "a b", "it's", 'a"b', "a\\b"]
+    "name",
+    ["a,b;c", "größe", "f(x", "a]", "%2C", "__x__", "a b", "it's", 'a"b', "a\\b"],
 )
 def test_any_module_name_round_trips_and_torch_loads_it(name):
     program = with_layer(name)

@@ -9,7 +9,7 @@ import torch
 
 import pt2kit.torch
 from proofs.live.round_trip import check_round_trips, saved
-from tests.paths import SHARED, shared_files
+from tests.paths import SHARED, case_id, shared_files
 from tests.torch_support import (
     assert_runs,
     recorded,
@@ -78,3 +78,15 @@ def test_every_archive_of_a_release_loads_and_runs(release):
         assert_runs(pt2kit.torch.load(case, extra_files=extra_files), case)
         facts = json.loads(case.with_suffix(".json").read_text(encoding="utf-8"))
         assert extra_files == facts["extra_files"]
+
+
+@pytest.mark.parametrize(
+    "case", shared_files("corpus/torch-*/derived_dim.pt2"), ids=case_id
+)
+def test_a_relation_between_sizes_is_checked_whichever_release_wrote_it(case):
+    loaded = pt2kit.torch.load(case)
+    for program in loaded, torch_load(saved(loaded)):
+        module = program.module()
+        assert module(torch.ones(6), torch.ones(7)).shape == (12,)
+        with pytest.raises((AssertionError, RuntimeError)):
+            module(torch.ones(6), torch.ones(9))

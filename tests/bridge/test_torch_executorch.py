@@ -167,6 +167,14 @@ def test_executorch_goes_on_lowering_what_we_load(build):
     assert lowered(loaded) == lowered(program)
 
 
+def test_a_guard_that_the_format_cannot_hold_is_a_warning():
+    program = dynamic().exported_program()
+    program._guards_code = ["L['x'].size()[0] != 5"]
+    with pytest.warns(pt2kit.FormatWarning, match="!= 5"):
+        archive = saved(program)
+    assert calls(pt2kit.torch.load(archive)) == calls(program)
+
+
 def test_named_data_keeps_its_types():
     program = xnnpack().exported_program()
     before = program.graph_module.lowered_module_0.named_data_store_output

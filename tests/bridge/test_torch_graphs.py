@@ -6,6 +6,7 @@ import operator
 import pytest
 import torch
 from torch import nn
+from torch._export.serde.serialize import ExtensionHandler, register_extension
 from torch._higher_order_ops import map as map_rows
 from torch._higher_order_ops import out_dtype, scan, while_loop
 from torch.export import Dim
@@ -13,6 +14,7 @@ from torch.export import Dim
 import pt2kit.torch
 import pt2schema as s
 from proofs.live.likeness import describe
+from proofs.live.round_trip import program_json, saved
 from pt2kit.graph import walk_nodes
 from tests.bridge.programs import (
     changed,
@@ -24,6 +26,7 @@ from tests.bridge.programs import (
     round_trip,
     stored,
 )
+from tests.torch_support import torch_load
 
 pytestmark = pytest.mark.torch
 
@@ -453,3 +456,35 @@ def test_what_the_format_cannot_say_is_refused_by_node(tmp_path):
     ):
         pt2kit.torch.save(program, target)
     assert target.read_bytes() == b"before"
+
+
+class Shift(Scale):
+    def __call__(self, x):
+        return x + self.factor
+
+
+class ShiftHandler(ExtensionHandler):
+    namespace = staticmethod(lambda: "shifts")
+    to_op_name = staticmethod(lambda op: str(op.factor))
+    from_op_name = staticmethod(lambda name: Shift(int(name)))
+    op_schema = staticmethod(ScaleHandler().op_schema)
+
+
+def test_a_handler_registered_with_torch_serves_both():
+    register_extension(Shift, ShiftHandler)
+    program = export(lambda self, x: x.neg(), X)
+    next(n for n in program.graph.nodes if n.name == "neg").target = Shift(3)
+    program._verifiers = [ScaleVerifier]
+    theirs = saved(program, torch.export.save)
+    assert program_json(saved(program)) == program_json(theirs)
+    loaded = pt2kit.torch.load(theirs)
+    assert torch.equal(torch.fx.Interpreter(loaded.graph_module).run(X)[0], X + 3)
+
+
+def test_sizes_are_simplified_as_torchs_loader_does():
+    def change(program):
+        size = s.SymExpr(expr_str="Min(s77, 2*s77) + Max(5, s77)")
+        program.graph_module.graph.tensor_values["linear"].sizes[0].as_expr = size
+
+    archive = changed("dynamic", change)
+    assert describe(pt2kit.torch.load(archive)) == describe(torch_load(archive))

@@ -212,3 +212,23 @@ def test_torchbind_objects_need_the_opt_in():
     for loaded in reloaded(program, allow_pickle=True), torch_load(saved(program)):
         unpacked, _ = torch.ops.quantized.linear_unpack(loaded.constants["packed"])
         assert torch.equal(unpacked.dequantize(), torch.eye(3))
+
+
+def test_a_custom_object_as_a_literal_argument():
+    weight = torch.quantize_per_tensor(torch.eye(3) * 2, 0.5, 0, torch.qint8)
+    program = export(lambda self, x: x.neg(), X)
+    node = next(node for node in program.graph.nodes if node.name == "neg")
+    node.target = torch.ops.quantized.linear_dynamic.default
+    node.args = (node.args[0], torch.ops.quantized.linear_prepack(weight, None))
+    with pytest.warns(UserWarning, match="Unable to execute the generated"):
+        loaded = reloaded(program, allow_pickle=True)
+    [result] = torch.fx.Interpreter(loaded.graph_module).run(X)
+    torch.testing.assert_close(result, X * 2, atol=0.1, rtol=0)
+    assert saved(reloaded(program, allow_pickle=True)) == saved(program)
+
+
+def test_a_tied_tensor_subclass_stays_one_object():
+    weight = nn.Parameter(TwoTensor(X[0].clone(), X[1].clone()))
+    program = export(lambda self, x: x * self.a + self.b, X, a=weight, b=weight)
+    loaded = reloaded(program, allow_pickle=True)
+    assert loaded.state_dict["a"] is loaded.state_dict["b"]

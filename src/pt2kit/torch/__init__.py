@@ -4,7 +4,7 @@ import importlib.util
 
 if importlib.util.find_spec("torch") is None:
     raise ModuleNotFoundError(
-        "pt2kit.torch needs torch: pip install 'pt2kit[torch]'", name="torch"
+        "pt2kit.torch needs torch: install torch>=2.13", name="torch"
     )
 
 from pt2kit.torch.api import from_torch, load, save, to_torch

@@ -9,9 +9,9 @@ from torch.export import ExportedProgram
 
 from pt2kit.archive import Archive
 from pt2kit.archive import open as open_archive
+from pt2kit.collector import collector_paused
 from pt2kit.errors import FormatWarning
 from pt2kit.migrate import Release
-from pt2kit.torch.collector import collector_paused
 from pt2kit.torch.deserialize.devices import MapLocation
 from pt2kit.torch.deserialize.options import Options
 from pt2kit.torch.deserialize.program import build_program

@@ -235,7 +235,7 @@ class _Shell(torch.Tensor):
     """Sizes and strides on their way into a fake tensor. Nothing computes with it."""
 
     @classmethod
-    def __torch_dispatch__(cls, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def __torch_dispatch__(cls, *args: Any, **kwargs: Any) -> Any:
         return NotImplemented
 
 

@@ -43,7 +43,7 @@ LAYOUTS = Correspondence(
         torch.sparse_csc: s.Layout.SparseCsc,
         torch.sparse_bsr: s.Layout.SparseBsr,
         torch.sparse_bsc: s.Layout.SparseBsc,
-        torch._mkldnn: s.Layout._mkldnn,
+        torch._mkldnn: s.Layout._mkldnn,  # type: ignore[attr-defined]
     },
 )
 MEMORY_FORMATS = Correspondence(

@@ -35,9 +35,11 @@ class Devices:
     def _moved(self, device: torch.device) -> torch.device:
         rule = self.map_location
         if isinstance(rule, dict):  # "cuda" stands for every CUDA device
-            return torch.device(rule.get(str(device), rule.get(device.type, device)))
+            moved = rule.get(str(device)) or rule.get(device.type)
+            return torch.device(moved or device)
         if callable(rule):  # it moves storages, so an empty one shows where to
-            rule = getattr(rule(torch.UntypedStorage(0), str(device)), "device", None)
+            empty = torch.empty(0, device="cpu").untyped_storage()
+            rule = getattr(rule(empty, str(device)), "device", None)
         return rule or device
 
 

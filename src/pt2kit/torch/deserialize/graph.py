@@ -15,7 +15,8 @@ from pt2kit.graph.walking import node_name
 from pt2kit.torch import compat
 from pt2kit.torch.deserialize.arguments import ArgumentBuilder, Call
 from pt2kit.torch.deserialize.context import Context
-from pt2kit.torch.deserialize.names import check_name, check_parameter, check_path
+from pt2kit.torch.deserialize.names import check_parameter, check_path
+from pt2kit.torch.deserialize.node_names import NodeNames
 from pt2kit.torch.deserialize.operators import (
     check_callees,
     executorch_support,
@@ -40,17 +41,7 @@ class GraphBuilder:
             context.operators, context.constants, context.devices, self._subgraph
         )
         self._subgraphs: dict[str, s.Graph] = {}
-        self._used: set[str] = set()
-        self._counts: dict[str, int] = {}
-        # A node that we name must not take a name that the file uses further on.
-        self._reserved = {
-            *stored.tensor_values,
-            *stored.sym_int_values,
-            *stored.sym_float_values,
-            *stored.sym_bool_values,
-            *stored.custom_obj_values,
-        }
-        self._node_names = {node.name for node in stored.nodes}
+        self._names = NodeNames(stored)
 
     def build(self, input_names: Sequence[str] = ()) -> "GraphBuilder":
         """`input_names` are for literal inputs, which the graph leaves nameless."""
@@ -73,12 +64,12 @@ class GraphBuilder:
         """Hold a module under `name`, or a like one if that is taken, and read it."""
         check_path("the attribute", check_parameter("an attribute", name))
         while hasattr(self.root, name) or hasattr(fx.GraphModule, name):
-            name = self._free_name(name, always_numbered=True)
+            name = self._names.numbered(name)
         self.root.add_module(name, module)
         return self._read(name)
 
     def _read(self, attribute: str) -> fx.Node:
-        return self._create("get_attr", attribute, self._free_name(attribute))
+        return self._create("get_attr", attribute, self._names.free(attribute))
 
     def _subgraph(self, argument: s.GraphArgument) -> fx.Node:
         if self._subgraphs.get(argument.name) == argument.graph:
@@ -95,7 +86,7 @@ class GraphBuilder:
 
     def _input(self, item: s.Argument, literal_name: str) -> None:
         if item.type in _LITERAL_INPUTS:
-            name = self._free_name(check_parameter("it", literal_name))
+            name = self._names.free(check_parameter("it", literal_name))
             node = self._create("placeholder", name, name)
             node.meta["val"] = self._arguments.build(item)
             return
@@ -150,8 +141,7 @@ class GraphBuilder:
 
     def _call_without_value(self, stored: s.Node, target: Any, call: Call) -> fx.Node:
         """A call that gives nothing, or results that `getitem` nodes pick apart."""
-        wanted = stored.name or _default_name(target)
-        name = self._free_name(check_name("it", wanted), is_own=bool(stored.name))
+        name = self._names.of_call(stored.name, target)
         node = self._create("call_function", target, name, call)
         self._arguments.nodes[name] = node  # an out variant takes a whole allocation
         outputs = stored.outputs
@@ -171,7 +161,9 @@ class GraphBuilder:
             if output.type in _SINGLE:
                 name = _only_name(output)
             else:
-                name = self._free_name("as_none" if output.value is True else "getitem")
+                name = self._names.free(
+                    "as_none" if output.type == "as_none" else "getitem"
+                )
             call: Call = (whole, index), {}
             node = self._create("call_function", operator.getitem, name, call)
             if output.type in _SINGLE:
@@ -191,15 +183,13 @@ class GraphBuilder:
         if is_single and len(results) != 1:
             raise FormatError(f"a single return has {len(results)} values")
         call: Call = (results[0] if is_single else results,), {}
-        node = self._create("output", "output", self._free_name("output"), call)
+        node = self._create("output", "output", self._names.free("output"), call)
         node.meta["val"] = values[0] if is_single else values
 
     def _create(
         self, op: str, target: Any, name: str, call: Call = ((), {})
     ) -> fx.Node:
-        if check_name("a value", name) in self._used:
-            raise FormatError(f"the value {quoted(name)} is defined twice")
-        self._used.add(name)
+        self._names.take(name)
         node = self.graph.create_node(op, target, *call, name=name)
         if node.name != name:  # fx avoids builtins such as `input`; signatures do not
             node.name = name
@@ -223,21 +213,6 @@ class GraphBuilder:
         ):
             node.meta["unbacked_bindings"] = bindings
 
-    def _free_name(
-        self, base: str, *, is_own: bool = False, always_numbered: bool = False
-    ) -> str:
-        """`base`, numbered if need be. `is_own`: the file gives this node that name."""
-        name = base
-        while (
-            name in self._used
-            or name in self._reserved
-            or (name in self._node_names and not (is_own and name == base))
-            or (always_numbered and name == base)
-        ):
-            self._counts[base] = self._counts.get(base, 0) + 1
-            name = f"{base}_{self._counts[base]}"
-        return name
-
 
 def _only_name(argument: s.Argument) -> str:
     if argument.type not in _SINGLE or not (names := value_names(argument)):
@@ -250,8 +225,3 @@ def _elements(output: s.Argument) -> list[s.Argument]:
     if variant not in _SINGLE:
         raise FormatError(f"a result cannot be {output.type}")
     return [s.Argument(**{variant: item}) for item in output.value]
-
-
-def _default_name(target: Any) -> str:
-    name = getattr(target, "__name__", "call")
-    return "".join(c if c.isalnum() else "_" for c in name).lower()

@@ -6,7 +6,10 @@ attribute paths, dict keys and constant strings between quotes, and escape nothi
 
 import keyword
 import re
+import types
 from collections.abc import Iterable
+
+import torch
 
 from pt2kit.archive.messages import quoted
 from pt2kit.torch.errors import UnsafeError
@@ -15,6 +18,12 @@ _ENDS_PATH_LITERAL = re.compile(r'["\\\n\r\f\0]')
 _ENDS_INPUT_LITERAL = re.compile(r"""['"\\\n\r\f\0]""")
 # Without these, text outside its quotes can neither call, index nor hide anything.
 _ACTS = re.compile(r"[()\[\]{}#=]")
+_PYTHON_ATTRIBUTES = frozenset(
+    name
+    for kind in (type, torch.nn.Module, types.FunctionType, types.MethodType)
+    for name in dir(kind)
+    if name.startswith("__")
+)
 
 
 def check_name(what: str, name: str) -> str:
@@ -32,7 +41,7 @@ def check_parameter(what: str, name: str) -> str:
 
 def check_path(what: str, path: str) -> str:
     """A qualified name, each part of which becomes `.part` or `getattr(x, "part")`."""
-    if any(part[:2] == part[-2:] == "__" for part in path.split(".")):
+    if not _PYTHON_ATTRIBUTES.isdisjoint(path.split(".")):
         raise UnsafeError(f"{what} {quoted(path)} reaches into Python's own attributes")
     if _ENDS_PATH_LITERAL.search(path) and _ACTS.search(path):
         raise UnsafeError(f"{what} {quoted(path)} would become code when it is run")

@@ -211,6 +211,6 @@ def executorch_support() -> Any:
     except ModuleNotFoundError as error:
         raise Error(
             f"it is an ExecuTorch program, and the module {quoted(error.name or '')} is "
-            "not installed: pip install 'pt2kit[executorch]'"
+            "not installed: install executorch>=1.4"
         ) from None
     return executorch

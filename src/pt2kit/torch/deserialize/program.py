@@ -10,6 +10,9 @@ import pt2schema as s
 from pt2kit.archive import Archive
 from pt2kit.archive.messages import quoted
 from pt2kit.errors import Error, FormatError
+from pt2kit.migrate import Release
+from pt2kit.migrate.fitting.input_checks import carry_input_checks
+from pt2kit.migrate.report import Report
 from pt2kit.syntax.guards import format_guard, parse_guard
 from pt2kit.torch import compat
 from pt2kit.torch.compat import pytree
@@ -39,10 +42,7 @@ def build_program(archive: Archive, name: str, options: Options) -> ExportedProg
         stored = archive.program(name)
         _check_opsets(stored.opset_version, options.expected_opset_version)
         try:
-            targets = operators.resolve_operators(
-                stored.graph_module.graph, options.allow_operators
-            )
-            return _build(archive, name, stored, targets, devices, options)
+            return _build(archive, name, stored, devices, options)
         except MissingOperatorError:
             names = dict.fromkeys(_unregistered(archive, name, options))
             raise operators.missing_operators(list(names)) from None
@@ -52,20 +52,24 @@ def _build(
     archive: Archive,
     name: str,
     stored: s.ExportedProgram,
-    targets: Mapping[str, Any],
     devices: Devices,
     options: Options,
 ) -> ExportedProgram:
     module = stored.graph_module
+    samples = archive.sample_inputs(name)
+    if samples is not None and not _keep_input_checks(stored, archive.release):
+        samples = None
     guards = [_checked_guard(text) for text in stored.guards_code]
+    # First, since ExecuTorch's verifier brings in the operators that it registers.
     verifiers = [_verifier(dialect) for dialect in stored.verifiers]
+    targets = operators.resolve_operators(module.graph, options.allow_operators)
     signature = build_signature(module.signature)
     weights = WeightBuilder(options, devices)
     state_dict = weights.table(archive.weights(name))
     constants = weights.table(archive.constants(name))
     for key in (*state_dict, *constants):
         check_path("the name", key)
-    samples = weights.sample(archive.sample_inputs(name))
+    samples = weights.sample(samples)
     with compat.modules_as_containers(samples):
         trees = TreeBuilder(options.allow_pickle)
         call_graph = build_call_graph(module.module_call_graph, trees)
@@ -119,6 +123,14 @@ def _unregistered(archive: Archive, name: str, options: Options) -> Iterator[str
     yield from operators.unregistered(graph, options.allow_operators)
     for delegate in archive.delegates(name):
         yield from _unregistered(delegate.original, "model", options)
+
+
+def _keep_input_checks(stored: s.ExportedProgram, source: Release) -> bool:
+    """Add guards for what an older torch checked by itself. False if samples must go."""
+    if source.family != "torch":
+        return True
+    report = Report(compat.installed_release("torch"))
+    return carry_input_checks(stored, source, report, has_samples=True)
 
 
 def _checked_guard(text: str) -> str:

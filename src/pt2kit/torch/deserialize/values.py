@@ -55,8 +55,9 @@ class ValueBuilder:
         shell = torch.empty_strided(
             sizes, strides, dtype=dtype, device=_META, requires_grad=grad
         )
-        if isinstance(nbytes := shell.untyped_storage().nbytes(), torch.SymInt):
-            self._symbolic_nbytes[key] = nbytes
+        needed: object = shell.untyped_storage().nbytes()
+        if isinstance(needed, torch.SymInt):
+            self._symbolic_nbytes[key] = needed
         return compat.FakeTensor(self._mode, shell, device)
 
 

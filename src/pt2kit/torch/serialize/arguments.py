@@ -139,7 +139,9 @@ class ArgumentWriter:
         return _mixed_list(items, variants, declared)
 
 
-def _mixed_list(items: list[s.Argument], variants: set[Any], declared: Any) -> Any:
+def _mixed_list(
+    items: list[s.Argument], variants: set[Any], declared: Any
+) -> s.Argument:
     # The operands of a higher-order operator mix tensors and sizes; all go as tensors.
     if variants <= _NAMED:
         return s.Argument(as_tensors=[_as_tensor(item) for item in items])

@@ -96,7 +96,8 @@ class GraphWriter:
     ) -> s.Node:
         target = self._targets(node.target)
         inputs = self._inputs(node, target, arguments)
-        outputs, is_bare = [], False
+        outputs: list[s.Argument] = []
+        is_bare = False
         if not target.returns_nothing:
             outputs, is_bare = results.outputs(node, target.is_higher_order)
         return s.Node(

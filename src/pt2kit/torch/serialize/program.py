@@ -1,5 +1,6 @@
 """A live program as an archive."""
 
+import warnings
 from collections.abc import Mapping
 
 import torch
@@ -8,6 +9,9 @@ from torch.export import ExportedProgram
 import pt2schema as s
 from pt2kit import migrate
 from pt2kit.archive import Archive, Opaque, Tensor
+from pt2kit.archive.messages import listed
+from pt2kit.errors import FormatWarning
+from pt2kit.migrate.fitting.input_checks import unimplied_guards
 from pt2kit.torch import compat
 from pt2kit.torch.errors import SerializeError, refusing
 from pt2kit.torch.serialize.arguments import ArgumentWriter
@@ -40,7 +44,10 @@ def build_archive(
             exported.validate()  # type: ignore[no-untyped-call]
     writer = GraphWriter(original)
     archive = Archive(target)
-    archive.set_program(_program(exported, writer, opset_version or {}), name)
+    program = _program(exported, writer, opset_version or {})
+    if lowered and target.family == "executorch":
+        _drop_guards(program)
+    archive.set_program(program, name)
     objects = {**exported.state_dict, **exported.constants, **writer.inline_objects}
     values = WeightWriter(pickle_protocol).write(objects)
     archive.set_tensors({k: v for k, v in values.items() if isinstance(v, Tensor)})
@@ -77,6 +84,14 @@ def _program(
         torch_version=str(torch.__version__),
         guards_code=compat.guards_code(exported),
     )
+
+
+def _drop_guards(program: s.ExportedProgram) -> None:
+    """ExecuTorch has no guard code, in its files or on a device."""
+    if lost := unimplied_guards(program):
+        message = f"ExecuTorch's format cannot hold the guards {listed(lost)}"
+        warnings.warn(message, FormatWarning, stacklevel=4)
+    program.guards_code = []
 
 
 def _is_executorch(exported: ExportedProgram) -> bool:
