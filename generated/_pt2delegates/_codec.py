@@ -36,7 +36,7 @@ class Codec:
             return parse(as_text(data))
 
     def loads(self, data: Text, cls: type, unknown: Unknown) -> Any:
-        self._check_arguments(cls, unknown)
+        self._check_arguments("loads(data, cls)", cls, unknown)
         if self.engine:
             value = self.engine.loads(data, cls, unknown == "ignore")
             if value is not NotImplemented:
@@ -49,7 +49,7 @@ class Codec:
             return self._decode(cls, parse(text), unknown)
 
     def from_dict(self, cls: type, tree: Any, unknown: Unknown) -> Any:
-        self._check_arguments(cls, unknown)
+        self._check_arguments("from_dict(cls, tree)", cls, unknown)
         if self.engine:
             value = self.engine.from_dict(cls, tree, unknown == "ignore")
             if value is not NotImplemented:
@@ -72,9 +72,11 @@ class Codec:
         except RecursionError:
             raise too_deep("$") from None
 
-    def _check_arguments(self, cls: type, unknown: Unknown) -> None:
+    def _check_arguments(self, call: str, cls: type, unknown: Unknown) -> None:
         if not isinstance(cls, type) or cls not in self.decoders:
-            raise TypeError(f"expected a type of this schema, got {_name(cls)}")
+            raise TypeError(
+                f"{call} takes a type of this schema as cls, got {_name(cls)}"
+            )
         if not callable(unknown) and unknown not in ("error", "ignore"):
             raise ValueError(
                 f'unknown must be "error", "ignore" or a function: {unknown!r}'

@@ -56,18 +56,19 @@ class Union(Record):
 
     value: Any
 
-    def __init__(self, /, **variant: Any) -> None:
-        if len(variant) != 1 or next(iter(variant)) not in self.__variants__:
+    def __init__(self, /, *unnamed: object, **variant: Any) -> None:
+        if unnamed or len(variant) != 1 or next(iter(variant)) not in self.__variants__:
+            got = "a value with no keyword" if unnamed else ", ".join(variant) or "none"
             raise TypeError(
                 f"{self.__class__.__name__} takes exactly one of"
-                f" {', '.join(self.__variants__)}; got {', '.join(variant) or 'none'}"
+                f" {', '.join(self.__variants__)}; got {got}"
             )
         [(self.type, self.value)] = variant.items()
 
     @classmethod
-    def create(cls: Any, /, **variant: Any) -> Any:
+    def create(cls: Any, /, *unnamed: object, **variant: Any) -> Any:
         """A union that holds the one variant given."""
-        return cls(**variant)
+        return cls(*unnamed, **variant)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Union) or other.__class__ is not self.__class__:

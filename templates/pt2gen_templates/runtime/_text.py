@@ -53,7 +53,13 @@ def parse(text: str) -> Any:
 
 
 def _decode(data: bytes | bytearray | memoryview) -> str:
-    start = bytes(memoryview(data)[:4])
+    try:
+        start = bytes(memoryview(data)[:4])
+    except TypeError:
+        raise TypeError(
+            f"expected JSON as str or bytes, got {type(data).__name__}; pass a file's"
+            " .read(), a path's .read_bytes(), or give plain values to from_dict"
+        ) from None
     encoding = next((name for mark, name in _MARKS if start.startswith(mark)), "UTF-8")
     if start[:4] == b"PK\3\4":
         raise DecodeError("$", "JSON", "a zip archive; pass the JSON member inside it")
