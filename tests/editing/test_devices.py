@@ -97,8 +97,10 @@ def test_a_kernel_of_the_old_device_is_named():
 
 
 def test_weights_without_data_stay_on_meta_so_that_they_never_load_as_zeros():
-    on_meta = saved(graph.move_devices(pt2kit.open(HEAD / "mlp.pt2"), "meta"))
-    back = saved(graph.move_devices(on_meta, "cpu"))
+    with pytest.warns(UserWarning, match="lose their data"):
+        on_meta = saved(graph.move_devices(pt2kit.open(HEAD / "mlp.pt2"), "meta"))
+    with pytest.warns(UserWarning, match="stay on meta"):
+        back = saved(graph.move_devices(on_meta, "cpu"))
     assert {(t.device, t.has_data) for t in back.tensors().values()} == {
         ("meta", False)
     }

@@ -136,6 +136,7 @@ def described(archive):
     + sorted(EDGE.glob("delegate_*.pt2")),
     ids=case_id,
 )
+@pytest.mark.filterwarnings("ignore:removed what .* compiled")
 def test_weights_go_and_their_descriptions_stay(path):
     source = pt2kit.open(path)
     secrets = [w.tensor.tobytes() for w in graph.list_weights(source)]
@@ -150,7 +151,9 @@ def test_weights_go_and_their_descriptions_stay(path):
 def test_a_delegate_loses_the_weights_that_were_compiled_into_it():
     source = pt2kit.open(EDGE / "delegate_xnnpack.pt2")
     assert any(each.named_data.buffers for each in source.delegates())
-    for delegate in saved(graph.strip_weights(source)).delegates():
+    with pytest.warns(UserWarning, match="removed what 'XnnpackBackend' compiled"):
+        stripped = saved(graph.strip_weights(source))
+    for delegate in stripped.delegates():
         assert (delegate.processed_bytes, delegate.named_data) == (b"", None)
         assert delegate.backend_id == "XnnpackBackend"
 

@@ -215,6 +215,8 @@ class Archive:
         """Replace a program by a snapshot of `program`, or add it under a new name."""
         if name is None:
             name = self.resolve() if self._slots else DEFAULT_PROGRAM
+        if not isinstance(name, str):
+            raise Error("set_program takes the program first, then its name")
         if old := self._slots.get(name):
             self._slots[name] = old.with_program(program)
         else:
@@ -329,6 +331,8 @@ class Archive:
 
 
 def _as_release(release: str | migrate.Release) -> migrate.Release:
+    if not isinstance(release, str | migrate.Release):
+        raise Error(f'a release is text, such as "2.10" or "latest", not {release!r}')
     return migrate.parse_release(release) if isinstance(release, str) else release
 
 

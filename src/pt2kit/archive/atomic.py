@@ -16,6 +16,8 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     A link is followed, and an existing file keeps its permissions. A pipe or a device
     cannot be replaced, so it is written directly.
     """
+    if os.fspath(path).endswith(("/", os.sep)):
+        raise Error(f"{os.fspath(path)}: name a file to write, not a folder")
     try:
         mode = os.stat(path).st_mode if os.path.exists(path) else None
         if mode is None or stat.S_ISREG(mode):

@@ -9,11 +9,9 @@ from pt2kit import migrate
 from pt2kit.archive.container.blobs import Blob
 from pt2kit.archive.reading.contents import StoredProgram
 from pt2kit.archive.reading.tables import Table, Value
+from pt2kit.archive.signature import Homes, find_homes
 from pt2kit.archive.tensor import Tensor
 from pt2kit.errors import FormatError
-
-# What the signature says of a name, and so which table torch looks for it in.
-Homes = Mapping[str, Literal["parameter", "buffer", "constant"]]
 
 
 @dataclass(frozen=True)
@@ -131,18 +129,3 @@ def _snapshot(
         return NewProgram(s.dumps(program), origin)
     except s.DecodeError as error:
         raise FormatError(f"the program does not fit the schema: {error}") from error
-
-
-def find_homes(program: s.ExportedProgram) -> Homes:
-    homes: dict[str, Literal["parameter", "buffer", "constant"]] = {}
-    for spec in program.graph_module.signature.input_specs:
-        match spec.value:
-            case s.InputToParameterSpec(parameter_name=name):
-                homes[name] = "parameter"
-            case s.InputToBufferSpec(buffer_name=name, persistent=persistent):
-                homes[name] = "buffer" if persistent else "constant"
-            case s.InputToTensorConstantSpec(tensor_constant_name=name):
-                homes[name] = "constant"
-            case s.InputToCustomObjSpec(custom_obj_name=name):
-                homes[name] = "constant"
-    return homes

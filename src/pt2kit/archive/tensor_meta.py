@@ -9,7 +9,7 @@ from pt2kit.archive.messages import located, quoted
 from pt2kit.archive.tensor import Storage, Tensor
 from pt2kit.errors import Error, FormatError
 
-_DEVICE = re.compile(r"(\w+)(?::(\d{1,9}))?", re.ASCII)
+_DEVICE = re.compile(r"([A-Za-z_]\w*)(?::(\d{1,9}))?", re.ASCII)
 
 
 def tensor_from_meta(

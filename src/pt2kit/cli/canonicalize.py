@@ -3,14 +3,14 @@
 import click
 
 import pt2kit
-from pt2kit.cli.saving import save, saving_options
+from pt2kit.cli.saving import output_argument, save, saving_options
 from pt2kit.graph.canonical import canonicalize
 from pt2kit.migrate import Release
 
 
 @click.command()
 @click.argument("source", metavar="IN", type=click.Path(readable=False))
-@click.argument("output", metavar="OUT", type=click.Path(readable=False))
+@output_argument
 @click.option(
     "--keep-metadata",
     is_flag=True,

@@ -1,17 +1,19 @@
 """`pt2kit convert`."""
 
+import os
+
 import click
 
 import pt2kit
 from pt2kit.cli import terminal
 from pt2kit.cli.progress import progress_bar
-from pt2kit.cli.saving import drop_unknown_option, parse_release
+from pt2kit.cli.saving import drop_unknown_option, output_argument, parse_release
 from pt2kit.migrate import Release
 
 
 @click.command()
 @click.argument("source", metavar="IN", type=click.Path(readable=False))
-@click.argument("output", metavar="OUT", type=click.Path(readable=False))
+@output_argument
 @click.option(
     "--to",
     "release",
@@ -41,4 +43,6 @@ def command(
         return
     for note in notes:
         terminal.note(f"note: {note}")
-    terminal.show(f"{output}: converted from {origin.title} to {release.title}")
+    # A pipe or a device may be standard output itself.
+    say = terminal.show if os.path.isfile(output) else terminal.note
+    say(f"{output}: converted from {origin.title} to {release.title}")

@@ -15,7 +15,7 @@ from pt2kit.archive.layout import DEFAULT_PROGRAM
 from pt2kit.archive.messages import quoted
 from pt2kit.archive.tensor_meta import parse_device
 from pt2kit.cli import terminal
-from pt2kit.cli.saving import Command, save, saving_options
+from pt2kit.cli.saving import Command, output_argument, save, saving_options
 from pt2kit.errors import Error
 from pt2kit.migrate import Release
 
@@ -24,7 +24,7 @@ from pt2kit.migrate import Release
 class _Edits:
     merge: tuple[str, ...]
     rename: tuple[str, ...]
-    extract: str | None
+    extract: tuple[str, ...]
     add_extra: tuple[str, ...]
     remove_extra: tuple[str, ...]
     remove_member: tuple[str, ...]
@@ -45,10 +45,10 @@ def _repeated(name: str, metavar: str, text: str) -> Callable[[Command], Command
 
 @click.command()
 @click.argument("file", metavar="IN", type=click.Path(readable=False))
-@click.argument("out", type=click.Path(readable=False))
+@output_argument
 @_repeated("--rename", "[OLD=]NEW", "Rename a program.")
 @_repeated("--merge", "[NAME=]FILE", "Add the programs and extra files of an archive.")
-@click.option("--extract", metavar="NAME", help='Keep only this program, as "model".')
+@_repeated("--extract", "NAME", 'Keep only this program, as "model".')
 @_repeated("--remove-extra", "NAME", "Remove an extra file.")
 @_repeated("--add-extra", "[NAME=]FILE", "Add an extra file, or replace it.")
 @_repeated("--remove-member", "NAME", "Remove an unknown member, or a folder of them.")
@@ -63,7 +63,7 @@ def _repeated(name: str, metavar: str, text: str) -> Callable[[Command], Command
 @saving_options
 def command(
     file: str,
-    out: str,
+    output: str,
     keep_metadata: tuple[str, ...],
     allow_leaks: bool,
     program: str | None,
@@ -73,7 +73,8 @@ def command(
 ) -> None:
     """Write a changed copy of the archive IN to OUT, which may be the same path.
 
-    Edits are made in the order of this list. An option with a value may be repeated.
+    Edits are made in the order of this list. An option with a value may be repeated,
+    but for --extract, --program and --to.
     """
     edits = _Edits(**options)
     strips_debug = edits.strip_debug or edits.strip_modules
@@ -81,6 +82,8 @@ def command(
         raise click.UsageError("--keep-metadata and --allow-leaks need --strip-debug")
     if not any(options.values()):
         raise click.UsageError("name an edit, such as --strip-debug")
+    if len(edits.extract) > 1 or (edits.extract and program):
+        raise click.UsageError("--extract keeps one program, and takes no --program")
     moves = _moves(edits.device)
     with pt2kit.open(file) as source:
         archive = _with_programs(source.copy(), edits)
@@ -100,7 +103,7 @@ def command(
             strip_modules=edits.strip_modules,
             allow_leaks=allow_leaks,
         )
-    save(archive, out, release, drop_unknown)
+    save(archive, output, release, drop_unknown)
 
 
 def _moves(specs: tuple[str, ...]) -> str | dict[str, str]:
@@ -130,19 +133,24 @@ def _with_programs(archive: Archive, edits: _Edits) -> Archive:
         archive = graph.rename_program(archive, old if equals else None, new)
     for name, path in map(_named_path, edits.merge):
         with pt2kit.open(path) as other:
+            if name is not None and len(other.programs) > 1:
+                raise Error(
+                    f"{path} holds several programs; --extract one, or give no NAME="
+                )
             if name is not None:
                 other.rename_program(None, name)
             archive = graph.merge_programs(archive, other)
     if edits.extract:
-        archive = graph.extract_program(archive, edits.extract)
+        archive = graph.extract_program(archive, edits.extract[0])
     return archive
 
 
 def _with_files(archive: Archive, edits: _Edits) -> Archive:
-    files = {
-        Path(path).name if name is None else name: Path(path).read_bytes()
-        for name, path in map(_named_path, edits.add_extra)
-    }
+    files: dict[str, bytes] = {}
+    for given, path in map(_named_path, edits.add_extra):
+        if (name := Path(path).name if given is None else given) in files:
+            raise click.UsageError(f"--add-extra names {quoted(name)} twice")
+        files[name] = Path(path).read_bytes()
     archive = graph.edit_extra_files(archive, files, remove=edits.remove_extra)
     for name in edits.remove_member:
         folder = f"{name.rstrip('/')}/"

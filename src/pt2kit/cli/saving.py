@@ -15,6 +15,29 @@ from pt2kit.errors import Error
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
+_OTHER_FORMATS = (".pte", ".ptd", ".onnx", ".safetensors", ".npz", ".gguf", ".tflite")
+
+
+def output_file(context: click.Context, parameter: click.Parameter, path: str) -> str:
+    if path == "-":
+        raise click.BadParameter("name a file; to write to a pipe, give /dev/stdout")
+    return path
+
+
+def output_archive(
+    context: click.Context, parameter: click.Parameter, path: str
+) -> str:
+    if path.lower().endswith(_OTHER_FORMATS):
+        ending = os.path.splitext(path)[1]
+        raise click.BadParameter(f"pt2kit writes a .pt2 archive, not a {ending} file")
+    return output_file(context, parameter, path)
+
+
+output_argument = click.argument(
+    "output", metavar="OUT", type=click.Path(readable=False), callback=output_archive
+)
+
+
 def parse_release(
     context: click.Context, parameter: click.Parameter, text: str | None
 ) -> migrate.Release | None:

@@ -50,6 +50,10 @@ def command(
 
     FILE is a .pt2 archive of any release, or a program's JSON.
     """
+    if (output or "").lower().endswith((".svg", ".png", ".pdf", ".jpg", ".pt2")):
+        raise click.UsageError(
+            "view writes HTML or DOT; for an image, pass --format dot to Graphviz's dot"
+        )
     named_dot = (output or "").lower().endswith((".dot", ".gv"))
     format = format or ("dot" if named_dot else "html")
     if depth is not None and format != "dot":

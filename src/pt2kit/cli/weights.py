@@ -5,10 +5,20 @@ from typing import Any
 import click
 
 import pt2kit
+from pt2kit.archive import Archive, Tensor
+from pt2kit.archive.layout import DEFAULT_PROGRAM
+from pt2kit.archive.messages import listed, quoted
 from pt2kit.cli import terminal
 from pt2kit.cli.progress import progress_bar
-from pt2kit.cli.saving import check_not_input, save, saving_options
+from pt2kit.cli.saving import (
+    check_not_input,
+    output_archive,
+    output_file,
+    save,
+    saving_options,
+)
 from pt2kit.cli.terminal import byte_size, counted
+from pt2kit.errors import Error, FormatError
 from pt2kit.graph.weights.catalog import Weight, list_weights
 from pt2kit.graph.weights.exporting import Format, export_weights
 from pt2kit.graph.weights.replacing import replace_weights
@@ -39,6 +49,7 @@ def command() -> None:
 def list_command(file: str, program: str | None, as_json: bool) -> None:
     """List the parameters, buffers and constants of FILE."""
     with pt2kit.open(file) as archive:
+        program = _chosen(archive, program)
         weights = list_weights(archive, program)
         objects = {key: item.nbytes for key, item in archive.opaque(program).items()}
     if as_json:
@@ -58,6 +69,24 @@ def list_command(file: str, program: str | None, as_json: bool) -> None:
     terminal.show(f"{counted(len(distinct), 'tensor')}, {elements}, {size}")
 
 
+def _chosen(archive: Archive, program: str | None) -> str:
+    names = archive.programs
+    if program is None and len(names) > 1:
+        choice = f"it holds {listed(names)}; choose with --program"
+        if DEFAULT_PROGRAM not in names:
+            raise Error(f"{archive.label}: {choice}")
+        terminal.note(f"note: taking {quoted(DEFAULT_PROGRAM)}; {choice}")
+    return archive.resolve(program)
+
+
+def _is_damaged(tensor: Tensor) -> bool:
+    try:
+        tensor.check()
+    except FormatError:
+        return True
+    return False
+
+
 def _facts(weight: Weight) -> dict[str, Any]:
     tensor = weight.tensor
     return {
@@ -68,6 +97,7 @@ def _facts(weight: Weight) -> dict[str, Any]:
         "bytes": tensor.nbytes,
         "device": tensor.device,
         "has_data": tensor.has_data,
+        "damaged": _is_damaged(tensor),
         "tied_to": weight.tied_to,
         "delegate": weight.delegate,
     }
@@ -78,6 +108,7 @@ def _row(weight: Weight) -> tuple[str, ...]:
     notes = (
         tensor.device != "cpu" and f"on {tensor.device}",
         not tensor.has_data and "no data",
+        _is_damaged(tensor) and "damaged: see pt2kit validate",
         weight.tied_to and f"tied to {weight.tied_to}",
         weight.delegate and f"in {weight.delegate}",
     )
@@ -93,7 +124,7 @@ def _row(weight: Weight) -> tuple[str, ...]:
 
 @command.command("export")
 @click.argument("file", type=_PATH)
-@click.argument("out", type=_PATH)
+@click.argument("out", type=_PATH, callback=output_file)
 @click.option(
     "--format",
     type=click.Choice(["safetensors", "npz"]),
@@ -106,7 +137,9 @@ def export_command(
     """Write the weights of FILE to OUT, as safetensors or npz."""
     check_not_input(out, file)
     with pt2kit.open(file) as archive, progress_bar("Exporting") as report:
-        export_weights(archive, out, program, format=format, progress=report)
+        export_weights(
+            archive, out, _chosen(archive, program), format=format, progress=report
+        )
 
 
 @command.command("replace")
@@ -117,6 +150,7 @@ def export_command(
     "--output",
     required=True,
     metavar="OUT",
+    callback=output_archive,
     help="The archive to write. It may be FILE.",
 )
 @click.option("--allow-missing", is_flag=True, help="Keep weights that are not given.")
@@ -140,7 +174,7 @@ def replace_command(
         result = replace_weights(
             archive,
             weights,
-            program,
+            _chosen(archive, program),
             allow_missing=allow_missing,
             allow_extra=allow_extra,
         )

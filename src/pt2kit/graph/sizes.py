@@ -75,6 +75,8 @@ def _dimensions(
         declared = graph.tensor_values[name].sizes
         if len(shape) != len(declared):
             raise Error(f"{name} has {len(shape)} dimensions, not {len(declared)}")
+        if any(size < 0 for size in shape):
+            raise Error(f"{name}: {tuple(shape)} is not a shape")
         for dim, size in enumerate(declared):
             found.append((f"dimension {dim} of {name}", size, int(shape[dim])))
     return found

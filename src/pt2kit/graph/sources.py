@@ -76,6 +76,11 @@ def opened(source: Source) -> Iterator[Archive | BareProgram]:
             found.close()
 
 
+def as_archive(source: Source) -> Archive:
+    """For a function whose result goes on reading from the file, which so stays open."""
+    return source if isinstance(source, Archive) else archives.open(source)
+
+
 def _open(source: File) -> Archive | BareProgram:
     if isinstance(source, str | os.PathLike) and _is_pipe(source):
         with open(source, "rb") as pipe:  # which can be read only once

@@ -1,6 +1,5 @@
 """Decides what a saved archive holds. Every refusal comes before the first byte."""
 
-import codecs
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,10 +15,13 @@ from pt2kit.archive.pickles.payload_writer import PayloadStream
 from pt2kit.archive.reading.contents import Contents, StoredProgram
 from pt2kit.archive.reading.sources import Files
 from pt2kit.archive.reading.tables import PickledTable, RawTable, Table
-from pt2kit.archive.slot import Slot, find_homes
+from pt2kit.archive.signature import find_homes
+from pt2kit.archive.slot import Slot
 from pt2kit.archive.writing.portability import portable_samples, portable_values
 from pt2kit.archive.writing.raw_writer import RawWriter
+from pt2kit.archive.writing.review import is_text, review_values, review_zeros
 from pt2kit.errors import ConversionError, Error, FormatWarning
+from pt2schema import ExportedProgram
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Plan:
         if not self._target.writable:
             raise ConversionError(
                 f"nothing writes the format of {self._target.title}; name a release "
-                "to save as, such as release='latest' or --to latest"
+                "from 2.3 on, such as release='latest' or --to latest"
             )
         if not names:
             raise Error("the archive holds no program, so there is nothing to save")
@@ -94,12 +96,10 @@ class Plan:
             and not self._request.converting
         ):
             data, samples, version = stored.blob, slot.samples, stored.version
+            if not slot.is_as_stored:
+                self._review(name, slot, stored.decode())
         else:
             slot, data, samples = self._rewrite(name, slot)
-        if slot.homes and (missing := sorted(slot.homes.keys() - slot.values().keys())):
-            self.notes.append(
-                f"{quoted(name)} will not load: it lacks {listed(missing)}"
-            )
         self.members[layout.program_member(self._container, name)] = data
         self._add_table(name, slot, layout.WEIGHTS)
         self._add_table(name, slot, layout.CONSTANTS)
@@ -118,6 +118,7 @@ class Plan:
         program, source = slot.program.decode(), slot.program.release
         self._drop_fields(name, slot.program.unknown_fields)
         slot = slot.placed(find_homes(program))
+        self._review(name, slot, program)
         has_samples = bool(slot.samples and slot.samples.size)
         written = migrate.write_program(
             program, self._target, source, has_sample_inputs=has_samples
@@ -127,6 +128,11 @@ class Plan:
         if samples and source != self._target and self._target.sample_inputs:
             samples = portable_samples(samples, source, self._target, self.notes)
         return slot, Region(written.data), samples
+
+    def _review(self, name: str, slot: Slot, program: ExportedProgram) -> None:
+        self.notes += review_values(name, slot, program)
+        if slot.program.release.raw_weights and self._target.raw_weights:
+            self.notes += review_zeros(slot)
 
     def _add_table(self, name: str, slot: Slot, kind: TableKind) -> None:
         table: Table = getattr(slot, kind.role)
@@ -159,7 +165,7 @@ class Plan:
     def _add_extra_files(self) -> None:
         for name, blob in sorted(self._request.extra_files.items()):
             self.members[layout.EXTRA_PREFIX[self._container] + name] = blob
-            if not _is_text(blob):
+            if not is_text(blob):
                 warnings.warn(
                     f"the extra file {quoted(name)} is not UTF-8 text, and torch loads "
                     "no archive that has such a file; encode it, as base64 for example",
@@ -192,14 +198,3 @@ class Plan:
         stored = [slot.stored for slot in self._request.slots.values() if slot.stored]
         moved = any(program.release.container != self._container for program in stored)
         return moved and bool(layout.RESERVED[self._container].match(name))
-
-
-def _is_text(blob: Blob) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    try:
-        for chunk in blob.chunks():
-            decoder.decode(bytes(chunk))
-        decoder.decode(b"", final=True)
-    except UnicodeDecodeError:
-        return False
-    return True

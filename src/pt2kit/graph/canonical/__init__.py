@@ -7,7 +7,6 @@ import pt2schema as s
 from pt2kit.archive import Archive
 from pt2kit.archive.messages import located
 from pt2kit.collector import collector_paused
-from pt2kit.errors import Error
 from pt2kit.graph.canonical.graphs import Rewriter
 from pt2kit.graph.canonical.interface import (
     calling_convention,
@@ -15,16 +14,17 @@ from pt2kit.graph.canonical.interface import (
     renamed_signature,
 )
 from pt2kit.graph.normal.program import Program
+from pt2kit.graph.sources import Source, as_archive
 
 
 @overload
-def canonicalize(source: Archive, *, keep_metadata: bool = False) -> Archive: ...
+def canonicalize(source: Source, *, keep_metadata: bool = False) -> Archive: ...
 @overload
 def canonicalize(
     source: s.ExportedProgram, *, keep_metadata: bool = False
 ) -> s.ExportedProgram: ...
 def canonicalize(
-    source: Archive | s.ExportedProgram, *, keep_metadata: bool = False
+    source: Source | s.ExportedProgram, *, keep_metadata: bool = False
 ) -> Archive | s.ExportedProgram:
     """A copy that is equal for programs that differ only in names or in a free order.
 
@@ -34,8 +34,7 @@ def canonicalize(
     if isinstance(source, s.ExportedProgram):
         with collector_paused():
             return _canonical_program(source, keep_metadata)
-    if not isinstance(source, Archive):
-        raise Error(f"expected an archive or a program, not {type(source).__name__}")
+    source = as_archive(source)
     result = source.copy()
     for name in source.programs:
         with located(source.label):

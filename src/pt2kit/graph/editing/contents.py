@@ -6,15 +6,17 @@ from pt2kit.archive import Archive
 from pt2kit.archive.layout import DEFAULT_PROGRAM
 from pt2kit.archive.messages import listed, quoted
 from pt2kit.errors import Error
+from pt2kit.graph.sources import Source, as_archive
 
 
 def edit_extra_files(
-    archive: Archive,
+    archive: Source,
     files: Mapping[str, bytes] | None = None,
     *,
     remove: Iterable[str] = (),
 ) -> Archive:
     """A copy without the extra files `remove`, and with `files` added or replaced."""
+    archive = as_archive(archive)
     result = archive.copy()
     for name in dict.fromkeys([remove] if isinstance(remove, str) else remove):
         if name not in result.extra_files:
@@ -27,20 +29,22 @@ def edit_extra_files(
     return result
 
 
-def rename_program(archive: Archive, name: str | None, new_name: str) -> Archive:
+def rename_program(archive: Source, name: str | None, new_name: str) -> Archive:
     """A copy in which a program has another name. None means the only one, or "model"."""
+    archive = as_archive(archive)
     result = archive.copy()
     result.rename_program(name, new_name)
     return result
 
 
 def extract_program(
-    archive: Archive, name: str, new_name: str = DEFAULT_PROGRAM
+    archive: Source, name: str, new_name: str = DEFAULT_PROGRAM
 ) -> Archive:
     """A copy with one program, by default under the name that `torch.export.load` knows.
 
     Extra files stay. What was compiled for the other programs goes with them.
     """
+    archive = as_archive(archive)
     result = archive.copy()
     others = set(result.programs) - {result.resolve(name)}
     for other in others:
@@ -53,13 +57,14 @@ def extract_program(
     return result
 
 
-def merge_programs(archive: Archive, *others: Archive) -> Archive:
+def merge_programs(archive: Source, *others: Source) -> Archive:
     """A copy that also holds the programs and extra files of `others`.
 
     All are saved in the release of the first, unless `save` names another.
     """
+    archive = as_archive(archive)
     result = archive.copy()
-    for other in others:
+    for other in map(as_archive, others):
         _check_mergeable(result, other)
         for name in other.programs:
             result.add_program(other, name)

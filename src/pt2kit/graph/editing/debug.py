@@ -8,6 +8,7 @@ from pt2kit.archive import Archive
 from pt2kit.errors import FormatError
 from pt2kit.graph.editing.leaks import check_for_leaks, private_folders
 from pt2kit.graph.editing.rewriting import Draft, rewrite
+from pt2kit.graph.sources import Source, as_archive
 from pt2kit.graph.walking import walk_nodes
 from pt2kit.syntax.module_stack import format_module_stack, parse_module_stack
 
@@ -16,7 +17,7 @@ _FOLDERS = re.compile(r"""(?<![^\s"'(])(?:[A-Za-z]:)?[/\\](?:[^\s"'/\\]+[/\\])+"
 
 
 def strip_debug(
-    archive: Archive,
+    archive: Source,
     name: str | None = None,
     *,
     keep: Collection[str] = (),
@@ -31,6 +32,7 @@ def strip_debug(
     If a folder of the stack traces also occurs in something that cannot be rewritten,
     such as an extra file, that is an error, or with `allow_leaks` a warning.
     """
+    archive = as_archive(archive)
     keep = [keep] if isinstance(keep, str) else keep
     stripper = _Stripper(keep, keeps_modules=not strip_modules)
     result = rewrite(archive, name, stripper.strip)

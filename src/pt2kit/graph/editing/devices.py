@@ -12,6 +12,7 @@ from pt2kit.archive.tensor_meta import device_text, parse_device
 from pt2kit.graph.editing.payloads import without_data
 from pt2kit.graph.editing.rewriting import Draft, rewrite
 from pt2kit.graph.operators import short_target
+from pt2kit.graph.sources import Source, as_archive
 from pt2kit.graph.walking import walk_graphs
 
 _DEVICE_TYPES = frozenset(
@@ -48,13 +49,14 @@ _ONE_DEVICE_KERNELS = {
 
 
 def move_devices(
-    archive: Archive, moves: str | Mapping[str, str], name: str | None = None
+    archive: Source, moves: str | Mapping[str, str], name: str | None = None
 ) -> Archive:
     """A copy on other devices: in metadata, arguments, weights and sample inputs.
 
     `moves` is the device for everything, or maps old devices to new ones. There "cuda"
     stands for any index that has no entry of its own.
     """
+    archive = as_archive(archive)
     mover = _Mover({"": moves} if isinstance(moves, str) else moves)
     result = rewrite(archive, name, mover.move)
     for problem in mover.problems():
@@ -71,6 +73,8 @@ class _Mover:
         self._seen: dict[str, str] = {}
         self._used: set[str] = set()
         self._targets: set[str] = set()
+        self._emptied: list[str] = []
+        self._stranded: list[str] = []
         self._count = 0
 
     def relocate(self, device: str) -> str:
@@ -130,6 +134,8 @@ class _Mover:
             if tensor is not tensors[key]
             and (tensor.device == "meta" or not tensor.has_data)
         }
+        self._emptied += [key for key in emptied if tensors[key].has_data]
+        self._stranded += [key for key, x in emptied.items() if x.device != "meta"]
         archive.set_tensors(moved | without_data(emptied), name)
         objects = archive.opaque(name)
         archive.set_opaque({k: self._pickled(v) for k, v in objects.items()}, name)
@@ -165,6 +171,14 @@ class _Mover:
             f"torch has no device type {quoted(new)}, unless an extension adds it"
             for new in sorted(set(map(_type_of, self._moves.values())) - _DEVICE_TYPES)
         ]
+        if self._emptied:
+            found.append(
+                f"on the meta device these lose their data: {listed(self._emptied)}"
+            )
+        if self._stranded:
+            found.append(
+                f"these have no data, and stay on meta: {listed(self._stranded)}"
+            )
         left = set(map(_type_of, self._seen)) - set(map(_type_of, self._seen.values()))
         for kind in sorted(left & _ONE_DEVICE_KERNELS.keys()):
             bound = filter(_ONE_DEVICE_KERNELS[kind].search, sorted(self._targets))

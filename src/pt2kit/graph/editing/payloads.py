@@ -6,14 +6,16 @@ from dataclasses import replace
 import pt2schema as s
 from pt2kit.archive import Archive, Delegate, Tensor
 from pt2kit.archive.messages import listed, quoted
+from pt2kit.archive.signature import stored_metadata
 from pt2kit.archive.tensor import Storage
 from pt2kit.archive.tensor_meta import tensor_from_meta
 from pt2kit.graph.editing.rewriting import Draft, chosen_programs, rewrite
-from pt2kit.graph.stored import stored_metadata
+from pt2kit.graph.sources import Source, as_archive
 
 
-def strip_sample_inputs(archive: Archive, name: str | None = None) -> Archive:
+def strip_sample_inputs(archive: Source, name: str | None = None) -> Archive:
     """A copy without the inputs that the program was exported with."""
+    archive = as_archive(archive)
     result = archive.copy()
     for each in chosen_programs(result, name):
         if result.sample_inputs_bytes(each) and result.program(each).guards_code:
@@ -26,13 +28,14 @@ def strip_sample_inputs(archive: Archive, name: str | None = None) -> Archive:
     return result
 
 
-def strip_weights(archive: Archive, name: str | None = None) -> Archive:
+def strip_weights(archive: Source, name: str | None = None) -> Archive:
     """A copy whose parameters, buffers and constants have shapes, but no data.
 
     They become meta tensors, which torch never mistakes for zeros, and
     `replace_weights` fills them again. Delegates lose what their backends compiled,
     and custom objects are removed: both may hold weights.
     """
+    archive = as_archive(archive)
     result = rewrite(archive, name, _strip_values, _strip_compiled)
     if unknown := [m.name for m in result.members if m.role == "unknown"]:
         warnings.warn(
@@ -79,5 +82,10 @@ def _described(metadata: s.TensorMeta, is_param: bool) -> Tensor:
 
 
 def _strip_compiled(delegate: Delegate) -> Delegate:
+    warnings.warn(
+        f"removed what {quoted(delegate.backend_id)} compiled, which may hold weights; "
+        "only lowering the model again brings it back",
+        stacklevel=4,
+    )
     module = replace(delegate.module, processed_bytes="", named_data_store=None)
     return Delegate(module)

@@ -46,6 +46,7 @@ def validate(
             findings += _check_source(found, no_pickle)
             if isinstance(found, Archive):
                 findings += payloads.check_members(found)
+                findings += payloads.check_extra_files(found)
     except (Error, OSError) as error:
         findings.append(Finding("unreadable", "", str(error)))
     label = f"{os.fspath(source)}: " if isinstance(source, str | os.PathLike) else ""
@@ -96,7 +97,9 @@ def _check_delegate(node: s.Node, path: str, no_pickle: bool) -> Iterator[Findin
     """A path goes on from the delegate's node into the program that it replaced."""
     try:
         delegate = archive.Delegate.from_node(node)
-        _ = delegate.processed_bytes, delegate.compile_specs, delegate.named_data
+        _ = delegate.compile_specs, delegate.named_data
+        if not delegate.processed_bytes:
+            yield Finding("empty-delegate", path, "it holds nothing compiled")
         for finding in _check_source(delegate.original, no_pickle):
             inside = finding.path.startswith("$")
             rest = f".original_module{finding.path[1:]}" if inside else ""

@@ -6,6 +6,8 @@ from typing import Literal
 Severity = Literal["error", "warning"]
 
 _WARNINGS = (
+    "binary-extra-file",
+    "empty-delegate",
     "foreign-pickle",
     "meta-weight",
     "missing-member",

@@ -1,11 +1,14 @@
 """What an archive holds beside its programs' JSON: weights, pickles and checksums."""
 
+import contextlib
 from collections.abc import Iterator
 
 import pt2schema as s
 from pt2kit.archive import Archive, Opaque, PickleInfo, Tensor, layout
-from pt2kit.archive.container.blobs import Progress
+from pt2kit.archive.container.blobs import Progress, Region
 from pt2kit.archive.messages import listed
+from pt2kit.archive.signature import fits
+from pt2kit.archive.writing.review import is_text
 from pt2kit.errors import Error, FormatError
 from pt2kit.graph.signature import STORED_KINDS, Port, program_inputs
 from pt2kit.graph.text import dtype_name, size_value
@@ -30,6 +33,15 @@ def check_members(archive: Archive) -> Iterator[Finding]:
         if name not in present:
             message = "torch needs this member; `pt2kit convert` writes it"
             yield Finding("missing-member", name, message)
+
+
+def check_extra_files(archive: Archive) -> Iterator[Finding]:
+    for name in archive.extra_files:
+        with contextlib.suppress(FormatError):  # a bad CRC has a finding of its own
+            if not is_text(Region(archive.extra_files[name])):
+                member = layout.EXTRA_PREFIX[archive.layout] + name
+                message = "torch loads no archive with an extra file that is not UTF-8"
+                yield Finding("binary-extra-file", member, message)
 
 
 def _required_members(archive: Archive, present: set[str]) -> Iterator[str]:
@@ -131,11 +143,7 @@ def _check_fit(
     if meta is None or not isinstance(item, Tensor):
         return
     dtype, shape = dtype_name(meta.dtype), [size_value(size) for size in meta.sizes]
-    fits = len(shape) == len(item.shape) and all(
-        isinstance(wanted, str) or wanted == size
-        for wanted, size in zip(shape, item.shape, strict=True)
-    )
-    if dtype != item.dtype or not fits:
+    if not fits(item, meta):
         message = (
             f"{excerpt(port.target or '')} is stored as {item.dtype} "
             f"{list(item.shape)}, and the graph takes {dtype} {shape}"

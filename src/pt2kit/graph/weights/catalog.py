@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from pt2kit.archive import Archive, Tensor
 from pt2kit.graph.signature import STORED_KINDS, program_inputs
+from pt2kit.graph.sources import Source, as_archive
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,12 @@ class Weight:
     delegate: str | None = None
 
 
-def list_weights(archive: Archive, name: str | None = None) -> list[Weight]:
+def list_weights(archive: Source, name: str | None = None) -> list[Weight]:
     """Parameters, buffers and constants. No element is read.
 
     A weight of a delegate is called `DELEGATE/NAME` if its own name is taken.
     """
+    archive = as_archive(archive)
     weights: dict[str, Weight] = {}
     first_names: dict[object, str] = {}
     for weight in _weights(archive, name, None):

@@ -6,11 +6,12 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, Literal
 
-from pt2kit.archive import DTYPES, Archive, Tensor, atomic_write
+from pt2kit.archive import DTYPES, Tensor, atomic_write
 from pt2kit.archive.container.blobs import Chunk, Meter, Progress
 from pt2kit.archive.container.names import check_new_name
 from pt2kit.archive.messages import listed, located
 from pt2kit.errors import Error
+from pt2kit.graph.sources import Source, as_archive
 from pt2kit.graph.weights import safetensors_files
 from pt2kit.graph.weights.catalog import list_weights
 
@@ -18,7 +19,7 @@ Format = Literal["safetensors", "npz"]
 
 
 def export_weights(
-    archive: Archive,
+    archive: Source,
     path: str | os.PathLike[str],
     name: str | None = None,
     *,
@@ -30,11 +31,12 @@ def export_weights(
     The format is by default that of the path's ending. Tied weights are written under
     each name. `progress` is called with the bytes done and the bytes in all.
     """
+    archive = as_archive(archive)
     chosen = format or os.path.splitext(path)[1].lower().removeprefix(".")
     if chosen not in ("safetensors", "npz"):
         raise Error(
             f"{os.fspath(path)}: cannot tell the format; end the name with .safetensors "
-            "or .npz, or name one of the two as the format"
+            "or .npz, or name one of the two with format= or --format"
         )
     tensors = {weight.name: weight.tensor for weight in list_weights(archive, name)}
     with located(archive.label):

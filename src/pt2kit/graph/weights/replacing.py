@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pt2kit.archive import Archive, Storage, Tensor
-from pt2kit.archive.messages import listed, quoted
+from pt2kit.archive.messages import listed, located, quoted
+from pt2kit.archive.signature import stored_metadata
 from pt2kit.archive.tensor_meta import device_text
 from pt2kit.errors import Error
-from pt2kit.graph.stored import stored_metadata
+from pt2kit.graph.sources import Source, as_archive
 from pt2kit.graph.weights.catalog import Weight, list_weights
 from pt2kit.graph.weights.safetensors_files import read_safetensors
 from pt2kit.graph.weights.scattering import Scattered, same_elements
@@ -23,7 +24,7 @@ _MOST_PROBLEMS = 20
 
 
 def replace_weights(
-    archive: Archive,
+    archive: Source,
     source: "Path | Iterable[Path] | Mapping[str, Tensor | NDArray[Any]]",
     name: str | None = None,
     *,
@@ -36,6 +37,7 @@ def replace_weights(
     which a state dict lacks, may be left out. The files are mapped, and are read when
     the result is saved.
     """
+    archive = as_archive(archive)
     given = _given_tensors(source)
     weights = {weight.name: weight for weight in list_weights(archive, name)}
     pickled = archive.opaque(name)
@@ -57,7 +59,8 @@ def replace_weights(
     _refuse(archive, problems)
     new = dict(old)
     for views in _by_storage(old).values():
-        new |= _rewritten(views, given, problems)
+        with located(f"{archive.label}: {listed(views)}"):
+            new |= _rewritten(views, given, problems)
     _refuse(archive, problems)
     result = archive.copy()
     result.set_tensors(_off_meta(new, archive, name), name)

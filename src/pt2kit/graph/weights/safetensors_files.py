@@ -48,8 +48,9 @@ def layout_order(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 def header(tensors: Mapping[str, Tensor]) -> bytes:
     """What stands before the elements of `tensors`, in their order."""
     if odd := [name for name, tensor in tensors.items() if tensor.dtype not in _CODES]:
+        dtypes = " or ".join(dict.fromkeys(tensors[name].dtype for name in odd))
         raise Error(
-            f"safetensors has no {tensors[odd[0]].dtype}, the dtype of {listed(odd)}; "
+            f"safetensors has no {dtypes}, the dtype of {listed(odd)}; "
             "export to npz instead"
         )
     if _METADATA in tensors:
