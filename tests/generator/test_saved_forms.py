@@ -88,6 +88,7 @@ DEFAULTS = [
     ("typing.List[str]", "['a', 'None', 'it\\'s']", ["a", "None", "it's"]),
     ("List[Optional[str]]", "[None, 'None']", [None, "None"]),
     ("dict[str, list[float]]", "{'a': [1, -inf]}", {"a": [1.0, "-Infinity"]}),
+    ("List[float]", "['NaN']", ["NaN"]),
     ("int | None", "None", None),
     ("None | int", None, None),
     ("Optional[ Optional[int] ]", 3, 3),

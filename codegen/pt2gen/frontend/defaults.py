@@ -104,8 +104,9 @@ def _primitive(node: Node, name: str) -> object:
         return None
     if name in ("str", "bytes"):
         return node.text
-    if node.is_string_literal:
-        return None
+    if node.is_string_literal:  # as on the wire, only these floats may be quoted
+        is_nonfinite = name == "float" and node.text in ("Infinity", "-Infinity", "NaN")
+        return node.text if is_nonfinite else None
     if name == "bool":
         return _BOOLEANS.get(node.text.lower())
     return integer(node) if name == "int" else _float(node.text)
