@@ -21,10 +21,10 @@ from proofs.live.operators import check_operator, operator_infos
 _ROWS = {
     "samples": "Samples tried",
     "exported": "Exported by torch to a program that runs",
-    "operators": "… distinct operators among them",
+    "operators": "… distinct `OpInfo` entries among them",
     "dynamic": "… with symbolic sizes",
     "ours": "Pass every check",
-    "torch": "Survive torch's own round trip, and so were compared with it",
+    "torch": "… compared with torch's own round trip, which also works",
     "run_decompositions": "… `run_decompositions` works on our load",
     "unflatten": "… `unflatten` works on our load",
 }

@@ -10,6 +10,7 @@ from torch.utils import _pytree as pytree
 import pt2kit
 import pt2kit.torch
 from proofs.live.round_trip import check_round_trips, run
+from pt2kit.graph import walk_nodes
 from tests.paths import FIXTURES
 
 
@@ -48,6 +49,18 @@ def reloaded(program, **options):
 
 def stored(program):
     return pt2kit.torch.from_torch(program).program()
+
+
+def variants(program):
+    return {
+        item.arg.type for node in walk_nodes(stored(program)) for item in node.inputs
+    }
+
+
+def targets(program):
+    return {
+        node.target.removeprefix("torch.ops.") for node in walk_nodes(stored(program))
+    }
 
 
 def fixture(case):

@@ -172,6 +172,8 @@ def test_tensor_subclasses_need_the_opt_in():
     ):
         assert isinstance(loaded.state_dict["weight"], nn.Parameter)
         assert torch.equal(loaded.module()(X).b, X * X[1])
+    moved = reloaded(program, allow_pickle=True, map_location={"cpu": "meta"})
+    assert moved.state_dict["weight"].is_meta and moved.state_dict["weight"].b.is_meta
 
 
 def test_a_sparse_buffer():

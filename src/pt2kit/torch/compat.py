@@ -1,7 +1,7 @@
 """What depends on the installed torch or ExecuTorch: versions, and private names.
 
-The rest of the bridge reaches torch's internals through this module, so a release that
-moves or changes one needs a change here alone.
+The rest of the bridge imports torch's private modules through this one, so a release
+that moves one needs a change here alone.
 """
 
 import functools

@@ -14,13 +14,13 @@ MapLocation = Location | Mapping[Any, Location] | Callable[[Any, str], Any] | No
 
 class Devices:
     def __init__(self, map_location: MapLocation) -> None:
-        self.map_location: Any = map_location
+        self._rule: Any = map_location
         self._placed: dict[str, torch.device] = {}
         if isinstance(map_location, Mapping):
             pairs = map_location.items()
-            self.map_location = {str(_given(a)): str(_given(b)) for a, b in pairs}
+            self._rule = {str(_given(a)): str(_given(b)) for a, b in pairs}
         elif map_location is not None and not callable(map_location):
-            self.map_location = _given(map_location)
+            self._rule = _given(map_location)
 
     def place(self, saved: str) -> torch.device:
         """Where a tensor that was saved on the device `saved` goes."""
@@ -33,7 +33,7 @@ class Devices:
         return self._placed[saved]
 
     def _moved(self, device: torch.device) -> torch.device:
-        rule = self.map_location
+        rule = self._rule
         if isinstance(rule, dict):  # "cuda" stands for every CUDA device
             moved = rule.get(str(device)) or rule.get(device.type)
             return torch.device(moved or device)

@@ -82,8 +82,7 @@ class WeightBuilder:
         stored.check()
         key = (stored.storage, device)
         if key not in self._storages:
-            may_share = self._options.mmap
-            data = _bytes_tensor(stored.storage.buffer, may_share)
+            data = _bytes_tensor(stored.storage.buffer, may_share=self._options.mmap)
             try:
                 self._storages[key] = data.to(device).untyped_storage()
             except (RuntimeError, AssertionError, ImportError) as error:
@@ -137,16 +136,17 @@ class WeightBuilder:
         key = (stored.format, stored.blob)  # tied objects share their member
         if key not in self._objects:
             with refusing(Error, stored.where):
-                self._objects[key] = self._unpickle(stored.format, stored.tobytes())
+                self._objects[key] = self._unpickle(stored)
         return self._objects[key]
 
-    def _unpickle(self, format: str, data: bytes) -> Any:
-        if format == "torchbind":
-            return compat.load_script_object(data)
-        if format == "pickle":
-            return pickle.loads(data)
-        location = self._devices.map_location
-        return torch.load(io.BytesIO(data), location, weights_only=False)
+    def _unpickle(self, stored: Opaque) -> Any:
+        if stored.format == "torchbind":
+            return compat.load_script_object(stored.tobytes())
+        if stored.format == "pickle":
+            return pickle.loads(stored.tobytes())
+        if self._options.map_location is not None:
+            stored = stored.moved(lambda saved: str(self._devices.place(saved)))
+        return torch.load(io.BytesIO(stored.tobytes()), weights_only=False)
 
 
 def _registered_class(name: object) -> Any:
