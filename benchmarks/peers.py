@@ -106,6 +106,7 @@ def _cattrs() -> Peer:
 
     program = _program_type(_dataclass)
     converter = cattrs.Converter(detailed_validation=False)
+    converter.register_structure_hook_func(lambda x: x == Float, lambda x, _: float(x))
     return Peer(lambda data: converter.structure(json.loads(data), program))
 
 

@@ -1,14 +1,15 @@
 """Both engines of the generated codec, against torch's codec and four libraries.
 
 Each peer runs in a process of its own, on the JSON of the benchmark programs and of a
-public ViT, with the collector on. A time is the least of as many calls as fit in about
-half a second; freeing the result is not counted. Both engines, msgspec and `json.loads`
-run a second time at the end, so that a slow spell of the machine decides no close race.
-`benchmarks/peers.py` has the peers' settings.
+public ViT, with the collector on. A time is processor time, the least of the calls made
+in 0.5 to 2 seconds; freeing the result is not counted. Both engines, msgspec and
+`json.loads` run a second time at the end, so that a slow spell of the machine decides
+no close race. `benchmarks/peers.py` has the peers' settings.
 
 A codec can put the collector's work off until after the call, so decoding is also given
 "with collections": the call, plus one collection of each generation with the result
 alive and all older objects frozen. Memory is what `tracemalloc` sees the result hold.
+For scaling, ten calls on `llama8` take turns with one on `llama80`; the median turn counts.
 """
 
 import gc
@@ -25,12 +26,12 @@ from benchmarks.harness import (
     SHARED,
     Row,
     archive_path,
-    best_of,
     in_own_process,
     milliseconds,
     scratch,
 )
 from benchmarks.peers import PEERS, Peer
+from pt2schema import dumps
 
 VIT = SHARED / "corpus" / "public" / "vit_b_32-8.20.model.json"
 ENGINES = {"c": "C engine", "python": "Python codec"}
@@ -40,12 +41,21 @@ WITH_COLLECTIONS = "decode with collections"
 Figures = dict[str, dict[str, float]]  # by peer, then by what was measured
 
 
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """Wall time would flatter a short call, which slips between other processes."""
+    start = time.thread_time()
+    result = work()
+    seconds = time.thread_time() - start
+    del result
+    return seconds
+
+
 def least_seconds(work: Callable[[], object]) -> float:
     gc.collect()
-    first = best_of(work, 1)
-    if first > 2:
-        return first
-    return min(first, best_of(work, max(3, min(200, int(0.5 / first)))))
+    times = [cpu_seconds(work)]
+    while sum(times) < 2 and (len(times) < 10 or sum(times) < 0.5):
+        times.append(cpu_seconds(work))
+    return min(times)
 
 
 def collection_seconds(work: Callable[[], object], runs: int) -> float:
@@ -54,10 +64,7 @@ def collection_seconds(work: Callable[[], object], runs: int) -> float:
     times = []
     for _ in range(runs):
         result = work()
-        start = time.perf_counter()
-        for generation in range(3):
-            gc.collect(generation)
-        times.append(time.perf_counter() - start)
+        times.append(cpu_seconds(lambda: [gc.collect(age) for age in range(3)]))
         del result
     gc.unfreeze()
     return min(times)
@@ -68,7 +75,7 @@ def measure_program(name: str, peer: Peer, data: bytes) -> dict[str, float]:
     figures = {"decode": seconds}
     if (encode := peer.encode) is None:
         return figures
-    runs = 5 if seconds < 0.2 else 1
+    runs = 10 if seconds < 0.2 else 1
     figures[WITH_COLLECTIONS] = seconds + collection_seconds(
         lambda: peer.decode(data), runs
     )
@@ -152,15 +159,31 @@ def python_rows(program: str, figures: Figures) -> Iterator[Row]:
     yield memory(program, figures, "python", 1 / 3)
 
 
-def scaling_rows(paths: dict[str, Path], figures: dict[str, Figures]) -> Iterator[Row]:
-    """The second program has ten times the layers of the first."""
-    small, large = PROGRAMS[:2]
-    few, many = (
-        len(json.loads(paths[x].read_bytes())["graph_module"]["graph"]["nodes"])
-        for x in (small, large)
-    )
-    for work in ("decode", "encode"):
-        short, long = (figures[x]["python"][work] for x in (small, large))
+def seconds_by_turns(
+    small: Callable[[], object], large: Callable[[], object]
+) -> list[float]:
+    """Each one's time, from the turn whose ratio is the median. Both get equal work."""
+    turns = [
+        [sum(cpu_seconds(small) for _ in range(10)) / 10, cpu_seconds(large)]
+        for _ in range(21)
+    ]
+    return sorted(turns, key=lambda turn: turn[1] / turn[0])[len(turns) // 2]
+
+
+def measure_scaling(paths: list[str]) -> tuple[list[int], dict[str, list[float]]]:
+    """The nodes of two programs, and the Python codec's seconds for each."""
+    decode = PEERS["python"]().decode
+    small, large = (Path(path).read_bytes() for path in paths)
+    times = {"decode": seconds_by_turns(lambda: decode(small), lambda: decode(large))}
+    few, many = decode(small), decode(large)
+    times["encode"] = seconds_by_turns(lambda: dumps(few), lambda: dumps(many))
+    return [len(x.graph_module.graph.nodes) for x in (few, many)], times
+
+
+def scaling_rows(paths: list[Path]) -> Iterator[Row]:
+    env = {"PT2GEN_PURE_PYTHON": "1"}
+    (few, many), times = in_own_process(measure_scaling, paths, env=env)
+    for work, (short, long) in times.items():
         yield Row(
             f"Python codec: {work}, time for ten times the nodes",
             long / short * 10 * few / many,
@@ -181,4 +204,4 @@ def run() -> Iterator[Row]:
     for rows in (engine_rows, python_rows):
         for program in paths:
             yield from rows(program, figures[program])
-    yield from scaling_rows(paths, figures)
+    yield from scaling_rows([paths["llama8"], paths["llama80"]])

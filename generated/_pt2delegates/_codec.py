@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 from ._careful import ObjectWalk, Tables, TreeWalk
 from ._engine import Engine
+from ._output import Texts
 from ._pieces import SHORTEST_SPLIT, Pieces
-from ._quick import MISFITS, Decoder, Encoder, Quoted, Strings
+from ._quick import MISFITS, Decoder, Encoder, Strings
 from ._text import MAX_DEPTH, Text, as_text, parse, too_deep
 
 Unknown = Literal["error", "ignore"] | Callable[[str], object]
@@ -66,7 +67,8 @@ class Codec:
             if data is not NotImplemented:
                 return data
         with contextlib.suppress(*MISFITS):
-            return self.encoders[cls](value, Quoted(), 1).encode()
+            texts = Texts()
+            return texts.finished(self.encoders[cls](value, texts, 1))
         try:
             return json.dumps(ObjectWalk(self.tables).plain(value, cls)).encode()
         except RecursionError:

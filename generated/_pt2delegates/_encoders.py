@@ -5,58 +5,57 @@ from json import dumps
 
 from . import _stamp
 from . import _types as t
-from ._quick import Encoder, Quoted, array, boolean_text, integer_text
+from ._output import Texts
+from ._quick import Encoder, array, boolean_text, integer_text
 
 _stamp.require(
     __name__, "f41805c61fbbaaa49cd30c75432a456ddb2a18acbbb749a0399fb711c378d188"
 )
 
-join = ", ".join
 
-
-def encode_CompileSpec(obj: t.CompileSpec, quoted: Quoted, depth: int = 0) -> str:
+def encode_CompileSpec(obj: t.CompileSpec, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.CompileSpec:
         raise TypeError
-    return f'{{"key": {quoted[obj.key]}' f', "value": {quoted[obj.value]}}}'
+    return f'{{"key": {texts[obj.key]}' f', "value": {texts[obj.value]}}}'
 
 
 def encode_DelegateScratchSpec(
-    obj: t.DelegateScratchSpec, quoted: Quoted, depth: int = 0
+    obj: t.DelegateScratchSpec, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.DelegateScratchSpec:
         raise TypeError
-    return f'{{"nbytes": {integer_text(obj.nbytes)}' f', "label": {quoted[obj.label]}}}'
+    return f'{{"nbytes": {integer_text(obj.nbytes)}' f', "label": {texts[obj.label]}}}'
 
 
 def encode_LoweredBackendModule(
-    obj: t.LoweredBackendModule, quoted: Quoted, depth: int = 0
+    obj: t.LoweredBackendModule, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.LoweredBackendModule:
         raise TypeError
-    compile_specs_json = join(
-        [encode_CompileSpec(v, quoted) for v in array(obj.compile_specs)]
+    compile_specs_json = texts.join(
+        [encode_CompileSpec(v, texts) for v in array(obj.compile_specs)]
     )
     named_data_store_json = (
         "null"
         if obj.named_data_store is None
-        else quoted[bytes.decode(obj.named_data_store)]
+        else texts[bytes.decode(obj.named_data_store)]
     )
     scratch_specs_json = (
         "null"
         if obj.scratch_specs is None
         else "["
-        + join(
-            [encode_DelegateScratchSpec(v, quoted) for v in array(obj.scratch_specs)]
+        + texts.join(
+            [encode_DelegateScratchSpec(v, texts) for v in array(obj.scratch_specs)]
         )
         + "]"
     )
     return (
-        f'{{"backend_id": {quoted[obj.backend_id]}'
-        f', "processed_bytes": {quoted[obj.processed_bytes]}'
+        f'{{"backend_id": {texts[obj.backend_id]}'
+        f', "processed_bytes": {texts[obj.processed_bytes]}'
         f', "compile_specs": [{compile_specs_json}]'
         f', "original_module": {dumps(obj.original_module)}'
-        f', "original_state_dict": {quoted[obj.original_state_dict]}'
-        f', "original_constants": {quoted[obj.original_constants]}'
+        f', "original_state_dict": {texts[obj.original_state_dict]}'
+        f', "original_constants": {texts[obj.original_constants]}'
         f', "named_data_store": {named_data_store_json}'
         f', "scratch_specs": {scratch_specs_json}'
         f', "share_handle_across_calls": {boolean_text(obj.share_handle_across_calls)}}}'

@@ -3,10 +3,10 @@
 
 from . import _stamp
 from . import _types as t
+from ._output import Texts
 from ._quick import (
     SHALLOW,
     Encoder,
-    Quoted,
     array,
     boolean_text,
     entries,
@@ -19,16 +19,14 @@ _stamp.require(
     __name__, "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d31b"
 )
 
-join = ", ".join
-
 
 def encode_AOTInductorModelPickleData(
-    obj: t.AOTInductorModelPickleData, quoted: Quoted, depth: int = 0
+    obj: t.AOTInductorModelPickleData, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.AOTInductorModelPickleData:
         raise TypeError
-    input_names_json = join([quoted[v] for v in array(obj.input_names)])
-    output_names_json = join([quoted[v] for v in array(obj.output_names)])
+    input_names_json = texts.join([texts[v] for v in array(obj.input_names)])
+    output_names_json = texts.join([texts[v] for v in array(obj.output_names)])
     floating_point_input_dtype_json = (
         "null"
         if obj.floating_point_input_dtype is None
@@ -45,7 +43,7 @@ def encode_AOTInductorModelPickleData(
         else boolean_text(obj.aot_inductor_model_is_cpu)
     )
     return (
-        f'{{"library_basename": {quoted[obj.library_basename]}'
+        f'{{"library_basename": {texts[obj.library_basename]}'
         f', "input_names": [{input_names_json}]'
         f', "output_names": [{output_names_json}]'
         f', "floating_point_input_dtype": {floating_point_input_dtype_json}'
@@ -54,36 +52,40 @@ def encode_AOTInductorModelPickleData(
     )
 
 
-def encode_Argument(obj: t.Argument, quoted: Quoted, depth: int = 0) -> str:
+def encode_Argument(obj: t.Argument, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.Argument or depth > SHALLOW:
         raise TypeError
     match obj.type:
         case "as_none":
             return f'{{"as_none": {boolean_text(obj.value)}}}'
         case "as_tensor":
-            return f'{{"as_tensor": {encode_TensorArgument(obj.value, quoted)}}}'
+            return f'{{"as_tensor": {encode_TensorArgument(obj.value, texts)}}}'
         case "as_tensors":
-            text = join([encode_TensorArgument(v, quoted) for v in array(obj.value)])
+            text = texts.join(
+                [encode_TensorArgument(v, texts) for v in array(obj.value)]
+            )
             return f'{{"as_tensors": [{text}]}}'
         case "as_int":
             return f'{{"as_int": {integer_text(obj.value)}}}'
         case "as_ints":
-            text = join([integer_text(v) for v in array(obj.value)])
+            text = texts.join([integer_text(v) for v in array(obj.value)])
             return f'{{"as_ints": [{text}]}}'
         case "as_float":
             return f'{{"as_float": {number_text(obj.value)}}}'
         case "as_floats":
-            text = join([number_text(v) for v in array(obj.value)])
+            text = texts.join([number_text(v) for v in array(obj.value)])
             return f'{{"as_floats": [{text}]}}'
         case "as_string":
-            return f'{{"as_string": {quoted[obj.value]}}}'
+            return f'{{"as_string": {texts[obj.value]}}}'
         case "as_strings":
-            text = join([quoted[v] for v in array(obj.value)])
+            text = texts.join([texts[v] for v in array(obj.value)])
             return f'{{"as_strings": [{text}]}}'
         case "as_sym_int":
-            return f'{{"as_sym_int": {encode_SymIntArgument(obj.value, quoted)}}}'
+            return f'{{"as_sym_int": {encode_SymIntArgument(obj.value, texts)}}}'
         case "as_sym_ints":
-            text = join([encode_SymIntArgument(v, quoted) for v in array(obj.value)])
+            text = texts.join(
+                [encode_SymIntArgument(v, texts) for v in array(obj.value)]
+            )
             return f'{{"as_sym_ints": [{text}]}}'
         case "as_scalar_type":
             return f'{{"as_scalar_type": {member_text(obj.value, t.ScalarType)}}}'
@@ -92,69 +94,73 @@ def encode_Argument(obj: t.Argument, quoted: Quoted, depth: int = 0) -> str:
         case "as_layout":
             return f'{{"as_layout": {member_text(obj.value, t.Layout)}}}'
         case "as_device":
-            return f'{{"as_device": {encode_Device(obj.value, quoted)}}}'
+            return f'{{"as_device": {encode_Device(obj.value, texts)}}}'
         case "as_bool":
             return f'{{"as_bool": {boolean_text(obj.value)}}}'
         case "as_bools":
-            text = join([boolean_text(v) for v in array(obj.value)])
+            text = texts.join([boolean_text(v) for v in array(obj.value)])
             return f'{{"as_bools": [{text}]}}'
         case "as_sym_bool":
-            return f'{{"as_sym_bool": {encode_SymBoolArgument(obj.value, quoted)}}}'
+            return f'{{"as_sym_bool": {encode_SymBoolArgument(obj.value, texts)}}}'
         case "as_sym_bools":
-            text = join([encode_SymBoolArgument(v, quoted) for v in array(obj.value)])
+            text = texts.join(
+                [encode_SymBoolArgument(v, texts) for v in array(obj.value)]
+            )
             return f'{{"as_sym_bools": [{text}]}}'
         case "as_graph":
             return (
-                f'{{"as_graph": {encode_GraphArgument(obj.value, quoted, depth + 1)}}}'
+                f'{{"as_graph": {encode_GraphArgument(obj.value, texts, depth + 1)}}}'
             )
         case "as_optional_tensors":
-            text = join(
-                [encode_OptionalTensorArgument(v, quoted) for v in array(obj.value)]
+            text = texts.join(
+                [encode_OptionalTensorArgument(v, texts) for v in array(obj.value)]
             )
             return f'{{"as_optional_tensors": [{text}]}}'
         case "as_custom_obj":
-            return f'{{"as_custom_obj": {encode_CustomObjArgument(obj.value, quoted)}}}'
+            return f'{{"as_custom_obj": {encode_CustomObjArgument(obj.value, texts)}}}'
         case "as_operator":
-            return f'{{"as_operator": {quoted[obj.value]}}}'
+            return f'{{"as_operator": {texts[obj.value]}}}'
         case "as_sym_float":
-            return f'{{"as_sym_float": {encode_SymFloatArgument(obj.value, quoted)}}}'
+            return f'{{"as_sym_float": {encode_SymFloatArgument(obj.value, texts)}}}'
         case "as_sym_floats":
-            text = join([encode_SymFloatArgument(v, quoted) for v in array(obj.value)])
+            text = texts.join(
+                [encode_SymFloatArgument(v, texts) for v in array(obj.value)]
+            )
             return f'{{"as_sym_floats": [{text}]}}'
         case "as_optional_tensor":
-            return f'{{"as_optional_tensor": {encode_OptionalTensorArgument(obj.value, quoted)}}}'
+            return f'{{"as_optional_tensor": {encode_OptionalTensorArgument(obj.value, texts)}}}'
         case "as_complex":
-            return f'{{"as_complex": {encode_ComplexValue(obj.value, quoted)}}}'
+            return f'{{"as_complex": {encode_ComplexValue(obj.value, texts)}}}'
         case "as_nested_tensors":
-            text = join(
+            text = texts.join(
                 [
                     "["
-                    + join([encode_TensorArgument(v2, quoted) for v2 in array(v)])
+                    + texts.join([encode_TensorArgument(v2, texts) for v2 in array(v)])
                     + "]"
                     for v in array(obj.value)
                 ]
             )
             return f'{{"as_nested_tensors": [{text}]}}'
         case "as_int_lists":
-            text = join(
+            text = texts.join(
                 [
-                    "[" + join([integer_text(v2) for v2 in array(v)]) + "]"
+                    "[" + texts.join([integer_text(v2) for v2 in array(v)]) + "]"
                     for v in array(obj.value)
                 ]
             )
             return f'{{"as_int_lists": [{text}]}}'
         case "as_string_to_argument":
-            text = join(
+            text = texts.join(
                 [
-                    quoted[k] + ": " + encode_Argument(v, quoted, depth + 2)
+                    texts[k] + ": " + encode_Argument(v, texts, depth + 2)
                     for k, v in entries(obj.value)
                 ]
             )
             return f'{{"as_string_to_argument": {{{text}}}}}'
         case "as_float_lists":
-            text = join(
+            text = texts.join(
                 [
-                    "[" + join([number_text(v2) for v2 in array(v)]) + "]"
+                    "[" + texts.join([number_text(v2) for v2 in array(v)]) + "]"
                     for v in array(obj.value)
                 ]
             )
@@ -162,28 +168,28 @@ def encode_Argument(obj: t.Argument, quoted: Quoted, depth: int = 0) -> str:
     raise KeyError
 
 
-def encode_ArgumentKind(obj: t.ArgumentKind, quoted: Quoted, depth: int = 0) -> str:
+def encode_ArgumentKind(obj: t.ArgumentKind, texts: Texts, depth: int = 0) -> str:
     return member_text(obj, t.ArgumentKind)
 
 
 def encode_BufferMutationSpec(
-    obj: t.BufferMutationSpec, quoted: Quoted, depth: int = 0
+    obj: t.BufferMutationSpec, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.BufferMutationSpec:
         raise TypeError
     return (
-        f'{{"arg": {encode_TensorArgument(obj.arg, quoted)}'
-        f', "buffer_name": {quoted[obj.buffer_name]}}}'
+        f'{{"arg": {encode_TensorArgument(obj.arg, texts)}'
+        f', "buffer_name": {texts[obj.buffer_name]}}}'
     )
 
 
-def encode_ComplexValue(obj: t.ComplexValue, quoted: Quoted, depth: int = 0) -> str:
+def encode_ComplexValue(obj: t.ComplexValue, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.ComplexValue:
         raise TypeError
     return f'{{"real": {number_text(obj.real)}' f', "imag": {number_text(obj.imag)}}}'
 
 
-def encode_ConstantValue(obj: t.ConstantValue, quoted: Quoted, depth: int = 0) -> str:
+def encode_ConstantValue(obj: t.ConstantValue, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.ConstantValue:
         raise TypeError
     match obj.type:
@@ -194,135 +200,135 @@ def encode_ConstantValue(obj: t.ConstantValue, quoted: Quoted, depth: int = 0) -
         case "as_float":
             return f'{{"as_float": {number_text(obj.value)}}}'
         case "as_string":
-            return f'{{"as_string": {quoted[obj.value]}}}'
+            return f'{{"as_string": {texts[obj.value]}}}'
         case "as_bool":
             return f'{{"as_bool": {boolean_text(obj.value)}}}'
     raise KeyError
 
 
 def encode_CustomObjArgument(
-    obj: t.CustomObjArgument, quoted: Quoted, depth: int = 0
+    obj: t.CustomObjArgument, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.CustomObjArgument:
         raise TypeError
-    return f'{{"name": {quoted[obj.name]}' f', "class_fqn": {quoted[obj.class_fqn]}}}'
+    return f'{{"name": {texts[obj.name]}' f', "class_fqn": {texts[obj.class_fqn]}}}'
 
 
-def encode_Device(obj: t.Device, quoted: Quoted, depth: int = 0) -> str:
+def encode_Device(obj: t.Device, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.Device:
         raise TypeError
     index_json = "null" if obj.index is None else integer_text(obj.index)
-    return f'{{"type": {quoted[obj.type]}' f', "index": {index_json}}}'
+    return f'{{"type": {texts[obj.type]}' f', "index": {index_json}}}'
 
 
-def encode_ExportedProgram(
-    obj: t.ExportedProgram, quoted: Quoted, depth: int = 0
-) -> str:
+def encode_ExportedProgram(obj: t.ExportedProgram, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.ExportedProgram or depth > SHALLOW:
         raise TypeError
-    opset_version_json = join(
-        [quoted[k] + ": " + integer_text(v) for k, v in entries(obj.opset_version)]
+    opset_version_json = texts.join(
+        [texts[k] + ": " + integer_text(v) for k, v in entries(obj.opset_version)]
     )
-    range_constraints_json = join(
+    range_constraints_json = texts.join(
         [
-            quoted[k] + ": " + encode_RangeConstraint(v, quoted)
+            texts[k] + ": " + encode_RangeConstraint(v, texts)
             for k, v in entries(obj.range_constraints)
         ]
     )
-    verifiers_json = join([quoted[v] for v in array(obj.verifiers)])
-    guards_code_json = join([quoted[v] for v in array(obj.guards_code)])
+    verifiers_json = texts.join([texts[v] for v in array(obj.verifiers)])
+    guards_code_json = texts.join([texts[v] for v in array(obj.guards_code)])
     return (
-        f'{{"graph_module": {encode_GraphModule(obj.graph_module, quoted, depth + 1)}'
+        f'{{"graph_module": {encode_GraphModule(obj.graph_module, texts, depth + 1)}'
         f', "opset_version": {{{opset_version_json}}}'
         f', "range_constraints": {{{range_constraints_json}}}'
-        f', "schema_version": {encode_SchemaVersion(obj.schema_version, quoted)}'
+        f', "schema_version": {encode_SchemaVersion(obj.schema_version, texts)}'
         f', "verifiers": [{verifiers_json}]'
-        f', "torch_version": {quoted[obj.torch_version]}'
+        f', "torch_version": {texts[obj.torch_version]}'
         f', "guards_code": [{guards_code_json}]}}'
     )
 
 
 def encode_ExternKernelNode(
-    obj: t.ExternKernelNode, quoted: Quoted, depth: int = 0
+    obj: t.ExternKernelNode, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.ExternKernelNode or depth > SHALLOW:
         raise TypeError
     return (
-        f'{{"name": {quoted[obj.name]}'
-        f', "node": {encode_Node(obj.node, quoted, depth + 1)}}}'
+        f'{{"name": {texts[obj.name]}'
+        f', "node": {encode_Node(obj.node, texts, depth + 1)}}}'
     )
 
 
 def encode_ExternKernelNodes(
-    obj: t.ExternKernelNodes, quoted: Quoted, depth: int = 0
+    obj: t.ExternKernelNodes, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.ExternKernelNodes or depth > SHALLOW:
         raise TypeError
-    nodes_json = join(
-        [encode_ExternKernelNode(v, quoted, depth + 2) for v in array(obj.nodes)]
+    nodes_json = texts.join(
+        [encode_ExternKernelNode(v, texts, depth + 2) for v in array(obj.nodes)]
     )
     return f'{{"nodes": [{nodes_json}]}}'
 
 
 def encode_GradientToParameterSpec(
-    obj: t.GradientToParameterSpec, quoted: Quoted, depth: int = 0
+    obj: t.GradientToParameterSpec, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.GradientToParameterSpec:
         raise TypeError
     return (
-        f'{{"arg": {encode_TensorArgument(obj.arg, quoted)}'
-        f', "parameter_name": {quoted[obj.parameter_name]}}}'
+        f'{{"arg": {encode_TensorArgument(obj.arg, texts)}'
+        f', "parameter_name": {texts[obj.parameter_name]}}}'
     )
 
 
 def encode_GradientToUserInputSpec(
-    obj: t.GradientToUserInputSpec, quoted: Quoted, depth: int = 0
+    obj: t.GradientToUserInputSpec, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.GradientToUserInputSpec:
         raise TypeError
     return (
-        f'{{"arg": {encode_TensorArgument(obj.arg, quoted)}'
-        f', "user_input_name": {quoted[obj.user_input_name]}}}'
+        f'{{"arg": {encode_TensorArgument(obj.arg, texts)}'
+        f', "user_input_name": {texts[obj.user_input_name]}}}'
     )
 
 
-def encode_Graph(obj: t.Graph, quoted: Quoted, depth: int = 0) -> str:
+def encode_Graph(obj: t.Graph, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.Graph or depth > SHALLOW:
         raise TypeError
-    inputs_json = join(
-        [encode_Argument(v, quoted, depth + 2) for v in array(obj.inputs)]
+    inputs_json = texts.join(
+        [encode_Argument(v, texts, depth + 2) for v in array(obj.inputs)]
     )
-    outputs_json = join(
-        [encode_Argument(v, quoted, depth + 2) for v in array(obj.outputs)]
+    outputs_json = texts.join(
+        [encode_Argument(v, texts, depth + 2) for v in array(obj.outputs)]
     )
-    nodes_json = join([encode_Node(v, quoted, depth + 2) for v in array(obj.nodes)])
-    tensor_values_json = join(
+    nodes_json = texts.join(
+        [encode_Node(v, texts, depth + 2) for v in array(obj.nodes)]
+    )
+    tensor_values_json = texts.join(
         [
-            quoted[k] + ": " + encode_TensorMeta(v, quoted)
+            texts[k] + ": " + encode_TensorMeta(v, texts)
             for k, v in entries(obj.tensor_values)
         ]
     )
-    sym_int_values_json = join(
+    sym_int_values_json = texts.join(
         [
-            quoted[k] + ": " + encode_SymInt(v, quoted)
+            texts[k] + ": " + encode_SymInt(v, texts)
             for k, v in entries(obj.sym_int_values)
         ]
     )
-    sym_bool_values_json = join(
+    sym_bool_values_json = texts.join(
         [
-            quoted[k] + ": " + encode_SymBool(v, quoted)
+            texts[k] + ": " + encode_SymBool(v, texts)
             for k, v in entries(obj.sym_bool_values)
         ]
     )
-    custom_obj_values_json = join(
+    custom_obj_values_json = texts.join(
         [
-            quoted[k] + ": " + encode_CustomObjArgument(v, quoted)
+            texts[k] + ": " + encode_CustomObjArgument(v, texts)
             for k, v in entries(obj.custom_obj_values)
         ]
     )
-    sym_float_values_json = join(
+    sym_float_values_json = texts.join(
         [
-            quoted[k] + ": " + encode_SymFloat(v, quoted)
+            texts[k] + ": " + encode_SymFloat(v, texts)
             for k, v in entries(obj.sym_float_values)
         ]
     )
@@ -339,50 +345,50 @@ def encode_Graph(obj: t.Graph, quoted: Quoted, depth: int = 0) -> str:
     )
 
 
-def encode_GraphArgument(obj: t.GraphArgument, quoted: Quoted, depth: int = 0) -> str:
+def encode_GraphArgument(obj: t.GraphArgument, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.GraphArgument or depth > SHALLOW:
         raise TypeError
     return (
-        f'{{"name": {quoted[obj.name]}'
-        f', "graph": {encode_Graph(obj.graph, quoted, depth + 1)}}}'
+        f'{{"name": {texts[obj.name]}'
+        f', "graph": {encode_Graph(obj.graph, texts, depth + 1)}}}'
     )
 
 
-def encode_GraphModule(obj: t.GraphModule, quoted: Quoted, depth: int = 0) -> str:
+def encode_GraphModule(obj: t.GraphModule, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.GraphModule or depth > SHALLOW:
         raise TypeError
-    module_call_graph_json = join(
+    module_call_graph_json = texts.join(
         [
-            encode_ModuleCallEntry(v, quoted, depth + 2)
+            encode_ModuleCallEntry(v, texts, depth + 2)
             for v in array(obj.module_call_graph)
         ]
     )
-    metadata_json = join(
-        [quoted[k] + ": " + quoted[v] for k, v in entries(obj.metadata)]
+    metadata_json = texts.join(
+        [texts[k] + ": " + texts[v] for k, v in entries(obj.metadata)]
     )
-    treespec_namedtuple_fields_json = join(
+    treespec_namedtuple_fields_json = texts.join(
         [
-            quoted[k] + ": " + encode_NamedTupleDef(v, quoted)
+            texts[k] + ": " + encode_NamedTupleDef(v, texts)
             for k, v in entries(obj.treespec_namedtuple_fields)
         ]
     )
     return (
-        f'{{"graph": {encode_Graph(obj.graph, quoted, depth + 1)}'
-        f', "signature": {encode_GraphSignature(obj.signature, quoted, depth + 1)}'
+        f'{{"graph": {encode_Graph(obj.graph, texts, depth + 1)}'
+        f', "signature": {encode_GraphSignature(obj.signature, texts, depth + 1)}'
         f', "module_call_graph": [{module_call_graph_json}]'
         f', "metadata": {{{metadata_json}}}'
         f', "treespec_namedtuple_fields": {{{treespec_namedtuple_fields_json}}}}}'
     )
 
 
-def encode_GraphSignature(obj: t.GraphSignature, quoted: Quoted, depth: int = 0) -> str:
+def encode_GraphSignature(obj: t.GraphSignature, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.GraphSignature or depth > SHALLOW:
         raise TypeError
-    input_specs_json = join(
-        [encode_InputSpec(v, quoted, depth + 2) for v in array(obj.input_specs)]
+    input_specs_json = texts.join(
+        [encode_InputSpec(v, texts, depth + 2) for v in array(obj.input_specs)]
     )
-    output_specs_json = join(
-        [encode_OutputSpec(v, quoted, depth + 2) for v in array(obj.output_specs)]
+    output_specs_json = texts.join(
+        [encode_OutputSpec(v, texts, depth + 2) for v in array(obj.output_specs)]
     )
     return (
         f'{{"input_specs": [{input_specs_json}]'
@@ -390,179 +396,179 @@ def encode_GraphSignature(obj: t.GraphSignature, quoted: Quoted, depth: int = 0)
     )
 
 
-def encode_InputSpec(obj: t.InputSpec, quoted: Quoted, depth: int = 0) -> str:
+def encode_InputSpec(obj: t.InputSpec, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.InputSpec or depth > SHALLOW:
         raise TypeError
     match obj.type:
         case "user_input":
-            return f'{{"user_input": {encode_UserInputSpec(obj.value, quoted, depth + 1)}}}'
+            return (
+                f'{{"user_input": {encode_UserInputSpec(obj.value, texts, depth + 1)}}}'
+            )
         case "parameter":
-            return f'{{"parameter": {encode_InputToParameterSpec(obj.value, quoted)}}}'
+            return f'{{"parameter": {encode_InputToParameterSpec(obj.value, texts)}}}'
         case "buffer":
-            return f'{{"buffer": {encode_InputToBufferSpec(obj.value, quoted)}}}'
+            return f'{{"buffer": {encode_InputToBufferSpec(obj.value, texts)}}}'
         case "tensor_constant":
-            return f'{{"tensor_constant": {encode_InputToTensorConstantSpec(obj.value, quoted)}}}'
+            return f'{{"tensor_constant": {encode_InputToTensorConstantSpec(obj.value, texts)}}}'
         case "custom_obj":
-            return f'{{"custom_obj": {encode_InputToCustomObjSpec(obj.value, quoted)}}}'
+            return f'{{"custom_obj": {encode_InputToCustomObjSpec(obj.value, texts)}}}'
         case "token":
-            return f'{{"token": {encode_InputTokenSpec(obj.value, quoted)}}}'
+            return f'{{"token": {encode_InputTokenSpec(obj.value, texts)}}}'
         case "constant_input":
-            return f'{{"constant_input": {encode_InputToConstantInputSpec(obj.value, quoted)}}}'
+            return f'{{"constant_input": {encode_InputToConstantInputSpec(obj.value, texts)}}}'
     raise KeyError
 
 
 def encode_InputToBufferSpec(
-    obj: t.InputToBufferSpec, quoted: Quoted, depth: int = 0
+    obj: t.InputToBufferSpec, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.InputToBufferSpec:
         raise TypeError
     return (
-        f'{{"arg": {encode_TensorArgument(obj.arg, quoted)}'
-        f', "buffer_name": {quoted[obj.buffer_name]}'
+        f'{{"arg": {encode_TensorArgument(obj.arg, texts)}'
+        f', "buffer_name": {texts[obj.buffer_name]}'
         f', "persistent": {boolean_text(obj.persistent)}}}'
     )
 
 
 def encode_InputToConstantInputSpec(
-    obj: t.InputToConstantInputSpec, quoted: Quoted, depth: int = 0
+    obj: t.InputToConstantInputSpec, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.InputToConstantInputSpec:
         raise TypeError
     return (
-        f'{{"name": {quoted[obj.name]}'
-        f', "value": {encode_ConstantValue(obj.value, quoted)}}}'
+        f'{{"name": {texts[obj.name]}'
+        f', "value": {encode_ConstantValue(obj.value, texts)}}}'
     )
 
 
 def encode_InputToCustomObjSpec(
-    obj: t.InputToCustomObjSpec, quoted: Quoted, depth: int = 0
+    obj: t.InputToCustomObjSpec, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.InputToCustomObjSpec:
         raise TypeError
     return (
-        f'{{"arg": {encode_CustomObjArgument(obj.arg, quoted)}'
-        f', "custom_obj_name": {quoted[obj.custom_obj_name]}}}'
+        f'{{"arg": {encode_CustomObjArgument(obj.arg, texts)}'
+        f', "custom_obj_name": {texts[obj.custom_obj_name]}}}'
     )
 
 
 def encode_InputToParameterSpec(
-    obj: t.InputToParameterSpec, quoted: Quoted, depth: int = 0
+    obj: t.InputToParameterSpec, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.InputToParameterSpec:
         raise TypeError
     return (
-        f'{{"arg": {encode_TensorArgument(obj.arg, quoted)}'
-        f', "parameter_name": {quoted[obj.parameter_name]}}}'
+        f'{{"arg": {encode_TensorArgument(obj.arg, texts)}'
+        f', "parameter_name": {texts[obj.parameter_name]}}}'
     )
 
 
 def encode_InputToTensorConstantSpec(
-    obj: t.InputToTensorConstantSpec, quoted: Quoted, depth: int = 0
+    obj: t.InputToTensorConstantSpec, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.InputToTensorConstantSpec:
         raise TypeError
     return (
-        f'{{"arg": {encode_TensorArgument(obj.arg, quoted)}'
-        f', "tensor_constant_name": {quoted[obj.tensor_constant_name]}}}'
+        f'{{"arg": {encode_TensorArgument(obj.arg, texts)}'
+        f', "tensor_constant_name": {texts[obj.tensor_constant_name]}}}'
     )
 
 
-def encode_InputTokenSpec(obj: t.InputTokenSpec, quoted: Quoted, depth: int = 0) -> str:
+def encode_InputTokenSpec(obj: t.InputTokenSpec, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.InputTokenSpec:
         raise TypeError
-    return f'{{"arg": {encode_TokenArgument(obj.arg, quoted)}}}'
+    return f'{{"arg": {encode_TokenArgument(obj.arg, texts)}}}'
 
 
-def encode_Layout(obj: t.Layout, quoted: Quoted, depth: int = 0) -> str:
+def encode_Layout(obj: t.Layout, texts: Texts, depth: int = 0) -> str:
     return member_text(obj, t.Layout)
 
 
-def encode_LossOutputSpec(obj: t.LossOutputSpec, quoted: Quoted, depth: int = 0) -> str:
+def encode_LossOutputSpec(obj: t.LossOutputSpec, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.LossOutputSpec:
         raise TypeError
-    return f'{{"arg": {encode_TensorArgument(obj.arg, quoted)}}}'
+    return f'{{"arg": {encode_TensorArgument(obj.arg, texts)}}}'
 
 
-def encode_MemoryFormat(obj: t.MemoryFormat, quoted: Quoted, depth: int = 0) -> str:
+def encode_MemoryFormat(obj: t.MemoryFormat, texts: Texts, depth: int = 0) -> str:
     return member_text(obj, t.MemoryFormat)
 
 
-def encode_ModuleCallEntry(
-    obj: t.ModuleCallEntry, quoted: Quoted, depth: int = 0
-) -> str:
+def encode_ModuleCallEntry(obj: t.ModuleCallEntry, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.ModuleCallEntry or depth > SHALLOW:
         raise TypeError
     signature_json = (
         "null"
         if obj.signature is None
-        else encode_ModuleCallSignature(obj.signature, quoted, depth + 1)
+        else encode_ModuleCallSignature(obj.signature, texts, depth + 1)
     )
-    return f'{{"fqn": {quoted[obj.fqn]}' f', "signature": {signature_json}}}'
+    return f'{{"fqn": {texts[obj.fqn]}' f', "signature": {signature_json}}}'
 
 
 def encode_ModuleCallSignature(
-    obj: t.ModuleCallSignature, quoted: Quoted, depth: int = 0
+    obj: t.ModuleCallSignature, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.ModuleCallSignature or depth > SHALLOW:
         raise TypeError
-    inputs_json = join(
-        [encode_Argument(v, quoted, depth + 2) for v in array(obj.inputs)]
+    inputs_json = texts.join(
+        [encode_Argument(v, texts, depth + 2) for v in array(obj.inputs)]
     )
-    outputs_json = join(
-        [encode_Argument(v, quoted, depth + 2) for v in array(obj.outputs)]
+    outputs_json = texts.join(
+        [encode_Argument(v, texts, depth + 2) for v in array(obj.outputs)]
     )
     forward_arg_names_json = (
         "null"
         if obj.forward_arg_names is None
-        else "[" + join([quoted[v] for v in array(obj.forward_arg_names)]) + "]"
+        else "[" + texts.join([texts[v] for v in array(obj.forward_arg_names)]) + "]"
     )
     return (
         f'{{"inputs": [{inputs_json}]'
         f', "outputs": [{outputs_json}]'
-        f', "in_spec": {quoted[obj.in_spec]}'
-        f', "out_spec": {quoted[obj.out_spec]}'
+        f', "in_spec": {texts[obj.in_spec]}'
+        f', "out_spec": {texts[obj.out_spec]}'
         f', "forward_arg_names": {forward_arg_names_json}}}'
     )
 
 
-def encode_NamedArgument(obj: t.NamedArgument, quoted: Quoted, depth: int = 0) -> str:
+def encode_NamedArgument(obj: t.NamedArgument, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.NamedArgument or depth > SHALLOW:
         raise TypeError
     kind_json = "null" if obj.kind is None else member_text(obj.kind, t.ArgumentKind)
     return (
-        f'{{"name": {quoted[obj.name]}'
-        f', "arg": {encode_Argument(obj.arg, quoted, depth + 1)}'
+        f'{{"name": {texts[obj.name]}'
+        f', "arg": {encode_Argument(obj.arg, texts, depth + 1)}'
         f', "kind": {kind_json}}}'
     )
 
 
-def encode_NamedTupleDef(obj: t.NamedTupleDef, quoted: Quoted, depth: int = 0) -> str:
+def encode_NamedTupleDef(obj: t.NamedTupleDef, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.NamedTupleDef:
         raise TypeError
-    field_names_json = join([quoted[v] for v in array(obj.field_names)])
+    field_names_json = texts.join([texts[v] for v in array(obj.field_names)])
     return f'{{"field_names": [{field_names_json}]}}'
 
 
-def encode_Node(obj: t.Node, quoted: Quoted, depth: int = 0) -> str:
+def encode_Node(obj: t.Node, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.Node or depth > SHALLOW:
         raise TypeError
-    inputs_json = join(
-        [encode_NamedArgument(v, quoted, depth + 2) for v in array(obj.inputs)]
+    inputs_json = texts.join(
+        [encode_NamedArgument(v, texts, depth + 2) for v in array(obj.inputs)]
     )
-    outputs_json = join(
-        [encode_Argument(v, quoted, depth + 2) for v in array(obj.outputs)]
+    outputs_json = texts.join(
+        [encode_Argument(v, texts, depth + 2) for v in array(obj.outputs)]
     )
-    metadata_json = join(
-        [quoted[k] + ": " + quoted[v] for k, v in entries(obj.metadata)]
+    metadata_json = texts.join(
+        [texts[k] + ": " + texts[v] for k, v in entries(obj.metadata)]
     )
     is_hop_single_tensor_return_json = (
         "null"
         if obj.is_hop_single_tensor_return is None
         else boolean_text(obj.is_hop_single_tensor_return)
     )
-    name_json = "null" if obj.name is None else quoted[obj.name]
+    name_json = "null" if obj.name is None else texts[obj.name]
     return (
-        f'{{"target": {quoted[obj.target]}'
+        f'{{"target": {texts[obj.target]}'
         f', "inputs": [{inputs_json}]'
         f', "outputs": [{outputs_json}]'
         f', "metadata": {{{metadata_json}}}'
@@ -572,93 +578,84 @@ def encode_Node(obj: t.Node, quoted: Quoted, depth: int = 0) -> str:
 
 
 def encode_OptionalTensorArgument(
-    obj: t.OptionalTensorArgument, quoted: Quoted, depth: int = 0
+    obj: t.OptionalTensorArgument, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.OptionalTensorArgument:
         raise TypeError
     match obj.type:
         case "as_tensor":
-            return f'{{"as_tensor": {encode_TensorArgument(obj.value, quoted)}}}'
+            return f'{{"as_tensor": {encode_TensorArgument(obj.value, texts)}}}'
         case "as_none":
             return f'{{"as_none": {boolean_text(obj.value)}}}'
     raise KeyError
 
 
-def encode_OutputSpec(obj: t.OutputSpec, quoted: Quoted, depth: int = 0) -> str:
+def encode_OutputSpec(obj: t.OutputSpec, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.OutputSpec or depth > SHALLOW:
         raise TypeError
     match obj.type:
         case "user_output":
-            return f'{{"user_output": {encode_UserOutputSpec(obj.value, quoted, depth + 1)}}}'
+            return f'{{"user_output": {encode_UserOutputSpec(obj.value, texts, depth + 1)}}}'
         case "loss_output":
-            return f'{{"loss_output": {encode_LossOutputSpec(obj.value, quoted)}}}'
+            return f'{{"loss_output": {encode_LossOutputSpec(obj.value, texts)}}}'
         case "buffer_mutation":
             return (
-                f'{{"buffer_mutation": {encode_BufferMutationSpec(obj.value, quoted)}}}'
+                f'{{"buffer_mutation": {encode_BufferMutationSpec(obj.value, texts)}}}'
             )
         case "gradient_to_parameter":
-            return f'{{"gradient_to_parameter": {encode_GradientToParameterSpec(obj.value, quoted)}}}'
+            return f'{{"gradient_to_parameter": {encode_GradientToParameterSpec(obj.value, texts)}}}'
         case "gradient_to_user_input":
-            return f'{{"gradient_to_user_input": {encode_GradientToUserInputSpec(obj.value, quoted)}}}'
+            return f'{{"gradient_to_user_input": {encode_GradientToUserInputSpec(obj.value, texts)}}}'
         case "user_input_mutation":
-            return f'{{"user_input_mutation": {encode_UserInputMutationSpec(obj.value, quoted)}}}'
+            return f'{{"user_input_mutation": {encode_UserInputMutationSpec(obj.value, texts)}}}'
         case "token":
-            return f'{{"token": {encode_OutputTokenSpec(obj.value, quoted)}}}'
+            return f'{{"token": {encode_OutputTokenSpec(obj.value, texts)}}}'
         case "parameter_mutation":
-            return f'{{"parameter_mutation": {encode_ParameterMutationSpec(obj.value, quoted)}}}'
+            return f'{{"parameter_mutation": {encode_ParameterMutationSpec(obj.value, texts)}}}'
     raise KeyError
 
 
-def encode_OutputTokenSpec(
-    obj: t.OutputTokenSpec, quoted: Quoted, depth: int = 0
-) -> str:
+def encode_OutputTokenSpec(obj: t.OutputTokenSpec, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.OutputTokenSpec:
         raise TypeError
-    return f'{{"arg": {encode_TokenArgument(obj.arg, quoted)}}}'
+    return f'{{"arg": {encode_TokenArgument(obj.arg, texts)}}}'
 
 
 def encode_ParameterMutationSpec(
-    obj: t.ParameterMutationSpec, quoted: Quoted, depth: int = 0
+    obj: t.ParameterMutationSpec, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.ParameterMutationSpec:
         raise TypeError
     return (
-        f'{{"arg": {encode_TensorArgument(obj.arg, quoted)}'
-        f', "parameter_name": {quoted[obj.parameter_name]}}}'
+        f'{{"arg": {encode_TensorArgument(obj.arg, texts)}'
+        f', "parameter_name": {texts[obj.parameter_name]}}}'
     )
 
 
-def encode_PayloadConfig(obj: t.PayloadConfig, quoted: Quoted, depth: int = 0) -> str:
+def encode_PayloadConfig(obj: t.PayloadConfig, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.PayloadConfig:
         raise TypeError
-    config_json = join(
-        [
-            quoted[k] + ": " + encode_PayloadMeta(v, quoted)
-            for k, v in entries(obj.config)
-        ]
+    config_json = texts.join(
+        [texts[k] + ": " + encode_PayloadMeta(v, texts) for k, v in entries(obj.config)]
     )
     return f'{{"config": {{{config_json}}}}}'
 
 
-def encode_PayloadMeta(obj: t.PayloadMeta, quoted: Quoted, depth: int = 0) -> str:
+def encode_PayloadMeta(obj: t.PayloadMeta, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.PayloadMeta:
         raise TypeError
     tensor_meta_json = (
-        "null"
-        if obj.tensor_meta is None
-        else encode_TensorMeta(obj.tensor_meta, quoted)
+        "null" if obj.tensor_meta is None else encode_TensorMeta(obj.tensor_meta, texts)
     )
     return (
-        f'{{"path_name": {quoted[obj.path_name]}'
+        f'{{"path_name": {texts[obj.path_name]}'
         f', "is_param": {boolean_text(obj.is_param)}'
         f', "use_pickle": {boolean_text(obj.use_pickle)}'
         f', "tensor_meta": {tensor_meta_json}}}'
     )
 
 
-def encode_RangeConstraint(
-    obj: t.RangeConstraint, quoted: Quoted, depth: int = 0
-) -> str:
+def encode_RangeConstraint(obj: t.RangeConstraint, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.RangeConstraint:
         raise TypeError
     min_val_json = "null" if obj.min_val is None else integer_text(obj.min_val)
@@ -666,11 +663,11 @@ def encode_RangeConstraint(
     return f'{{"min_val": {min_val_json}' f', "max_val": {max_val_json}}}'
 
 
-def encode_ScalarType(obj: t.ScalarType, quoted: Quoted, depth: int = 0) -> str:
+def encode_ScalarType(obj: t.ScalarType, texts: Texts, depth: int = 0) -> str:
     return member_text(obj, t.ScalarType)
 
 
-def encode_SchemaVersion(obj: t.SchemaVersion, quoted: Quoted, depth: int = 0) -> str:
+def encode_SchemaVersion(obj: t.SchemaVersion, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.SchemaVersion:
         raise TypeError
     return (
@@ -679,38 +676,36 @@ def encode_SchemaVersion(obj: t.SchemaVersion, quoted: Quoted, depth: int = 0) -
     )
 
 
-def encode_SymBool(obj: t.SymBool, quoted: Quoted, depth: int = 0) -> str:
+def encode_SymBool(obj: t.SymBool, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.SymBool:
         raise TypeError
     match obj.type:
         case "as_expr":
-            return f'{{"as_expr": {encode_SymExpr(obj.value, quoted)}}}'
+            return f'{{"as_expr": {encode_SymExpr(obj.value, texts)}}}'
         case "as_bool":
             return f'{{"as_bool": {boolean_text(obj.value)}}}'
     raise KeyError
 
 
-def encode_SymBoolArgument(
-    obj: t.SymBoolArgument, quoted: Quoted, depth: int = 0
-) -> str:
+def encode_SymBoolArgument(obj: t.SymBoolArgument, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.SymBoolArgument:
         raise TypeError
     match obj.type:
         case "as_name":
-            return f'{{"as_name": {quoted[obj.value]}}}'
+            return f'{{"as_name": {texts[obj.value]}}}'
         case "as_bool":
             return f'{{"as_bool": {boolean_text(obj.value)}}}'
     raise KeyError
 
 
-def encode_SymExpr(obj: t.SymExpr, quoted: Quoted, depth: int = 0) -> str:
+def encode_SymExpr(obj: t.SymExpr, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.SymExpr:
         raise TypeError
-    hint_json = "null" if obj.hint is None else encode_SymExprHint(obj.hint, quoted)
-    return f'{{"expr_str": {quoted[obj.expr_str]}' f', "hint": {hint_json}}}'
+    hint_json = "null" if obj.hint is None else encode_SymExprHint(obj.hint, texts)
+    return f'{{"expr_str": {texts[obj.expr_str]}' f', "hint": {hint_json}}}'
 
 
-def encode_SymExprHint(obj: t.SymExprHint, quoted: Quoted, depth: int = 0) -> str:
+def encode_SymExprHint(obj: t.SymExprHint, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.SymExprHint:
         raise TypeError
     match obj.type:
@@ -723,101 +718,101 @@ def encode_SymExprHint(obj: t.SymExprHint, quoted: Quoted, depth: int = 0) -> st
     raise KeyError
 
 
-def encode_SymFloat(obj: t.SymFloat, quoted: Quoted, depth: int = 0) -> str:
+def encode_SymFloat(obj: t.SymFloat, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.SymFloat:
         raise TypeError
     match obj.type:
         case "as_expr":
-            return f'{{"as_expr": {encode_SymExpr(obj.value, quoted)}}}'
+            return f'{{"as_expr": {encode_SymExpr(obj.value, texts)}}}'
         case "as_float":
             return f'{{"as_float": {number_text(obj.value)}}}'
     raise KeyError
 
 
 def encode_SymFloatArgument(
-    obj: t.SymFloatArgument, quoted: Quoted, depth: int = 0
+    obj: t.SymFloatArgument, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.SymFloatArgument:
         raise TypeError
     match obj.type:
         case "as_name":
-            return f'{{"as_name": {quoted[obj.value]}}}'
+            return f'{{"as_name": {texts[obj.value]}}}'
         case "as_float":
             return f'{{"as_float": {number_text(obj.value)}}}'
     raise KeyError
 
 
-def encode_SymInt(obj: t.SymInt, quoted: Quoted, depth: int = 0) -> str:
+def encode_SymInt(obj: t.SymInt, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.SymInt:
         raise TypeError
     match obj.type:
         case "as_expr":
-            return f'{{"as_expr": {encode_SymExpr(obj.value, quoted)}}}'
+            return f'{{"as_expr": {encode_SymExpr(obj.value, texts)}}}'
         case "as_int":
             return f'{{"as_int": {integer_text(obj.value)}}}'
     raise KeyError
 
 
-def encode_SymIntArgument(obj: t.SymIntArgument, quoted: Quoted, depth: int = 0) -> str:
+def encode_SymIntArgument(obj: t.SymIntArgument, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.SymIntArgument:
         raise TypeError
     match obj.type:
         case "as_name":
-            return f'{{"as_name": {quoted[obj.value]}}}'
+            return f'{{"as_name": {texts[obj.value]}}}'
         case "as_int":
             return f'{{"as_int": {integer_text(obj.value)}}}'
     raise KeyError
 
 
-def encode_TensorArgument(obj: t.TensorArgument, quoted: Quoted, depth: int = 0) -> str:
+def encode_TensorArgument(obj: t.TensorArgument, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.TensorArgument:
         raise TypeError
-    return f'{{"name": {quoted[obj.name]}}}'
+    return f'{{"name": {texts[obj.name]}}}'
 
 
-def encode_TensorMeta(obj: t.TensorMeta, quoted: Quoted, depth: int = 0) -> str:
+def encode_TensorMeta(obj: t.TensorMeta, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.TensorMeta:
         raise TypeError
-    sizes_json = join([encode_SymInt(v, quoted) for v in array(obj.sizes)])
-    strides_json = join([encode_SymInt(v, quoted) for v in array(obj.strides)])
+    sizes_json = texts.join([encode_SymInt(v, texts) for v in array(obj.sizes)])
+    strides_json = texts.join([encode_SymInt(v, texts) for v in array(obj.strides)])
     return (
         f'{{"dtype": {member_text(obj.dtype, t.ScalarType)}'
         f', "sizes": [{sizes_json}]'
         f', "requires_grad": {boolean_text(obj.requires_grad)}'
-        f', "device": {encode_Device(obj.device, quoted)}'
+        f', "device": {encode_Device(obj.device, texts)}'
         f', "strides": [{strides_json}]'
-        f', "storage_offset": {encode_SymInt(obj.storage_offset, quoted)}'
+        f', "storage_offset": {encode_SymInt(obj.storage_offset, texts)}'
         f', "layout": {member_text(obj.layout, t.Layout)}}}'
     )
 
 
-def encode_TokenArgument(obj: t.TokenArgument, quoted: Quoted, depth: int = 0) -> str:
+def encode_TokenArgument(obj: t.TokenArgument, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.TokenArgument:
         raise TypeError
-    return f'{{"name": {quoted[obj.name]}}}'
+    return f'{{"name": {texts[obj.name]}}}'
 
 
 def encode_UserInputMutationSpec(
-    obj: t.UserInputMutationSpec, quoted: Quoted, depth: int = 0
+    obj: t.UserInputMutationSpec, texts: Texts, depth: int = 0
 ) -> str:
     if type(obj) is not t.UserInputMutationSpec:
         raise TypeError
     return (
-        f'{{"arg": {encode_TensorArgument(obj.arg, quoted)}'
-        f', "user_input_name": {quoted[obj.user_input_name]}}}'
+        f'{{"arg": {encode_TensorArgument(obj.arg, texts)}'
+        f', "user_input_name": {texts[obj.user_input_name]}}}'
     )
 
 
-def encode_UserInputSpec(obj: t.UserInputSpec, quoted: Quoted, depth: int = 0) -> str:
+def encode_UserInputSpec(obj: t.UserInputSpec, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.UserInputSpec or depth > SHALLOW:
         raise TypeError
-    return f'{{"arg": {encode_Argument(obj.arg, quoted, depth + 1)}}}'
+    return f'{{"arg": {encode_Argument(obj.arg, texts, depth + 1)}}}'
 
 
-def encode_UserOutputSpec(obj: t.UserOutputSpec, quoted: Quoted, depth: int = 0) -> str:
+def encode_UserOutputSpec(obj: t.UserOutputSpec, texts: Texts, depth: int = 0) -> str:
     if type(obj) is not t.UserOutputSpec or depth > SHALLOW:
         raise TypeError
-    return f'{{"arg": {encode_Argument(obj.arg, quoted, depth + 1)}}}'
+    return f'{{"arg": {encode_Argument(obj.arg, texts, depth + 1)}}}'
 
 
 ENCODERS: dict[type, Encoder] = {

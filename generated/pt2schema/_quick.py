@@ -8,9 +8,9 @@ that is the work of `_careful`, which runs after any of `MISFITS`.
 import json
 import math
 from collections.abc import Callable
-from json.encoder import encode_basestring_ascii
 from typing import Any
 
+from ._output import Texts
 from ._text import MAX_DEPTH
 
 SHALLOW = MAX_DEPTH - 64
@@ -39,18 +39,8 @@ class Strings(dict[str, str]):
         return value
 
 
-class Quoted(dict[str, str]):
-    """Looking a string up gives its JSON, which is worked out only once."""
-
-    __slots__ = ()
-
-    def __missing__(self, value: str) -> str:
-        text = self[value] = encode_basestring_ascii(value)
-        return text
-
-
 Decoder = Callable[[Any, Strings, int], Any]
-Encoder = Callable[[Any, Quoted, int], str]
+Encoder = Callable[[Any, Texts, int], str]
 
 
 def completed(tree: Any, size: int, defaults: dict[str, Any]) -> dict[str, Any]:

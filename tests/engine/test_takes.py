@@ -12,6 +12,7 @@ import pt2schema as s
 from pt2schema._codec import Codec
 from pt2schema._decoders import DECODERS
 from pt2schema._encoders import ENCODERS
+from pt2schema._output import Texts
 from pt2schema._pieces import Pieces
 from pt2schema._tables import TABLES, TABLES_VERSION
 from pt2schema._text import as_text
@@ -123,6 +124,16 @@ def test_more_strings_than_it_remembers(engine):
     value = engine.loads(data, s.Argument)
     assert value.as_strings == words
     assert engine.dumps(value, s.Argument) == data
+
+
+@pytest.mark.parametrize("count", [127, 128, 129, 256, 300])
+def test_long_collections_inside_each_other(engine, count):
+    """Python's encoder sets these aside behind a mark, which a string may hold too."""
+    inner = {"as_int_lists": [list(range(count))] * count}
+    entries = {f"\0{i}\0": {"as_strings": ["\0"] * count} for i in range(count)}
+    data = json.dumps({"as_string_to_argument": {**entries, "k": inner}}).encode()
+    value, texts = assert_taken(engine, data, s.Argument), Texts()
+    assert texts.finished(ENCODERS[s.Argument](value, texts, 1)) == data
 
 
 def test_a_default_is_never_shared(engine):

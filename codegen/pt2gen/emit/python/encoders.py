@@ -64,7 +64,7 @@ def encoders_context(schema: Schema, names: Names) -> dict[str, object]:
 
 class _Encoders(CodecModule):
     def encoder(self, definition: Definition) -> Encoder:
-        self.use("Quoted")
+        self.use("Texts", "._output")
         if definition.kind == "enum":
             self.use("member_text")
         steps = [self.step(definition, field) for field in definition.fields]
@@ -99,16 +99,16 @@ class _Encoders(CodecModule):
             case Wrapped("list", inner):
                 each = self.piece(item, inner, level + 1).whole()
                 return _Piece(
-                    f"join([{each} for {item} in {self.use('array')}({source})])",
+                    f"texts.join([{each} for {item} in {self.use('array')}({source})])",
                     "[",
                     "]",
                 )
             case Wrapped(_, inner):
                 each = self.piece(item, inner, level + 1).whole()
                 each = f"({each})" if is_optional(inner) else each
-                pair = f'quoted[{key}] + ": " + {each}'
+                pair = f'texts[{key}] + ": " + {each}'
                 return _Piece(
-                    f"join([{pair} for {key}, {item} in {self.use('entries')}({source})])",
+                    f"texts.join([{pair} for {key}, {item} in {self.use('entries')}({source})])",
                     "{",
                     "}",
                 )
@@ -117,12 +117,12 @@ class _Encoders(CodecModule):
             case Named(name):
                 depth = self.depth_argument(name, level)
                 return _Piece(
-                    f"encode_{self.names.types[name]}({source}, quoted{depth})"
+                    f"encode_{self.names.types[name]}({source}, texts{depth})"
                 )
             case Primitive("str"):
-                return _Piece(f"quoted[{source}]")
+                return _Piece(f"texts[{source}]")
             case Primitive("bytes"):
-                return _Piece(f"quoted[bytes.decode({source})]")
+                return _Piece(f"texts[bytes.decode({source})]")
             case Primitive("json"):
                 return _Piece(f"{self.use('dumps', 'json')}({source})")
             case Primitive(name):
