@@ -130,7 +130,15 @@ def test_an_implied_guard_is_dropped(guard):
 )
 def test_any_other_guard_is_refused(guard, low):
     message = refusal(guarded(guard, low).archive(), "2.8")
-    assert message.endswith("which the shapes do not imply, first in torch 2.9")
+    assert "which the shapes do not imply, first in torch 2.9" in message
+    assert "--strip-sample-inputs" in message
+
+
+def test_a_guard_that_never_ran_is_dropped_and_named():
+    changed = guarded(f"{X} % 2 == 0")
+    changed.put("sample_inputs/model.pt", b"")
+    _, notes = convert(changed.archive(), "2.8")
+    assert any("% 2 == 0" in note and "does not run" in note for note in notes)
 
 
 TERMS = st.recursive(

@@ -56,6 +56,15 @@ def test_executorch_runs_what_torch_saved(case):
     assert_runs(executorch_load(convert(source, "executorch-1.4")[0]), source)
 
 
+def test_executorch_loads_a_program_with_a_preserved_signature():
+    new = Tampered("mlp")
+    root, inner = new.module["module_call_graph"][:2]
+    inner["signature"] = root["signature"] | {"inputs": new.graph["inputs"][-1:]}
+    data, notes = convert(new.archive(), "executorch-1.4")
+    assert "dropped the preserved call signatures of submodules" in notes
+    assert_runs(executorch_load(data), fixture("2.13", "mlp"))
+
+
 def test_executorch_still_checks_a_relation():
     data, _ = convert(fixture("2.13", "derived_dim"), "executorch-1.4")
     with pytest.raises(RuntimeError, match="to be equal to 5"):

@@ -1,11 +1,11 @@
 """Lifting a program of any release to the head's types."""
 
 import contextlib
-import gc
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import pt2schema
+from pt2kit.collector import collector_paused
 from pt2kit.errors import FormatError
 from pt2kit.migrate.detection import Stamp, detect_release, parse, read_stamp, stamp_of
 from pt2kit.migrate.draft import Draft, Json
@@ -15,7 +15,6 @@ from pt2kit.migrate.steps import steps_above
 from pt2kit.migrate.steps.embedded import Embedded, embedded_in
 from pt2kit.migrate.steps.torch_2_3 import without_null_variants
 
-_T = TypeVar("_T")
 Describe = Callable[[bytes], pt2schema.TensorMeta]
 # What a step raises when a part of the tree is missing or of another type.
 _MISSHAPEN = LookupError, TypeError, AttributeError, ValueError
@@ -40,11 +39,10 @@ def read_program(
     cls = pt2schema.ExportedProgram
     try:
         if steps_above(stamp.version, stamp.is_executorch):
-            return _uncollected(
-                lambda: pt2schema.from_dict(
+            with collector_paused():
+                return pt2schema.from_dict(
                     cls, _lifted(data, stamp, describe), unknown=policy
                 )
-            )
         program = pt2schema.loads(data, cls, unknown=policy)
     except pt2schema.DecodeError as error:
         raise FormatError(str(error)) from None
@@ -93,7 +91,8 @@ def embedded_payloads(data: bytes) -> Embedded:
     """The tensors and objects inside a program of torch 2.1. Later ones hold none."""
     if read_stamp(data).version[0] > 1:
         return Embedded({}, {})
-    return _uncollected(lambda: _embedded(parse(data)))
+    with collector_paused():
+        return _embedded(parse(data))
 
 
 def _embedded(tree: Json) -> Embedded:
@@ -110,14 +109,3 @@ def _expecting_schema(stamp: Stamp) -> Iterator[None]:
         cause = f"{error} is missing" if missing else "a value has another type"
         version = dotted(stamp.version)
         raise FormatError(f"$: not a program of schema {version}: {cause}") from None
-
-
-def _uncollected(work: Callable[[], _T]) -> _T:
-    """A tree has no cycles, so collecting while it grows finds nothing."""
-    if not gc.isenabled():
-        return work()
-    gc.disable()
-    try:
-        return work()
-    finally:
-        gc.enable()

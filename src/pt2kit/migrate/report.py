@@ -3,7 +3,7 @@
 from collections import Counter
 
 from pt2kit.errors import ConversionError
-from pt2kit.migrate.releases import Release
+from pt2kit.migrate.releases import Release, dotted
 
 MAX_REFUSALS_SHOWN = 10
 
@@ -16,6 +16,7 @@ class Report:
         self._notes: dict[str, None] = {}
         self._refusals: dict[str, tuple[str, str]] = {}
         self._counts: Counter[str] = Counter()
+        self.advice = ""  # what the user can do about a refusal
 
     @property
     def notes(self) -> list[str]:
@@ -26,6 +27,8 @@ class Report:
 
     def too_new(self, place: str, feature: str, first: Release | None) -> None:
         reason = f"first in {first.title}" if first else "which no release has"
+        if first and first.family == "executorch" != self.target.family:
+            reason = f"only in ExecuTorch, from {dotted(first.number)}"
         self.refuse(place, feature, reason)
 
     def refuse(self, place: str, feature: str, reason: str) -> None:
@@ -42,6 +45,7 @@ class Report:
             return
         if (hidden := len(lines) - MAX_REFUSALS_SHOWN) > 0:
             lines[MAX_REFUSALS_SHOWN:] = [f"and {hidden} more"]
+        lines += [self.advice] if self.advice else []
         listing = f" {lines[0]}" if len(lines) == 1 else "\n  ".join(["", *lines])
         raise ConversionError(f"cannot convert to {self.target.title}:{listing}")
 

@@ -23,6 +23,10 @@ from pt2kit.syntax.guards import (
 from pt2kit.syntax.terms import excerpt
 
 _FIRST_WITH_GUARDS = parse_release("2.9")
+_ADVICE = (
+    "export with ranges that rule those sizes out, such as Dim('n', min=8); or give "
+    "up the check with `pt2kit edit --strip-sample-inputs --to RELEASE`"
+)
 
 
 def carry_input_checks(
@@ -31,7 +35,7 @@ def carry_input_checks(
     """Move the checks to where the target looks. False if sample inputs must go."""
     target = report.target
     if target.base < _FIRST_WITH_GUARDS.base:
-        _drop_guards(program, report)
+        _drop_guards(program, report, has_samples)
         # ExecuTorch has no guard code, yet runs on a torch that relies on it.
         gains_risk = target.family == "executorch" and source.family == "torch"
         keeps = not (gains_risk and has_samples and _relations(Inputs(program)) != [])
@@ -68,11 +72,20 @@ def unimplied_guards(program: s.ExportedProgram) -> list[str]:
     return [text for text in program.guards_code if not is_implied(text)]
 
 
-def _drop_guards(program: s.ExportedProgram, report: Report) -> None:
-    for text in unimplied_guards(program):
-        feature = f"the guard {excerpt(text)}, which the shapes do not imply"
-        report.too_new("the inputs", feature, _FIRST_WITH_GUARDS)
-    if program.guards_code:
+def _drop_guards(program: s.ExportedProgram, report: Report, has_samples: bool) -> None:
+    unimplied = unimplied_guards(program)
+    if unimplied and has_samples:
+        report.advice = _ADVICE
+        for text in unimplied:
+            feature = f"the guard {excerpt(text)}, which the shapes do not imply"
+            report.too_new("the inputs", feature, _FIRST_WITH_GUARDS)
+    elif unimplied:
+        for text in unimplied:
+            report.note(
+                f"dropped the guard {excerpt(text)}, which torch does not run without "
+                "sample inputs"
+            )
+    elif program.guards_code:
         report.note("dropped guard code that the shapes of the inputs imply")
     program.guards_code = []
 

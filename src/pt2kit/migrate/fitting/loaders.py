@@ -44,10 +44,20 @@ def check_loadable(
             _note_import(node, report)
             if len(node.outputs) == 1:
                 _check_only_result(node, report)
-    if report.target.family == "torch":
+    if report.target.family == "executorch":
+        _drop_inner_signatures(program, report)
+    else:
         for dialect in _EXECUTORCH_DIALECTS.intersection(program.verifiers):
             feature = f"the dialect {dialect}"
             report.too_new("the program", feature, EXECUTORCH_RELEASES[0])
+
+
+def _drop_inner_signatures(program: s.ExportedProgram, report: Report) -> None:
+    """`exir.load` checks them against an empty graph. Only `unflatten` reads them."""
+    for entry in program.graph_module.module_call_graph:
+        if entry.fqn and entry.signature:
+            entry.signature = None
+            report.note("dropped the preserved call signatures of submodules")
 
 
 def _check_only_result(node: s.Node, report: Report) -> None:
