@@ -8,6 +8,7 @@ import pt2kit
 from pt2kit import graph, migrate
 from pt2kit.migrate.fitting import catalog, in_place
 from tests.compare.building import Builder
+from tests.migrate.neutral import neutralize
 from tests.paths import SHARED, case_id, shared_files
 
 WRITABLE = [release for release in migrate.RELEASES if release.writable]
@@ -16,7 +17,7 @@ FOLDERS = sorted({path.parent for path in shared_files("corpus/*-*/*.pt2")})
 
 def assert_neutral(program):
     before = graph.digest_listing(program, graph_only=True)
-    migrate.neutralize(program)
+    neutralize(program)
     assert graph.digest_listing(program, graph_only=True) == before
 
 

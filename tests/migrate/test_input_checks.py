@@ -11,6 +11,7 @@ import pt2kit
 from pt2kit import migrate
 from pt2kit.syntax.guards import evaluate_guard, parse_guard
 from tests.graph.tampering import Tampered
+from tests.migrate.neutral import neutralize
 from tests.migrate.support import convert, fixture, lifted, refusal, written
 
 X, Y = "L['x'].size()[0]", "L['y'].size()[0]"
@@ -165,6 +166,6 @@ OPEN_RANGE = json.dumps(guarded("").program).encode()
 def test_a_guard_is_never_dropped_if_some_size_fails_it(left, sign, right):
     program = migrate.read_program(OPEN_RANGE)
     program.guards_code = guards = [f"{left} {sign} {right}"]
-    migrate.neutralize(program)
+    neutralize(program)
     if not program.guards_code:
         assert all(holds(guards, x, x + 1) for x in (*range(4, 40), 10**6))

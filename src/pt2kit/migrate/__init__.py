@@ -5,7 +5,6 @@ loader asks for, then runs the steps down, then checks `conformance` to its sche
 """
 
 from pt2kit.migrate.detection import detect_release, read_stamp
-from pt2kit.migrate.neutral import neutralize
 from pt2kit.migrate.reading import embedded_payloads, lift, read_program
 from pt2kit.migrate.releases import LATEST, RELEASES, Release, parse_release
 from pt2kit.migrate.steps.embedded import Embedded
@@ -20,7 +19,6 @@ __all__ = [
     "detect_release",
     "embedded_payloads",
     "lift",
-    "neutralize",
     "parse_release",
     "read_program",
     "read_stamp",
