@@ -50,6 +50,7 @@ def command(
 
     FILE is a .pt2 archive of any release, or a program's JSON.
     """
+    check_not_input(output or "-", file)
     if (output or "").lower().endswith((".svg", ".png", ".pdf", ".jpg", ".pt2")):
         raise click.UsageError(
             "view writes HTML or DOT; for an image, pass --format dot to Graphviz's dot"
@@ -61,7 +62,6 @@ def command(
     if browse and (format != "html" or output == "-"):
         raise click.UsageError("--open needs a page that is written to a file")
     output = output or ("-" if format == "dot" else _default_page(file))
-    check_not_input(output, file)
     data = view(file, program, format=format, depth=depth).encode()
     if output == "-":
         click.echo(data, nl=False)
