@@ -44,5 +44,16 @@ def build(folder: Path, extra_flags: Sequence[str] = ()) -> Path:
     return target
 
 
+def main(arguments: Sequence[str]) -> None:
+    if not arguments or arguments[0].startswith("-"):
+        sys.exit("usage: python engine/build.py DIR [COMPILER OPTIONS]")
+    try:
+        print(build(Path(arguments[0]), arguments[1:]))
+    except OSError as error:
+        sys.exit(f"error: cannot build ({error}); it needs a C compiler, or CC set")
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"error: {error.cmd[0]} failed with status {error.returncode}")
+
+
 if __name__ == "__main__":
-    print(build(Path(sys.argv[1]), sys.argv[2:]))
+    main(sys.argv[1:])

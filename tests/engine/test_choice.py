@@ -52,6 +52,15 @@ def test_the_engine_refuses_tables_of_another_version(extension):
         extension.compile(99, TABLES, CYCLIC, s.MAX_DEPTH)
 
 
+@pytest.mark.parametrize(
+    ("compiler", "cause"), [("no-such-cc", "needs a C compiler"), ("false", "failed")]
+)
+def test_a_build_by_hand_says_why_it_failed(tmp_path, monkeypatch, compiler, cause):
+    monkeypatch.setenv("CC", compiler)
+    with pytest.raises(SystemExit, match=cause):
+        BUILD["main"]([str(tmp_path)])
+
+
 @dataclasses.dataclass
 class WithDict:
     name: str = ""
