@@ -1,4 +1,4 @@
-"""`pt2kit inspect` and `validate` as whole processes, against `torch.export.load`.
+"""`pt2kit inspect`, `validate` and `convert` as whole processes, against `torch.export.load`.
 
 Our time is the least of five runs of the installed command: the interpreter's start,
 imports, the read and the printing. torch's is one call of `torch.export.load` in a
@@ -12,7 +12,14 @@ from benchmarks import harness
 from benchmarks.harness import LARGEST, Row, milliseconds
 
 RUNS = 5
-COMMANDS = ("inspect", "inspect --json", "inspect --graph", "validate")
+COMMANDS = (
+    "inspect",
+    "inspect --json",
+    "inspect --graph",
+    "validate",
+    "convert --to 2.6",
+    "convert --to latest",
+)
 
 
 def torch_load_seconds(path: str) -> float:
@@ -28,10 +35,12 @@ def run() -> Iterable[Row]:
     theirs = harness.in_own_process(torch_load_seconds, path)
     for words in COMMANDS:
         call = [harness.command("pt2kit"), *words.split(), path]
+        call += [harness.scratch() / "converted.pt2"] * words.startswith("convert")
         ours = harness.process_seconds([str(word) for word in call], RUNS)
         yield Row(
             f"`pt2kit {words}` on {LARGEST}, against `torch.export.load`",
             theirs / ours,
             f"{milliseconds(ours)} against {milliseconds(theirs)}",
             at_least=20 if words == "inspect" else None,
+            headline="Inspect (against load)" if words == "inspect" else "",
         )

@@ -20,6 +20,7 @@ from benchmarks.suites.codec import ENGINES
 from pt2kit import migrate
 from pt2kit.migrate.draft import Draft, Json
 from pt2kit.migrate.history import schema_of
+from pt2kit.migrate.writing import write_program
 
 RUNS = 5
 METADATA_OF_2_1 = "stack_trace", "nn_module_stack"
@@ -31,7 +32,7 @@ def converted(release: str) -> bytes:
     for node in program.graph_module.graph.nodes:
         kept = node.metadata.keys() & METADATA_OF_2_1
         node.metadata = {key: node.metadata[key] for key in sorted(kept)}
-    return migrate.write_program(program, migrate.parse_release(release), source).data
+    return write_program(program, migrate.parse_release(release), source).data
 
 
 def as_torch_2_1(data: bytes) -> bytes:

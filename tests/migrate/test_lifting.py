@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import pt2kit
 import pt2schema as s
 from pt2kit import graph, migrate
+from pt2kit.migrate.writing import write_program
 from tests.graph.tampering import Tampered
 from tests.migrate.support import (
     TORCH_FIXTURES,
@@ -242,7 +243,7 @@ def test_damage_anywhere_is_a_refusal_or_harmless(path, random):
     target = random.choice([r for r in migrate.RELEASES if r.writable])
     try:
         program = migrate.read_program(data)
-        result = migrate.write_program(program, target, migrate.detect_release(data))
+        result = write_program(program, target, migrate.detect_release(data))
     except pt2kit.Error:
         return
     assert migrate.detect_release(result.data) == target

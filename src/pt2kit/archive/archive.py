@@ -21,7 +21,6 @@ from pt2kit.archive.samples import SampleInputs, read_samples, write_samples
 from pt2kit.archive.slot import Slot
 from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.writing.output import Target, write_stream
-from pt2kit.archive.writing.plan import Plan, Request
 from pt2kit.errors import Error
 from pt2schema import ExportedProgram
 
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from pt2kit.archive.delegates.delegate import Delegate
+    from pt2kit.archive.writing.plan import Plan
 
 
 def open(source: Source, *, copy_on_write: bool = False) -> "Archive":
@@ -293,7 +293,10 @@ class Archive:
 
     def _plan(
         self, release: str | migrate.Release | None = None, drop_unknown: bool = False
-    ) -> Plan:
+    ) -> "Plan":
+        # Late: the code that writes would slow the start of every read.
+        from pt2kit.archive.writing.plan import Plan, Request
+
         unknown = self._file.unknown_members() if self._file else {}
         kept = {
             n: blob for n, blob in unknown.items() if n not in self._removed_members

@@ -1,5 +1,6 @@
 """The `pt2kit` command. Each subcommand is the `command` of the module of its name."""
 
+import gc
 import importlib
 import io
 import sys
@@ -70,4 +71,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A name from a file may hold what the terminal's encoding lacks.
             stream.reconfigure(errors="backslashreplace")
+    # A program is many objects and no cycles, so frequent collections only cost time.
+    gc.set_threshold(1_000_000)
     cli.main(arguments, prog_name="pt2kit")

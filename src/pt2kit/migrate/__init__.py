@@ -2,25 +2,23 @@
 
 Reading runs the `steps` up, as JSON. Writing first does the `fitting` that the target's
 loader asks for, then runs the steps down, then checks `conformance` to its schema.
+That is `writing.write_program`, which a read never has to import.
 """
 
 from pt2kit.migrate.detection import detect_release, read_stamp
 from pt2kit.migrate.reading import embedded_payloads, lift, read_program
 from pt2kit.migrate.releases import LATEST, RELEASES, Release, parse_release
 from pt2kit.migrate.steps.embedded import Embedded
-from pt2kit.migrate.writing import Written, write_program
 
 __all__ = [
     "LATEST",
     "RELEASES",
     "Embedded",
     "Release",
-    "Written",
     "detect_release",
     "embedded_payloads",
     "lift",
     "parse_release",
     "read_program",
     "read_stamp",
-    "write_program",
 ]

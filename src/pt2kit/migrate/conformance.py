@@ -4,6 +4,7 @@ A field that the target lacks is dropped if it has its default, or is listed her
 metadata. Anything else that the target lacks is refused by name.
 """
 
+import functools
 import json
 import math
 from collections.abc import Iterator
@@ -46,6 +47,7 @@ _FEATURES = {
 }
 _NON_FINITE = {"Infinity": math.inf, "-Infinity": -math.inf, "NaN": math.nan}
 _PLAIN = {"int", "bool", "str", "bytes", "unit"}
+_parsed = functools.cache(json.loads)
 
 
 def conform(tree: Json, report: Report) -> Json:
@@ -63,6 +65,7 @@ class _Conformance:
         if self.target.base >= (2, 7):
             self.bare_floats = {} if self.target.base >= (2, 9) else {"NaN": math.nan}
         self.places: list[tuple[str, Any]] = []
+        self.tensor_metas: dict[str, Json] = {}
 
     def value(self, value: Any, kind: Type) -> Any:
         form = kind[0]
@@ -74,13 +77,13 @@ class _Conformance:
             return self.value(value, kind[1])
         if form == "list":
             return [self.value(item, kind[1]) for item in value]
+        if form == "dict" and kind[1][0] in _PLAIN:
+            return value
         if form == "dict":
             return {key: self.entry(key, item, kind[1]) for key, item in value.items()}
         return self.bare_floats.get(value, value)
 
     def entry(self, key: str, value: Any, kind: Type) -> Any:
-        if kind[0] in _PLAIN:
-            return value
         with self.inside("value", key):
             return self.value(value, kind)
 
@@ -89,6 +92,8 @@ class _Conformance:
             return self.member(value, name)
         if name == "SchemaVersion":
             return dict(zip(value, self.target.schema_version, strict=True))
+        if name == "TensorMeta":
+            return self.tensor_meta(value)
         if name not in ("Node", "InputSpec", "OutputSpec"):
             return self.fields(value, name)
         with self.inside(name, value):
@@ -96,6 +101,15 @@ class _Conformance:
             if value.get("target") == DELEGATE_CALL:
                 self.delegate(conformed["inputs"][0]["arg"])
             return conformed
+
+    def tensor_meta(self, value: Json) -> Json:
+        """A program repeats a few dozen of these thousands of times."""
+        key = repr(value)
+        if (
+            key not in self.tensor_metas or self.report.has_refusals
+        ):  # which count places
+            self.tensor_metas[key] = self.fields(value, "TensorMeta")
+        return self.tensor_metas[key]
 
     def fields(self, value: Json, name: str) -> Json:
         known = self.schema[name].fields
@@ -113,7 +127,7 @@ class _Conformance:
 
     def lacking(self, name: str, key: str, value: Any) -> None:
         field = newest_field(name, key)
-        if field and field.default and value in (json.loads(field.default), []):
+        if field and field.default and value in (_parsed(field.default), []):
             return
         if (name, key) in _METADATA:
             self.report.note(f"dropped {_METADATA[name, key]}")

@@ -22,6 +22,10 @@ class Report:
     def notes(self) -> list[str]:
         return list(self._notes)
 
+    @property
+    def has_refusals(self) -> bool:
+        return bool(self._refusals)
+
     def note(self, text: str) -> None:
         self._notes[text] = None
 

@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 import pt2schema
+from pt2kit.collector import collector_paused
 from pt2kit.errors import ConversionError, FormatError
 from pt2kit.migrate.conformance import conform
 from pt2kit.migrate.detection import Stamp, nearest_release, release_number
@@ -41,7 +42,8 @@ def write_program(
         fit(program, source, report)
         keeps_samples = carry_input_checks(program, source, report, has_sample_inputs)
         _stamp(program, source, report)
-        data = _encoded(program, report)
+        with collector_paused():
+            data = _encoded(program, report)
     except pt2schema.DecodeError as error:
         raise FormatError(str(error)) from None
     report.raise_refusals()
@@ -70,4 +72,4 @@ def _encoded(program: pt2schema.ExportedProgram, report: Report) -> bytes:
     for step in reversed(steps):
         assert step.down, "only the formats that nothing writes have no way down"
         step.down(draft, report)
-    return json.dumps(conform(draft.tree, report)).encode()
+    return json.dumps(conform(draft.tree, report), check_circular=False).encode()

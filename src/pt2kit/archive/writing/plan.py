@@ -21,6 +21,7 @@ from pt2kit.archive.writing.portability import portable_samples, portable_values
 from pt2kit.archive.writing.raw_writer import RawWriter
 from pt2kit.archive.writing.review import is_text, review_values, review_zeros
 from pt2kit.errors import ConversionError, Error, FormatWarning
+from pt2kit.migrate.writing import write_program
 from pt2schema import ExportedProgram
 
 
@@ -120,7 +121,7 @@ class Plan:
         slot = slot.placed(find_homes(program))
         self._review(name, slot, program)
         has_samples = bool(slot.samples and slot.samples.size)
-        written = migrate.write_program(
+        written = write_program(
             program, self._target, source, has_sample_inputs=has_samples
         )
         self.notes += written.notes

@@ -1,5 +1,6 @@
 """Each value of a graph is defined once, before its use, and has metadata."""
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -21,7 +22,8 @@ def check_values(graph: s.Graph, path: str) -> Iterator[Finding]:
         place = f"{path}.nodes[{position}]"
         yield from _check_node_names(node, place)
         for index, item in enumerate(node.inputs):
-            yield from scope.read(item.arg, f"{place}.inputs[{index}].arg")
+            if not scope.is_plainly_sound(item.arg):
+                yield from scope.read(item.arg, f"{place}.inputs[{index}].arg")
         for index, argument in enumerate(node.outputs):
             yield from scope.define(argument, f"{place}.outputs[{index}]")
         if whole := list_name(node):
@@ -42,7 +44,16 @@ class _Scope:
     def __init__(self, graph: s.Graph) -> None:
         self.graph = graph
         self.kinds: dict[str, str] = {}
-        self.outputs = {name for node in graph.nodes for name in defined_names(node)}
+
+    @functools.cached_property
+    def outputs(self) -> set[str]:
+        return {name for node in self.graph.nodes for name in defined_names(node)}
+
+    def is_plainly_sound(self, argument: s.Argument) -> bool:
+        """The usual cases, told without building a path or a list of references."""
+        if argument.type == "as_tensor":
+            return self.kinds.get(argument.value.name) == "tensor"
+        return argument.type in ("as_int", "as_ints", "as_float", "as_bool", "as_none")
 
     def define(self, argument: s.Argument, path: str) -> Iterator[Finding]:
         for ref in argument_refs(argument):
