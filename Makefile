@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TORCH_BIN := .venv-torch/bin
+MARKS ?= torch or shared or slow
 INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
 
 .PHONY: regen check freeze test test-full lint bench fuzz releases live
@@ -18,7 +19,7 @@ test: .venv/ready  ## The tests that need neither torch nor ../shared
 	$(BIN)/pytest -q -n auto
 
 test-full: .venv-torch/ready  ## The other tests; a missing torch or ../shared fails them
-	$(TORCH_BIN)/pytest -q -n auto -m "torch or shared or slow"
+	$(TORCH_BIN)/pytest -q -n auto -m "$(MARKS)"
 
 lint: .venv-torch/ready
 	$(TORCH_BIN)/black --check -q --diff .
