@@ -1,12 +1,14 @@
 """`save`, `load`, `from_torch` and `to_torch`, as a user of torch's own would call them."""
 
 import gc
+import gzip
 import inspect
 import io
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
@@ -128,7 +130,19 @@ def module_paths(program):
 
 @pytest.mark.parametrize(
     "name",
-    ["a,b;c", "größe", "f(x", "a]", "%2C", "__x__", "a b", "it's", 'a"b', "a\\b"],
+    [
+        "a,b;c",
+        "größe",
+        "f(x",
+        "a]",
+        "%2C",
+        "__x__",
+        r"\sigma(x)",
+        "a b",
+        "it's",
+        'a"b',
+        "a\\b",
+    ],
 )
 def test_any_module_name_round_trips_and_torch_loads_it(name):
     program = with_layer(name)
@@ -234,3 +248,32 @@ def test_torchs_serde_is_never_called():
         sys.setprofile(None)
     assert any("deserialize" in name for name in files)
     assert not [name for name in files if "serde" in name or "pt2_archive" in name]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"opset_version": 17},
+        {"opset_version": {"aten": "10"}},
+        {"extra_files": ["a"]},
+        {"extra_files": {"a": {}}},
+    ],
+)
+def test_a_callers_mistake_in_saving_names_the_argument(mlp, options):
+    with pytest.raises(TypeError, match=next(iter(options))):
+        saved(mlp, **options)
+
+
+def test_a_callers_mistake_in_loading_names_the_argument():
+    for options in {"expected_opset_version": 10}, {"extra_files": ["a"]}:
+        with pytest.raises(TypeError, match=next(iter(options))):
+            pt2kit.torch.load(fixture("mlp"), **options)
+    with pytest.raises(pt2kit.Error, match=r"map_location\(storage, location\)"):
+        pt2kit.torch.load(fixture("mlp"), map_location=lambda storage: storage)
+
+
+def test_a_stream_that_cannot_rewind_and_a_path_as_a_name(mlp, tmp_path):
+    with gzip.open(tmp_path / "model.gz", "wb") as stream:
+        pt2kit.torch.save(mlp, stream, extra_files={Path("notes", "a"): "x"})
+    archive = pt2kit.open(gzip.decompress((tmp_path / "model.gz").read_bytes()))
+    assert dict(archive.extra_files) == {"notes/a": b"x"}

@@ -175,6 +175,19 @@ def test_a_guard_that_the_format_cannot_hold_is_a_warning():
     assert calls(pt2kit.torch.load(archive)) == calls(program)
 
 
+def test_a_planned_program_that_mutates_a_buffer():
+    manager = edge(
+        lambda self, x: self.buf_sum.add_(x).neg(), X, buf_sum=torch.ones(2, 2)
+    )
+    program = manager.to_executorch().exported_program()
+    for archive in saved(program), saved(program, exir.save):
+        loaded = pt2kit.torch.load(archive)
+        assert calls(loaded) == calls(program)
+        total = loaded.state_dict["buf_sum"]
+        assert torch.equal(loaded.graph_module(total, X)[-1], -(X + 1))
+        assert torch.equal(total, X + 1)
+
+
 def test_named_data_keeps_its_types():
     program = xnnpack().exported_program()
     before = program.graph_module.lowered_module_0.named_data_store_output

@@ -63,6 +63,16 @@ def in_argument_name(program):
     call_of(program).forward_arg_names = [f"x={BARE_CODE}"]
 
 
+def in_escapes_of_a_constant_string(program):
+    escaped = "".join(f"\\x{ord(c):02x}" for c in f'"+str({BARE_CODE})+"')
+    graph_of(program).inputs[2].as_string = escaped
+
+
+def in_comment_lines_of_a_weight_name(program):
+    spec = program.graph_module.signature.input_specs[0]
+    spec.parameter.parameter_name = f"# COUNTER: 1\n{BARE_CODE}\n# COUNTER: 1"
+
+
 def in_constant_string(program):
     graph_of(program).inputs[2].as_string = f"'+str({BARE_CODE})+'"
 
@@ -73,6 +83,7 @@ def in_constant_string(program):
         ("dynamic", in_expression),
         ("mlp", in_guard),
         ("const_input", in_constant_string),
+        ("const_input", in_escapes_of_a_constant_string),
     ],
 )
 def test_text_that_torch_runs_is_refused(case, change):
@@ -160,6 +171,7 @@ def in_default_factory(program):
         ("mlp", in_argument_name),
         ("mlp", in_input_name),
         ("mlp", in_weight_name),
+        ("mlp", in_comment_lines_of_a_weight_name),
         ("mlp", in_python_attribute),
         ("mlp", in_module_path),
         ("mlp", in_module_call),

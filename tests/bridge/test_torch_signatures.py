@@ -145,3 +145,31 @@ def test_unregistered_classes_are_all_named():
 
     with pytest.raises(pt2kit.Error, match=r"not registered.*'lib.Row', 'lib.Rows'"):
         pt2kit.torch.load(changed("kwargs_pytree", rename))
+
+
+@pytest.mark.parametrize("text", [r"(\d+)\1", "Summarise (briefly):\nthe text", "it's"])
+def test_harmless_input_texts_load(text):
+    def forward(self, rows, text):
+        return sum(rows.values()) * len(text)
+
+    rows = {r"$\sigma$": X} if "'" in text else {r"$\sigma$": X, "T (K)": X + 1}
+    loaded = reloaded(export(forward, rows, text)).module(check_guards=False)
+    assert torch.equal(loaded(rows, text), forward(None, rows, text))
+
+
+def test_sample_inputs_can_be_left_out():
+    text = "it's (really) fine"
+    quoting = export(lambda self, x, text: x + 1, X, text)
+    pickled = export(lambda self, rows: rows[Side.LEFT] + 1, {Side.LEFT: X})
+    for program in quoting, pickled:
+        with pytest.raises(pt2kit.torch.UnsafeError, match="sample_inputs=False"):
+            reloaded(program)
+        loaded = reloaded(program, sample_inputs=False)
+        assert torch.equal(loaded.module()(*program.example_inputs[0]), X + 1)
+
+
+def test_a_size_and_a_deque_need_no_pickle():
+    args = collections.deque([X]), torch.Size([3, 2])
+    loaded = reloaded(export(lambda self, rows, size: rows[0].view(size), *args))
+    assert list(map(type, loaded.example_inputs[0])) == [collections.deque, torch.Size]
+    assert torch.equal(loaded.module()(*loaded.example_inputs[0]), X.view(3, 2))

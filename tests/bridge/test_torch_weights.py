@@ -234,3 +234,14 @@ def test_a_tied_tensor_subclass_stays_one_object():
     program = export(lambda self, x: x * self.a + self.b, X, a=weight, b=weight)
     loaded = reloaded(program, allow_pickle=True)
     assert loaded.state_dict["a"] is loaded.state_dict["b"]
+
+
+def test_refusals_in_memory_name_the_weight():
+    program = export(
+        lambda self, x: x + self.buf_few.to_dense(), X, buf_few=X.to_sparse()
+    )
+    with pytest.raises(pt2kit.torch.UnsafeError, match="'buf_few' is a pickled"):
+        pt2kit.torch.to_torch(pt2kit.torch.from_torch(program))
+    program = export(lambda self, x: torch.func.grad(lambda y: y.sin().sum())(x), X)
+    with pytest.raises(pt2kit.torch.SerializeError, match=r"torch\.func\.grad"):
+        saved(program)

@@ -1,8 +1,10 @@
 """`save` and `load`, and their twins that need no file."""
 
+import contextlib
 import os
 import warnings
 from collections.abc import Iterable, Mapping, MutableMapping
+from pathlib import PurePath
 from typing import IO, Any
 
 from torch.export import ExportedProgram
@@ -24,7 +26,7 @@ def save(
     ep: ExportedProgram,
     f: File,
     *,
-    extra_files: Mapping[str, str | bytes] | None = None,
+    extra_files: Mapping[Any, str | bytes] | None = None,
     opset_version: Mapping[str, int] | None = None,
     pickle_protocol: int = 2,
     name: str = "model",
@@ -46,7 +48,8 @@ def save(
     with collector_paused():
         notes = archive.save(f)
     if start is not None:  # as torch does, so that the buffer can be loaded at once
-        f.seek(start)  # type: ignore[union-attr]
+        with contextlib.suppress(OSError):  # a gzip file seeks only forwards
+            f.seek(start)  # type: ignore[union-attr]
     for note in notes:
         warnings.warn(note, FormatWarning, stacklevel=2)
 
@@ -54,7 +57,7 @@ def save(
 def from_torch(
     exported: ExportedProgram,
     *,
-    extra_files: Mapping[str, str | bytes] | None = None,
+    extra_files: Mapping[Any, str | bytes] | None = None,
     opset_version: Mapping[str, int] | None = None,
     pickle_protocol: int = 2,
     name: str = "model",
@@ -70,12 +73,16 @@ def from_torch(
             f"expected an ExportedProgram, not a {type(exported).__name__}: call "
             "torch.export.export, or .exported_program() on ExecuTorch's manager"
         )
+    _check_mapping("extra_files", extra_files, (str, bytes, bytearray, memoryview))
+    _check_mapping("opset_version", opset_version, (int,))
     with collector_paused():
         archive = build_archive(exported, name, release, opset_version, pickle_protocol)
     for key, content in (extra_files or {}).items():
         if isinstance(content, str):
             content = content.encode()
-        archive.extra_files[key] = content
+        archive.extra_files[key.as_posix() if isinstance(key, PurePath) else key] = (
+            content
+        )
     return archive
 
 
@@ -87,6 +94,7 @@ def load(
     map_location: MapLocation = None,
     name: str | None = None,
     mmap: bool = False,
+    sample_inputs: bool = True,
     allow_pickle: bool = False,
     allow_operators: Iterable[str] = (),
 ) -> ExportedProgram:
@@ -95,6 +103,7 @@ def load(
     `extra_files` is filled with every extra file: as text, or as bytes if the file is
     not UTF-8 or the mapping holds bytes for it. See `to_torch` for the other arguments.
     """
+    _check_mapping("extra_files", extra_files, (object,))
     with open_archive(f, copy_on_write=mmap) as archive:
         program = to_torch(
             archive,
@@ -102,6 +111,7 @@ def load(
             expected_opset_version=expected_opset_version,
             map_location=map_location,
             mmap=mmap,
+            sample_inputs=sample_inputs,
             allow_pickle=allow_pickle,
             allow_operators=allow_operators,
         )
@@ -119,6 +129,7 @@ def to_torch(
     expected_opset_version: Mapping[str, int] | None = None,
     map_location: MapLocation = None,
     mmap: bool = False,
+    sample_inputs: bool = True,
     allow_pickle: bool = False,
     allow_operators: Iterable[str] = (),
 ) -> ExportedProgram:
@@ -126,7 +137,8 @@ def to_torch(
 
     `map_location` moves the weights, and the devices that the graph names, as it does
     in `torch.load`. `mmap` shares the archive's memory where that is writable (see
-    `copy_on_write` of `pt2kit.open`) in place of copying the weights.
+    `copy_on_write` of `pt2kit.open`) in place of copying the weights. Without
+    `sample_inputs`, torch checks inputs by their shapes alone, and not by guard code.
 
     Two arguments extend trust to the file. `allow_pickle` unpickles tensor subclasses
     and custom objects. `allow_operators` names targets outside the allow-list.
@@ -136,15 +148,32 @@ def to_torch(
             f"expected an Archive, not a {type(archive).__name__}: call pt2kit.open, "
             "or pt2kit.torch.load"
         )
+    _check_mapping("expected_opset_version", expected_opset_version, (int,))
     options = Options(
         expected_opset_version or {},
         map_location,
         mmap,
+        sample_inputs,
         allow_pickle,
         frozenset(allow_operators),
     )
     with collector_paused():
         return build_program(archive, archive.resolve(name), options)
+
+
+def _check_mapping(argument: str, given: object, kinds: tuple[type, ...]) -> None:
+    """A caller's mistake is a TypeError, and is never blamed on the file."""
+    if given is None:
+        return
+    if not isinstance(given, Mapping):
+        raise TypeError(f"{argument} must be a dict, not {type(given).__name__}")
+    for key, value in given.items():
+        if not isinstance(key, str | PurePath):
+            raise TypeError(f"the keys of {argument} must be str, not {key!r}")
+        if not isinstance(value, kinds):
+            wanted = " or ".join(kind.__name__ for kind in kinds[:2])
+            found = type(value).__name__
+            raise TypeError(f"{argument}[{key!r}] must be {wanted}, not {found}")
 
 
 def _position(f: Any) -> int | None:

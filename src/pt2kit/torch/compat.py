@@ -139,13 +139,6 @@ def unverified_program(guards: list[str], **parts: Any) -> ExportedProgram:
     return built
 
 
-def verify_signature(program: ExportedProgram) -> None:
-    """The part of a verifier's work that holds in every dialect."""
-    checks: Any = verifier
-    checks._verify_exported_program_module_call_graph(program)
-    checks._verify_exported_program_signature(program)
-
-
 def guards_code(program: ExportedProgram) -> list[str]:
     return list(program._guards_code)
 
@@ -222,6 +215,10 @@ def dump_script_object(value: Any) -> bytes:
 
 def load_script_object(data: bytes) -> Any:
     return torch._C._pickle_load_obj(data)
+
+
+def is_transform_wrapper(tensor: torch.Tensor) -> bool:
+    return bool(torch._C._functorch.is_functorch_wrapped_tensor(tensor))
 
 
 def storage_identity(storage: torch.UntypedStorage) -> int:

@@ -7,6 +7,7 @@ import torch
 
 from pt2kit.archive.messages import quoted
 from pt2kit.errors import Error, FormatError
+from pt2kit.torch.errors import refusing
 
 Location = torch.device | str
 MapLocation = Location | Mapping[Any, Location] | Callable[[Any, str], Any] | None
@@ -39,7 +40,8 @@ class Devices:
             return torch.device(moved or device)
         if callable(rule):  # it moves storages, so an empty one shows where to
             empty = torch.empty(0, device="cpu").untyped_storage()
-            rule = getattr(rule(empty, str(device)), "device", None)
+            with refusing(Error, "map_location(storage, location) failed"):
+                rule = getattr(rule(empty, str(device)), "device", None)
         return rule or device
 
 

@@ -11,5 +11,6 @@ class Options:
     expected_opset_version: Mapping[str, int]
     map_location: MapLocation
     mmap: bool
+    sample_inputs: bool
     allow_pickle: bool
     allow_operators: frozenset[str]

@@ -8,7 +8,7 @@ from torch.export import ExportedProgram
 
 import pt2schema as s
 from pt2kit.archive import Archive
-from pt2kit.archive.messages import quoted
+from pt2kit.archive.messages import listed, quoted
 from pt2kit.errors import Error, FormatError
 from pt2kit.migrate import Release
 from pt2kit.migrate.fitting.input_checks import carry_input_checks
@@ -56,7 +56,7 @@ def _build(
     options: Options,
 ) -> ExportedProgram:
     module = stored.graph_module
-    samples = archive.sample_inputs(name)
+    samples = archive.sample_inputs(name) if options.sample_inputs else None
     if samples is not None and not _keep_input_checks(stored, archive.release):
         samples = None
     guards = [_checked_guard(text) for text in stored.guards_code]
@@ -79,7 +79,8 @@ def _build(
     context = Context(targets, constants, devices, symbols, original)
     input_names = [spec.arg.name for spec in signature.input_specs]
     built = GraphBuilder(module.graph, context).build(input_names)
-    check_input_texts(_input_texts(module.graph, call_graph, samples))
+    if samples is not None:  # without them torch writes no guard code
+        check_input_texts(_input_texts(module.graph, call_graph, samples))
 
     program = compat.unverified_program(
         guards,
@@ -94,12 +95,20 @@ def _build(
         verifiers=verifiers,
     )
     program.graph_module.meta.update(_module_metadata(module))
-    with refusing(FormatError, "the program fails its verifier"):
-        if any(dialect in _EXECUTORCH_DIALECTS for dialect in stored.verifiers):
-            compat.verify_signature(program)  # planned programs are not functional
-        else:
+    # ExecuTorch's later passes leave programs that their own verifier rejects.
+    if any(dialect in _EXECUTORCH_DIALECTS for dialect in stored.verifiers):
+        _check_stored(program)
+    else:
+        with refusing(FormatError, "the program fails its verifier"):
             program.validate()  # type: ignore[no-untyped-call]
     return program
+
+
+def _check_stored(program: ExportedProgram) -> None:
+    wanted = (spec.target for spec in program.graph_signature.input_specs)
+    held = {*program.state_dict, *program.constants}
+    if missing := [name for name in wanted if name and name not in held]:
+        raise FormatError(f"it has no value for {listed(missing)}")
 
 
 def _check_opsets(saved: Mapping[str, int], expected: Mapping[str, int]) -> None:

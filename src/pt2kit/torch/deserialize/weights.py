@@ -1,5 +1,6 @@
 """Weights, constants and sample inputs as live objects."""
 
+import collections
 import ctypes
 import dataclasses
 import io
@@ -23,6 +24,8 @@ from pt2kit.torch.deserialize.options import Options
 from pt2kit.torch.errors import UnsafeError, refusing
 
 _ALIGNMENT = 16  # enough for any dtype
+_SIZE = Global("torch", "Size")
+_DEQUE = Global("collections", "deque")
 
 
 class WeightBuilder:
@@ -48,7 +51,7 @@ class WeightBuilder:
     def _value(self, value: Tensor | Opaque, is_sample: bool) -> Any:
         if isinstance(value, Opaque):
             record = self._record(value) if is_sample else None
-            return self._unpickled(value) if record is None else record
+            return self._unpickled(value, is_sample) if record is None else record
         if is_sample and not value.has_data:
             value = value.without_data()
         if not (value.has_data and value.numel):  # nothing tells whether it was tied
@@ -93,29 +96,37 @@ class WeightBuilder:
         return self._storages[key]
 
     def _record(self, stored: Opaque) -> Any:
-        """A named tuple or dataclass that the caller has registered with pytree.
+        """A Size, a deque, or a named tuple or dataclass registered with pytree.
 
         Such an object is only its fields, so none of its class's code need run.
         """
         node = stored.tree()
-        if (
-            not isinstance(node, Call)
-            or node.how != "new"
-            or node.appended
-            or node.items
-        ):
+        if not isinstance(node, Call) or node.items:
             return None
         if id(node) not in self._objects:
-            self._objects[id(node)] = self._new_record(node, stored.where), node
+            build = self._new_record if node.how == "new" else self._new_sequence
+            self._objects[id(node)] = build(node, stored.where), node
         return self._objects[id(node)][0]
+
+    def _parts(self, nodes: tuple[object, ...], where: str) -> Any:
+        return self.sample(interpret(Pickle(nodes, (), 0), where))
+
+    def _new_sequence(self, node: Call, where: str) -> Any:
+        if node.states or node.callee not in (_SIZE, _DEQUE):
+            return None
+        match self._parts((node.args, node.appended), where):
+            case (tuple(sizes),), [] if node.callee == _SIZE:
+                return torch.Size(sizes)
+            case (), items if node.callee == _DEQUE:
+                return collections.deque(items)
+        return None
 
     def _new_record(self, node: Call, where: str) -> Any:
         kind = _registered_class(node.callee)
         is_tuple = pytree.is_namedtuple_class(kind)
-        if not (is_tuple or dataclasses.is_dataclass(kind)):
+        if node.appended or not (is_tuple or dataclasses.is_dataclass(kind)):
             return None
-        parts = interpret(Pickle((node.args, node.states), (), 0), where)
-        match self.sample(parts):
+        match self._parts((node.args, node.states), where):
             case tuple(items), [] if is_tuple and len(items) == len(kind._fields):
                 return tuple.__new__(kind, items)
             case (), [dict(state) | (None, dict(state))] if not is_tuple:
@@ -126,12 +137,13 @@ class WeightBuilder:
                     return record
         return None
 
-    def _unpickled(self, stored: Opaque) -> Any:
+    def _unpickled(self, stored: Opaque, is_sample: bool) -> Any:
         if not self._options.allow_pickle:
             raise UnsafeError(
                 f"{stored.where} is a pickled object, and loading it would run "
                 f"{listed(stored.names) or 'code'}. If you trust the file, pass "
                 "allow_pickle=True"
+                + ("; or leave them out with sample_inputs=False" if is_sample else "")
             )
         key = (stored.format, stored.blob)  # tied objects share their member
         if key not in self._objects:

@@ -29,7 +29,9 @@ class WeightWriter:
         for name, value in objects.items():
             if id(value) not in written:
                 with refusing(SerializeError, f"cannot save {name!r}"):
-                    written[id(value)] = self._value(value)
+                    written[id(value)] = stored = self._value(value)
+                if isinstance(stored, Opaque):
+                    stored.where = repr(name)
         return {name: written[id(value)] for name, value in objects.items()}
 
     def _value(self, value: Any) -> Tensor | Opaque:
@@ -42,6 +44,11 @@ class WeightWriter:
                     f"a {kind} is neither a tensor nor a custom object"
                 )
             return Opaque(pickle.dumps(value, self._protocol), "pickle")
+        if compat.is_transform_wrapper(value):
+            raise SerializeError(
+                "it is a tensor that torch.func.grad or a like transform left behind "
+                "while tracing, and has no data"
+            )
         is_param = isinstance(value, torch.nn.Parameter)
         if isinstance(value, compat.FakeTensor) or _is_plain(value):
             return replace(self._tensor(value), is_param=is_param)
