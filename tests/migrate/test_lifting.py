@@ -1,5 +1,6 @@
 """Old programs arrive in the head's types, with the head's meaning."""
 
+import gc
 import json
 
 import numpy as np
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 import pt2kit
 import pt2schema as s
 from pt2kit import graph, migrate
+from pt2kit.collector import collector_paused
+from pt2kit.migrate.draft import Draft
 from pt2kit.migrate.writing import write_program
 from tests.graph.tampering import Tampered
 from tests.migrate.support import (
@@ -21,7 +24,7 @@ from tests.migrate.support import (
     tensor,
     text_of,
 )
-from tests.paths import case_id
+from tests.paths import FIXTURES, case_id
 
 OLD = ["2.1", "2.2", "2.3", "2.4", "2.5", "2.6"]
 
@@ -247,3 +250,13 @@ def test_damage_anywhere_is_a_refusal_or_harmless(path, random):
     except pt2kit.Error:
         return
     assert migrate.detect_release(result.data) == target
+
+
+@pytest.mark.parametrize("release", ["torch-2.1", "torch-2.3", "executorch-1.4"])
+def test_the_old_tree_is_freed_without_the_collector(release):
+    archive = pt2kit.open(FIXTURES / release / "cond.pt2")
+    archive.program()
+    gc.collect()
+    with collector_paused():
+        archive.program()
+        assert not any(isinstance(each, Draft) for each in gc.get_objects())

@@ -52,16 +52,18 @@ def _unname_constant_inputs(draft: Draft, report: Report) -> None:
 
 def _respell_named_tuples(draft: Draft, respell: Callable[[Any], Any]) -> None:
     """Up to 2.3 a tree spec defines a named tuple; later it names a registered one."""
-
-    def respelled(spec: TreeSpec) -> TreeSpec:
-        context = respell(spec.context) if spec.type == _NAMED_TUPLE else spec.context
-        return TreeSpec(spec.type, context, tuple(map(respelled, spec.children)))
-
     for entry in draft.module["module_call_graph"]:
         call = entry.get("signature") or {}
         for field in "in_spec", "out_spec":
             if _NAMED_TUPLE in call.get(field, ""):
-                call[field] = dump_treespec(respelled(parse_treespec(call[field])))
+                spec = _respelled(parse_treespec(call[field]), respell)
+                call[field] = dump_treespec(spec)
+
+
+def _respelled(spec: TreeSpec, respell: Callable[[Any], Any]) -> TreeSpec:
+    context = respell(spec.context) if spec.type == _NAMED_TUPLE else spec.context
+    children = tuple(_respelled(child, respell) for child in spec.children)
+    return TreeSpec(spec.type, context, children)
 
 
 def _type_name(context: Any, draft: Draft) -> Any:
