@@ -28,7 +28,13 @@ def run() -> Iterator[Row]:
         float(subprocess.check_output([sys.executable, "-c", _TIME_IMPORT]))
         for _ in range(7)
     ]
-    yield Row("import pt2schema", min(imports) * 1000, "bytecode cached", at_most=50, unit=" ms")
+    yield Row(
+        "import pt2schema",
+        min(imports) * 1000,
+        "bytecode cached",
+        at_most=50,
+        unit=" ms",
+    )
     regen = process_seconds([command("pt2gen"), "generate", "--restamp"], 3)
     yield Row("make regen", regen, "all five outputs", at_most=3, unit=" s")
     small, large = _generate_seconds(200, runs=3), _generate_seconds(2000, runs=1)
