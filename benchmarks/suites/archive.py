@@ -2,7 +2,7 @@
 
 The small archive is `llama8`. The large one has the same program and members, with
 each storage grown so that they add up to 5 GB. Opening counts `open`, the program and
-the list of tensors: the least of 30 runs of each archive, taken in turn. A second row
+the list of tensors: the least of 600 runs of each archive, taken in turn. A second row
 adds a numpy view of each tensor, which faults in one page of every member.
 Memory is the peak resident size of a fresh process, mapped pages included. Saving is
 timed once, beside a plain copy of the file; both end with an fsync. The conversion,
@@ -89,7 +89,7 @@ def _open_all(path: str, views: bool) -> object:
 
 def opening_times(views: bool, *paths: str) -> list[float]:
     works = [partial(_open_all, path, views) for path in paths]
-    rounds = [[best_of(work, 1) for work in works] for _ in range(30)]
+    rounds = [[best_of(work, 1) for work in works] for _ in range(600)]
     return [min(times) for times in zip(*rounds, strict=True)]
 
 
