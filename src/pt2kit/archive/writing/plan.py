@@ -19,10 +19,9 @@ from pt2kit.archive.signature import find_homes
 from pt2kit.archive.slot import Slot
 from pt2kit.archive.writing.portability import portable_samples, portable_values
 from pt2kit.archive.writing.raw_writer import RawWriter
-from pt2kit.archive.writing.review import is_text, review_values, review_zeros
+from pt2kit.archive.writing.review import is_text, review_values
 from pt2kit.errors import ConversionError, Error, FormatWarning
 from pt2kit.migrate.writing import write_program
-from pt2schema import ExportedProgram
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ class Plan:
         ):
             data, samples, version = stored.blob, slot.samples, stored.version
             if not slot.is_as_stored:
-                self._review(name, slot, stored.decode())
+                self.notes += review_values(name, slot, stored.decode(), self._target)
         else:
             slot, data, samples = self._rewrite(name, slot)
         self.members[layout.program_member(self._container, name)] = data
@@ -119,7 +118,7 @@ class Plan:
         program, source = slot.program.decode(), slot.program.release
         self._drop_fields(name, slot.program.unknown_fields)
         slot = slot.placed(find_homes(program))
-        self._review(name, slot, program)
+        self.notes += review_values(name, slot, program, self._target)
         has_samples = bool(slot.samples and slot.samples.size)
         written = write_program(
             program, self._target, source, has_sample_inputs=has_samples
@@ -129,11 +128,6 @@ class Plan:
         if samples and source != self._target and self._target.sample_inputs:
             samples = portable_samples(samples, source, self._target, self.notes)
         return slot, Region(written.data), samples
-
-    def _review(self, name: str, slot: Slot, program: ExportedProgram) -> None:
-        self.notes += review_values(name, slot, program)
-        if slot.program.release.raw_weights and self._target.raw_weights:
-            self.notes += review_zeros(slot)
 
     def _add_table(self, name: str, slot: Slot, kind: TableKind) -> None:
         table: Table = getattr(slot, kind.role)

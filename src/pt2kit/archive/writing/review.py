@@ -9,9 +9,12 @@ from pt2kit.archive.messages import listed, quoted
 from pt2kit.archive.signature import find_homes, fits, stored_metadata
 from pt2kit.archive.slot import Slot
 from pt2kit.archive.tensor import Tensor
+from pt2kit.migrate import Release
 
 
-def review_values(name: str, slot: Slot, program: s.ExportedProgram) -> Iterator[str]:
+def review_values(
+    name: str, slot: Slot, program: s.ExportedProgram, target: Release
+) -> Iterator[str]:
     """Notes on the values. A storage that is missing or too short is refused."""
     values, described = slot.values(), stored_metadata(program)
     tensors = {key: x for key, x in values.items() if isinstance(x, Tensor)}
@@ -25,14 +28,9 @@ def review_values(name: str, slot: Slot, program: s.ExportedProgram) -> Iterator
             f"{quoted(name)} will not run: the graph takes another dtype or shape for "
             f"{listed(misfits)}"
         )
-
-
-def review_zeros(slot: Slot) -> Iterator[str]:
-    """For raw weights that stay raw."""
-    tensors = {k: x for k, x in slot.values().items() if isinstance(x, Tensor)}
-    if empty := [
-        k for k, x in tensors.items() if not x.has_data and x.device != "meta"
-    ]:
+    empty = [k for k, x in tensors.items() if not x.has_data and x.device != "meta"]
+    # Between other formats these move to the meta device instead.
+    if empty and slot.program.release.raw_weights and target.raw_weights:
         yield f"torch will load these weights as zeros, since they have no data: {listed(empty)}"
 
 

@@ -142,8 +142,8 @@ def _check_fit(
     meta = graph.tensor_values.get(port.name or "")
     if meta is None or not isinstance(item, Tensor):
         return
-    dtype, shape = dtype_name(meta.dtype), [size_value(size) for size in meta.sizes]
     if not fits(item, meta):
+        dtype, shape = dtype_name(meta.dtype), [size_value(size) for size in meta.sizes]
         message = (
             f"{excerpt(port.target or '')} is stored as {item.dtype} "
             f"{list(item.shape)}, and the graph takes {dtype} {shape}"
