@@ -9,7 +9,7 @@ from tests.archive.support import all_delegates, facts_of, members_of, tensor_fa
 from tests.paths import FIXTURES, case_id, shared_files
 
 ARCHIVES = [
-    *(pytest.param(p, id=case_id(p)) for p in sorted(FIXTURES.glob("*/*.pt2"))),
+    *(pytest.param(p, id=case_id(p)) for p in sorted(FIXTURES.glob("*-*/*.pt2"))),
     *(
         pytest.param(p, id=f"shared/{case_id(p)}", marks=pytest.mark.shared)
         for p in shared_files("corpus/*torch-*/*.pt2")

@@ -9,7 +9,7 @@ import pt2kit
 from pt2kit import graph
 from tests.paths import FIXTURES
 
-EVERY_FIXTURE = sorted(FIXTURES.glob("*/*.pt2"))
+EVERY_FIXTURE = sorted(FIXTURES.glob("*-*/*.pt2"))
 HEAD = FIXTURES / "torch-2.13"
 EDGE = FIXTURES / "executorch-1.4"
 

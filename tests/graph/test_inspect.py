@@ -60,7 +60,7 @@ def check_against_recorded_facts(path):
     assert "Outputs" in shown(path)
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.pt2"))[::3], ids=case_id)
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*-*/*.pt2"))[::3], ids=case_id)
 def test_fixtures_agree_with_their_facts(path):
     check_against_recorded_facts(path)
 

@@ -28,7 +28,7 @@ def check_sound(path):
     assert {finding.code for finding in graph.validate(path)} == expected
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.pt2")), ids=case_id)
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*-*/*.pt2")), ids=case_id)
 def test_fixtures_are_sound(path):
     check_sound(path)
 

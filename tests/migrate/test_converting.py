@@ -52,7 +52,7 @@ def writable(paths):
 
 
 @pytest.mark.parametrize(
-    "path", writable(sorted(FIXTURES.glob("*/*.pt2"))), ids=case_id
+    "path", writable(sorted(FIXTURES.glob("*-*/*.pt2"))), ids=case_id
 )
 def test_up_and_back_down_gives_what_went_in(path):
     assert_up_and_back_down(path)
