@@ -6,15 +6,20 @@ import pytest
 
 from tests.paths import ROOT
 
+TOOLKIT = ROOT / "src" / "pt2kit"
 RANKS = {
     "errors": 0,
     "collector": 0,
+    "messages": 0,
+    "display": 0,
     "syntax": 1,
-    "migrate": 2,
-    "archive": 3,
-    "graph": 4,
-    "cli": 5,
-    "torch": 5,
+    "ir": 2,
+    "migrate": 3,
+    "archive": 4,
+    "tools": 5,
+    "graph": 6,
+    "cli": 7,
+    "torch": 7,
 }
 ONLY_IN = {
     "torch": "torch",
@@ -36,9 +41,9 @@ def imports(folder):
                     yield path, ".".join([*start, alias.name]).split(".")
 
 
-@pytest.mark.parametrize("layer", [name for name, rank in RANKS.items() if rank])
+@pytest.mark.parametrize("layer", [name for name in RANKS if (TOOLKIT / name).is_dir()])
 def test_a_layer_imports_only_those_below(layer):
-    found = list(imports(ROOT / "src" / "pt2kit" / layer))
+    found = list(imports(TOOLKIT / layer))
     assert found
     for path, (top, *rest) in found:
         assert top not in GENERATOR and ONLY_IN.get(top, layer) == layer, (path, top)

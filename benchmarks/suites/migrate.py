@@ -18,8 +18,8 @@ from benchmarks import harness
 from benchmarks.harness import Row, milliseconds
 from benchmarks.suites.codec import ENGINES
 from pt2kit import migrate
-from pt2kit.migrate.draft import Draft, Json
 from pt2kit.migrate.history import schema_of
+from pt2kit.migrate.json_program import Json, JsonProgram
 from pt2kit.migrate.writing import write_program
 
 RUNS = 5
@@ -37,37 +37,37 @@ def converted(release: str) -> bytes:
 
 def as_torch_2_1(data: bytes) -> bytes:
     """From the format of 2.3, for a program without subgraphs."""
-    draft = Draft(json.loads(data))
-    for meta in draft.tensors:
+    program = JsonProgram(json.loads(data))
+    for meta in program.tensors:
         meta["storage_offset"] = 0
         meta["device"].setdefault("index", None)
-    for expression in draft.expressions:
+    for expression in program.expressions:
         expression["hint"] = expression.get("hint", {}).get("as_int")
-    for node in draft.nodes:
+    for node in program.nodes:
         frames = [f.split(",") for f in node["metadata"]["nn_module_stack"].split(";")]
         entries = (f"{k.replace('.', '_')}:({path},{cls})" for k, path, cls in frames)
         node["metadata"]["nn_module_stack"] = ";".join(entries)
-    _widen_unions(draft)
-    values = draft.graph["tensor_values"]
-    draft.graph["tensor_values"] = {name: {"meta": v} for name, v in values.items()}
-    draft.graph["constants"] = draft.graph.pop("custom_obj_values")
-    call = draft.module["module_call_graph"][0]["signature"]
-    draft.module["signature"] = _name_maps(draft.module["signature"])
-    draft.module["call_spec"] = {key: call[key] for key in ("in_spec", "out_spec")}
-    draft.module["module_call_graph"] = []
-    del draft.tree["dialect"], draft.tree["schema_version"]
+    _widen_unions(program)
+    values = program.graph["tensor_values"]
+    program.graph["tensor_values"] = {name: {"meta": v} for name, v in values.items()}
+    program.graph["constants"] = program.graph.pop("custom_obj_values")
+    call = program.module["module_call_graph"][0]["signature"]
+    program.module["signature"] = _name_maps(program.module["signature"])
+    program.module["call_spec"] = {key: call[key] for key in ("in_spec", "out_spec")}
+    program.module["module_call_graph"] = []
+    del program.tree["dialect"], program.tree["schema_version"]
     tail = {"equality_constraints": [], "schema_version": 1, "example_inputs": None}
-    return json.dumps(draft.tree | tail).encode()
+    return json.dumps(program.tree | tail).encode()
 
 
-def _widen_unions(draft: Draft) -> None:
+def _widen_unions(program: JsonProgram) -> None:
     schema = schema_of(migrate.parse_release("2.3"))
-    in_lists = [item for items in draft.variants("as_sym_ints") for item in items]
+    in_lists = [item for items in program.variants("as_sym_ints") for item in items]
     unions = {
-        "SymIntArgument": draft.variants("as_sym_int") + in_lists,
-        "OptionalTensorArgument": list(draft.optional_tensors()),
-        "SymInt": draft.symbolic_values,
-        "Argument": draft.arguments,
+        "SymIntArgument": program.variants("as_sym_int") + in_lists,
+        "OptionalTensorArgument": list(program.optional_tensors()),
+        "SymInt": program.symbolic_values,
+        "Argument": program.arguments,
     }
     for name, found in unions.items():
         variants = [v for v in schema[name].fields if v != "as_operator"]

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pt2kit.migrate import Release, parse_release
-from pt2kit.migrate.fitting import catalog
 from pt2kit.migrate.steps.torch_2_5 import GRAD_REGION
+from pt2kit.migrate.target_checks import catalog
 
 CATALOG = Path(catalog.__file__).with_name("catalog.json")
 LAST_FUNCTIONAL_ONLY = parse_release("2.4")

@@ -5,7 +5,7 @@ import dataclasses
 import pt2schema as s
 from pt2kit import graph
 from pt2kit.archive import Storage
-from pt2kit.graph.walking import list_name
+from pt2kit.ir.walking import list_name
 from tests.compare.building import size, tensor
 
 _SWAPS = {

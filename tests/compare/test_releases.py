@@ -6,7 +6,7 @@ import pytest
 
 import pt2kit
 from pt2kit import graph, migrate
-from pt2kit.migrate.fitting import catalog, in_place
+from pt2kit.migrate.target_checks import catalog, in_place
 from tests.compare.building import Builder
 from tests.migrate.neutral import neutralize
 from tests.paths import SHARED, case_id, shared_files

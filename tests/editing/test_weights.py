@@ -10,7 +10,7 @@ from safetensors.numpy import save_file
 import pt2kit
 from pt2kit import graph
 from pt2kit.archive import DTYPES, Storage, Tensor, shared_tensors
-from pt2kit.graph.weights import scattering
+from pt2kit.tools.weights import scattering
 from tests.command import run
 from tests.editing.support import EDGE, EVERY_FIXTURE, HEAD, elements, saved
 from tests.paths import FIXTURES, case_id

@@ -7,7 +7,7 @@ import pytest
 
 import pt2kit
 from pt2kit import graph
-from pt2kit.graph.operators import is_custom_operator
+from pt2kit.ir.operators import is_custom_operator
 from tests.command import run
 from tests.graph.tampering import HEAD, Tampered, payload_calling
 from tests.paths import FIXTURES, case_id, shared_files

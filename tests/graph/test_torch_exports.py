@@ -12,7 +12,7 @@ from torch.export.experimental import _export_forward_backward
 
 import pt2kit
 from pt2kit import graph
-from pt2kit.graph.text import format_type
+from pt2kit.ir.formatting import format_type
 from tests.graph.tampering import HEAD
 
 pytestmark = pytest.mark.torch

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from pt2kit.graph.validation import CODES
+from pt2kit.tools.validate import CODES
 from tests.graph.tampering import SPECS, G, Tampered, found, named, payload_calling
 from tests.paths import FIXTURES, ROOT, case_id
 

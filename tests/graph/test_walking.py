@@ -6,7 +6,7 @@ import pt2kit
 import pt2schema as s
 from pt2kit import graph
 from pt2kit.graph import Ref
-from pt2kit.graph.text import format_argument
+from pt2kit.ir.formatting import format_argument
 from tests.paths import FIXTURES
 
 

@@ -1,12 +1,12 @@
 """One spelling for what conversions may respell, so that programs can be compared."""
 
 import pt2schema as s
-from pt2kit.migrate.fitting import catalog
-from pt2kit.migrate.fitting.in_place import respell_out_of_place
-from pt2kit.migrate.fitting.input_checks import unimplied_guards
-from pt2kit.migrate.fitting.operators import is_dispensable
-from pt2kit.migrate.fitting.parts import graphs_of
 from pt2kit.migrate.steps.torch_2_5 import OPEN_BOUND
+from pt2kit.migrate.target_checks import catalog
+from pt2kit.migrate.target_checks.in_place import respell_out_of_place
+from pt2kit.migrate.target_checks.input_checks import unimplied_guards
+from pt2kit.migrate.target_checks.operators import is_dispensable
+from pt2kit.migrate.target_checks.parts import graphs_of
 
 
 def neutralize(program: s.ExportedProgram) -> None:

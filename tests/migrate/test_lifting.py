@@ -12,7 +12,7 @@ import pt2kit
 import pt2schema as s
 from pt2kit import graph, migrate
 from pt2kit.collector import collector_paused
-from pt2kit.migrate.draft import Draft
+from pt2kit.migrate.json_program import JsonProgram
 from pt2kit.migrate.writing import write_program
 from tests.graph.tampering import Tampered
 from tests.migrate.support import (
@@ -259,4 +259,4 @@ def test_the_old_tree_is_freed_without_the_collector(release):
     gc.collect()
     with collector_paused():
         archive.program()
-        assert not any(isinstance(each, Draft) for each in gc.get_objects())
+        assert not any(isinstance(each, JsonProgram) for each in gc.get_objects())

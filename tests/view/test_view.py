@@ -11,8 +11,8 @@ import pt2kit
 import pt2schema as s
 from pt2kit import graph
 from pt2kit.archive import is_delegate
-from pt2kit.graph.viewer.folding import MOST_BOXES
 from pt2kit.syntax.stack_trace import own_frame, parse_stack_trace
+from pt2kit.tools.view.folding import MOST_BOXES
 from tests.command import run
 from tests.editing.support import EDGE, EVERY_FIXTURE, HEAD, programs_within
 from tests.graph.tampering import Tampered

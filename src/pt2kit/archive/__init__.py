@@ -6,13 +6,13 @@ from pt2kit.archive.archive import Archive, open
 from pt2kit.archive.atomic import atomic_write
 from pt2kit.archive.delegates.calls import is_delegate
 from pt2kit.archive.delegates.named_data import DataEntry, NamedData, TensorLayout
-from pt2kit.archive.dtypes import DTYPES, DType, dtype_of
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.reading.audit import Damage, PickleInfo
 from pt2kit.archive.reading.contents import Member
 from pt2kit.archive.sharing import Sharing, shared_tensors
 from pt2kit.archive.sniff import describe
 from pt2kit.archive.tensor import Storage, Tensor
+from pt2kit.ir.dtypes import DTYPES, DType, dtype_of
 
 if TYPE_CHECKING:
     from pt2kit.archive.delegates.delegate import Delegate

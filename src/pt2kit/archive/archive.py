@@ -11,17 +11,17 @@ from pt2kit.archive.container.names import check_new_name
 from pt2kit.archive.delegates.calls import delegate_calls
 from pt2kit.archive.extra_files import ExtraFiles
 from pt2kit.archive.layout import DEFAULT_PROGRAM, Container
-from pt2kit.archive.messages import listed, located, quoted
 from pt2kit.archive.opaque import Opaque
+from pt2kit.archive.program_entry import ProgramEntry
 from pt2kit.archive.reading.audit import Damage, PickleInfo, find_damage, list_pickles
 from pt2kit.archive.reading.contents import Contents, Member
 from pt2kit.archive.reading.sources import Files, Source, open_files
 from pt2kit.archive.reading.tables import Value
 from pt2kit.archive.samples import SampleInputs, read_samples, write_samples
-from pt2kit.archive.slot import Slot
 from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.writing.output import Target, write_stream
 from pt2kit.errors import Error
+from pt2kit.messages import listed, located, quoted
 from pt2schema import ExportedProgram
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Archive:
         self.label = "<new archive>"
         self._declared = _as_release(release)
         self._contents: Contents | None = None
-        self._open_slots: dict[str, Slot] | None = {}
+        self._open_entries: dict[str, ProgramEntry] | None = {}
         self._extra_files = ExtraFiles({})
         self._removed_members: frozenset[str] = frozenset()
         self._mapped: list[os.stat_result] = []
@@ -61,7 +61,9 @@ class Archive:
         archive, contents = cls(), Contents(files)
         archive.label = files.label
         archive._contents = contents
-        archive._open_slots = {n: Slot.of(p) for n, p in contents.programs.items()}
+        archive._open_entries = {
+            n: ProgramEntry.of(p) for n, p in contents.programs.items()
+        }
         archive._extra_files = ExtraFiles(contents.extra_files)
         archive._mapped = [files.status] if files.status else []
         return archive
@@ -73,19 +75,19 @@ class Archive:
         self.close()
 
     def __repr__(self) -> str:
-        state = "closed" if self._open_slots is None else f"programs={self.programs}"
+        state = "closed" if self._open_entries is None else f"programs={self.programs}"
         return f"<Archive {self.label!r} {state}>"
 
     def close(self) -> None:
         """Let go of the file. Tensors and copies that were taken stay valid."""
-        self._open_slots = self._contents = None
+        self._open_entries = self._contents = None
         self._extra_files = ExtraFiles({})
 
     def copy(self) -> "Archive":
         """An archive that can be changed and closed by itself. No data is copied."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
-        other._open_slots = dict(self._slots)
+        other._open_entries = dict(self._entries)
         other._extra_files = ExtraFiles(self._extra_files.blobs)
         return other
 
@@ -98,7 +100,7 @@ class Archive:
 
     @property
     def programs(self) -> list[str]:
-        return sorted(self._slots)
+        return sorted(self._entries)
 
     @property
     def release(self) -> migrate.Release:
@@ -157,7 +159,7 @@ class Archive:
         names = self.programs
         if name is None and len(names) == 1:
             return names[0]
-        if (wanted := DEFAULT_PROGRAM if name is None else name) in self._slots:
+        if (wanted := DEFAULT_PROGRAM if name is None else name) in self._entries:
             return wanted
         if not names:
             raise Error(f"{self.label} holds no program yet; call set_program first")
@@ -166,41 +168,41 @@ class Archive:
 
     def program(self, name: str | None = None) -> ExportedProgram:
         """A fresh object of the head's types. Changing it does not change the archive."""
-        return self._slot(name).program.decode()
+        return self._entry(name).program.decode()
 
     def program_bytes(self, name: str | None = None) -> bytes:
         """The JSON as the file has it, or as the head spells it after `set_program`."""
-        return self._slot(name).program.read()
+        return self._entry(name).program.read()
 
     def unknown_fields(self, name: str | None = None) -> tuple[str, ...]:
         """The paths of fields that a newer release added, which `program` leaves out."""
-        return self._slot(name).program.unknown_fields
+        return self._entry(name).program.unknown_fields
 
     def tensors(self, name: str | None = None) -> dict[str, Tensor]:
         """Parameters, buffers and constants by qualified name. No element is read."""
-        values = self._slot(name).values()
+        values = self._entry(name).values()
         return {key: v for key, v in values.items() if isinstance(v, Tensor)}
 
     def opaque(self, name: str | None = None) -> dict[str, Opaque]:
         """The weights and constants that are pickled objects, not plain tensors."""
-        values = self._slot(name).values()
+        values = self._entry(name).values()
         return {key: v for key, v in values.items() if isinstance(v, Opaque)}
 
     def weights(self, name: str | None = None) -> dict[str, Value]:
         """What torch calls the state dict."""
-        return self._slot(name).table("weights")
+        return self._entry(name).table("weights")
 
     def constants(self, name: str | None = None) -> dict[str, Value]:
-        return self._slot(name).table("constants")
+        return self._entry(name).table("constants")
 
     def sample_inputs(self, name: str | None = None) -> SampleInputs | None:
         """`(args, kwargs)` of scalars, containers, `Tensor` and `Opaque`, if saved."""
         where = f"{self.label}: sample inputs of {quoted(self.resolve(name))}"
-        return read_samples(self._slot(name).samples, where)
+        return read_samples(self._entry(name).samples, where)
 
     def sample_inputs_bytes(self, name: str | None = None) -> bytes:
         """The torch.save payload of the sample inputs. Empty if there are none."""
-        return (self._slot(name).samples or Region(b"")).read()
+        return (self._entry(name).samples or Region(b"")).read()
 
     def delegates(self, name: str | None = None) -> "list[Delegate]":
         """ExecuTorch's lowered modules, in the graph and its subgraphs."""
@@ -214,13 +216,13 @@ class Archive:
     def set_program(self, program: ExportedProgram, name: str | None = None) -> None:
         """Replace a program by a snapshot of `program`, or add it under a new name."""
         if name is None:
-            name = self.resolve() if self._slots else DEFAULT_PROGRAM
+            name = self.resolve() if self._entries else DEFAULT_PROGRAM
         if not isinstance(name, str):
             raise Error("set_program takes the program first, then its name")
-        if old := self._slots.get(name):
-            self._slots[name] = old.with_program(program)
+        if old := self._entries.get(name):
+            self._entries[name] = old.with_program(program)
         else:
-            self._add_slot(name, Slot.new(program, self.release))
+            self._add_entry(name, ProgramEntry.new(program, self.release))
 
     def set_tensors(
         self, tensors: "Mapping[str, Tensor | NDArray[Any]]", name: str | None = None
@@ -245,24 +247,26 @@ class Archive:
     ) -> None:
         """Set `(args, kwargs)` with tensors or arrays, a torch.save payload, or none."""
         name = self.resolve(name)
-        self._slots[name] = replace(self._slots[name], samples=write_samples(inputs))
+        self._entries[name] = replace(
+            self._entries[name], samples=write_samples(inputs)
+        )
 
     def add_program(
         self, other: "Archive", name: str | None = None, new_name: str | None = None
     ) -> None:
         """Take in a program of `other` with its values. `save` converts it if need be."""
-        self._add_slot(
-            other.resolve(name) if new_name is None else new_name, other._slot(name)
+        self._add_entry(
+            other.resolve(name) if new_name is None else new_name, other._entry(name)
         )
         self._mapped = [*self._mapped, *other._mapped]
 
     def rename_program(self, name: str | None, new_name: str) -> None:
         if (name := self.resolve(name)) != new_name:
-            self._add_slot(new_name, self._slots[name])
-            del self._slots[name]
+            self._add_entry(new_name, self._entries[name])
+            del self._entries[name]
 
     def remove_program(self, name: str) -> None:
-        del self._slots[self.resolve(name)]
+        del self._entries[self.resolve(name)]
 
     # Writing
 
@@ -303,15 +307,17 @@ class Archive:
         }
         target = self.release if release is None else _as_release(release)
         extra, converting = self._extra_files.blobs, release is not None
-        return Plan(Request(self._slots, extra, kept, target, converting, drop_unknown))
+        return Plan(
+            Request(self._entries, extra, kept, target, converting, drop_unknown)
+        )
 
-    def _check_open(self) -> dict[str, Slot]:
-        if self._open_slots is None:
+    def _check_open(self) -> dict[str, ProgramEntry]:
+        if self._open_entries is None:
             raise Error(f"{self.label}: the archive is closed")
-        return self._open_slots
+        return self._open_entries
 
     @property
-    def _slots(self) -> dict[str, Slot]:
+    def _entries(self) -> dict[str, ProgramEntry]:
         return self._check_open()
 
     @property
@@ -319,18 +325,18 @@ class Archive:
         self._check_open()
         return self._contents
 
-    def _slot(self, name: str | None) -> Slot:
-        return self._slots[self.resolve(name)]
+    def _entry(self, name: str | None) -> ProgramEntry:
+        return self._entries[self.resolve(name)]
 
-    def _add_slot(self, name: str, slot: Slot) -> None:
+    def _add_entry(self, name: str, entry: ProgramEntry) -> None:
         check_new_name("a program", name)
-        if name in self._slots:
+        if name in self._entries:
             raise Error(f"{self.label} already holds a program {quoted(name)}")
-        self._slots[name] = slot
+        self._entries[name] = entry
 
     def _set_values(self, values: Mapping[str, Value], name: str | None) -> None:
         name = self.resolve(name)
-        self._slots[name] = self._slots[name].with_values(values)
+        self._entries[name] = self._entries[name].with_values(values)
 
 
 def _as_release(release: str | migrate.Release) -> migrate.Release:

@@ -7,8 +7,8 @@ from pt2kit.archive.pickles.nodes import Call, Global
 from pt2kit.archive.pickles.payload import read_bare_pickle, read_payload
 from pt2kit.archive.pickles.payload_writer import PayloadStream, Relocate
 from pt2kit.archive.pickles.reader import Pickle
-from pt2kit.archive.tensor_meta import device_text, parse_device
 from pt2kit.errors import ConversionError
+from pt2kit.ir.devices import device_text, parse_device
 from pt2schema import TensorMeta, dumps, loads
 
 Format = Literal["torch.save", "torchbind", "pickle"]

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import pt2schema as s
-from pt2kit.archive.dtypes import DTYPES
 from pt2kit.archive.tensor import Tensor
+from pt2kit.ir.dtypes import DTYPES
 
 Home = Literal["parameter", "buffer", "constant"]
 Homes = Mapping[str, Home]

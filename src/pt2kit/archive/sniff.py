@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from pt2kit.archive.messages import listed, quoted
+from pt2kit.messages import listed, quoted
 
 HEAD_BYTES = 4096
 BARE_PROGRAM = "a program's JSON, without the archive that holds its weights"

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region, Unreadable
-from pt2kit.archive.dtypes import DTYPES
 from pt2kit.archive.limits import EXPANSION_ALLOWANCE, MAX_RANK
-from pt2kit.archive.messages import located, quoted
 from pt2kit.errors import Error, FormatError
+from pt2kit.ir.dtypes import DTYPES
+from pt2kit.messages import located, quoted
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray

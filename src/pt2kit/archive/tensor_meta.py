@@ -1,15 +1,13 @@
 """Between a `Tensor` and the schema's `TensorMeta`."""
 
-import re
 from dataclasses import replace
 
 import pt2schema as s
-from pt2kit.archive.dtypes import DTYPES, dtype_of
-from pt2kit.archive.messages import located, quoted
 from pt2kit.archive.tensor import Storage, Tensor
-from pt2kit.errors import Error, FormatError
-
-_DEVICE = re.compile(r"([A-Za-z_]\w*)(?::(\d{1,9}))?", re.ASCII)
+from pt2kit.errors import FormatError
+from pt2kit.ir.devices import device_text, parse_device
+from pt2kit.ir.dtypes import DTYPES, dtype_of
+from pt2kit.messages import located, quoted
 
 
 def tensor_from_meta(
@@ -46,16 +44,6 @@ def meta_from_tensor(tensor: Tensor) -> s.TensorMeta:
         storage_offset=s.SymInt.create(as_int=tensor.offset),
         layout=s.Layout.Strided,
     )
-
-
-def device_text(device: s.Device) -> str:
-    return device.type if device.index is None else f"{device.type}:{device.index}"
-
-
-def parse_device(text: str) -> s.Device:
-    if not (match := _DEVICE.fullmatch(text)):
-        raise Error(f"{quoted(text)} is not a device, such as 'cpu' or 'cuda:0'")
-    return s.Device(type=match[1], index=int(match[2]) if match[2] else None)
 
 
 def _number(size: s.SymInt) -> int:

@@ -4,7 +4,6 @@ from collections import OrderedDict
 from typing import Any
 
 from pt2kit.archive.limits import MAX_PICKLE_DEPTH
-from pt2kit.archive.messages import quoted
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.pickles import allowed
 from pt2kit.archive.pickles.nodes import Call, Global, Pairs, StorageRef, weigh
@@ -12,6 +11,7 @@ from pt2kit.archive.pickles.reader import Pickle
 from pt2kit.archive.pickles.tensors import read_bytes, read_tensor
 from pt2kit.archive.tensor import Tensor
 from pt2kit.errors import FormatError
+from pt2kit.messages import quoted
 
 # A pickle can name one list twice at each of many levels; whoever walks it would hang.
 _VALUES_PER_BYTE = 2

@@ -4,8 +4,8 @@ import click
 
 import pt2kit
 from pt2kit.cli.saving import output_argument, save, saving_options
-from pt2kit.graph.canonical import canonicalize
 from pt2kit.migrate import Release
+from pt2kit.tools.compare.canonical import canonicalize
 
 
 @click.command()

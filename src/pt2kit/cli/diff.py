@@ -8,7 +8,7 @@ import click
 from pt2kit.cli import terminal
 from pt2kit.cli.failures import REFUSALS, report
 from pt2kit.cli.progress import progress_bar
-from pt2kit.graph.difference import SECTIONS, Difference, diff
+from pt2kit.tools.compare.diff import SECTIONS, Difference, diff
 
 _COLOURS = {"added": "green", "removed": "red", "changed": "yellow"}
 _NO_FILE = "/dev/null"  # as git spells it on every system

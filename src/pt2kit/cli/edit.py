@@ -9,15 +9,23 @@ from typing import Any
 import click
 
 import pt2kit
-from pt2kit import graph
 from pt2kit.archive import Archive
 from pt2kit.archive.layout import DEFAULT_PROGRAM
-from pt2kit.archive.messages import quoted
-from pt2kit.archive.tensor_meta import parse_device
 from pt2kit.cli import terminal
 from pt2kit.cli.saving import Command, output_argument, save, saving_options
 from pt2kit.errors import Error
+from pt2kit.ir.devices import parse_device
+from pt2kit.messages import quoted
 from pt2kit.migrate import Release
+from pt2kit.tools.edit.contents import (
+    edit_extra_files,
+    extract_program,
+    merge_programs,
+    rename_program,
+)
+from pt2kit.tools.edit.debug import strip_debug
+from pt2kit.tools.edit.devices import move_devices
+from pt2kit.tools.edit.payloads import strip_sample_inputs, strip_weights
 
 
 @dataclass(frozen=True)
@@ -90,13 +98,13 @@ def command(
     archive = _with_files(archive, edits)
     _check_names(archive, edits, release or archive.release)
     if moves:
-        archive = graph.move_devices(archive, moves, program)
+        archive = move_devices(archive, moves, program)
     if edits.strip_sample_inputs:
-        archive = graph.strip_sample_inputs(archive, program)
+        archive = strip_sample_inputs(archive, program)
     if edits.strip_weights:
-        archive = graph.strip_weights(archive, program)
+        archive = strip_weights(archive, program)
     if strips_debug:
-        archive = graph.strip_debug(
+        archive = strip_debug(
             archive,
             program,
             keep=keep_metadata,
@@ -130,7 +138,7 @@ def _named_path(spec: str) -> tuple[str | None, str]:
 def _with_programs(archive: Archive, edits: _Edits) -> Archive:
     for spec in edits.rename:
         old, equals, new = spec.rpartition("=")
-        archive = graph.rename_program(archive, old if equals else None, new)
+        archive = rename_program(archive, old if equals else None, new)
     for name, path in map(_named_path, edits.merge):
         with pt2kit.open(path) as other:
             if name is not None and len(other.programs) > 1:
@@ -139,9 +147,9 @@ def _with_programs(archive: Archive, edits: _Edits) -> Archive:
                 )
             if name is not None:
                 other.rename_program(None, name)
-            archive = graph.merge_programs(archive, other)
+            archive = merge_programs(archive, other)
     if edits.extract:
-        archive = graph.extract_program(archive, edits.extract[0])
+        archive = extract_program(archive, edits.extract[0])
     return archive
 
 
@@ -151,7 +159,7 @@ def _with_files(archive: Archive, edits: _Edits) -> Archive:
         if (name := Path(path).name if given is None else given) in files:
             raise click.UsageError(f"--add-extra names {quoted(name)} twice")
         files[name] = Path(path).read_bytes()
-    archive = graph.edit_extra_files(archive, files, remove=edits.remove_extra)
+    archive = edit_extra_files(archive, files, remove=edits.remove_extra)
     for name in edits.remove_member:
         folder = f"{name.rstrip('/')}/"
         unknown = (m.name for m in archive.members if m.role == "unknown")

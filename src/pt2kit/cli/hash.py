@@ -7,7 +7,7 @@ import click
 from pt2kit.cli import terminal
 from pt2kit.cli.failures import REFUSALS, report
 from pt2kit.cli.progress import progress_bar
-from pt2kit.graph.hashing import METHODS, digest, digest_listing
+from pt2kit.tools.compare.hashing import METHODS, digest, digest_listing
 
 
 @click.command()

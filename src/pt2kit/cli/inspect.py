@@ -8,11 +8,11 @@ import click
 
 from pt2kit.cli import terminal
 from pt2kit.cli.terminal import byte_size, counted, show_table
-from pt2kit.graph.inspection import facts
-from pt2kit.graph.inspection.listing import listing
-from pt2kit.graph.inspection.summary import inspect
-from pt2kit.graph.operators import short_target
-from pt2kit.graph.sources import opened, stored_programs
+from pt2kit.ir.operators import short_target
+from pt2kit.tools.inspect import facts
+from pt2kit.tools.inspect.listing import listing
+from pt2kit.tools.inspect.summary import inspect
+from pt2kit.tools.sources import named_programs, opened
 
 _SHOWN_WEIGHTS = 40
 
@@ -39,7 +39,7 @@ def command(
 
 def _show_listings(file: str, name: str | None) -> None:
     with opened(file) as source:
-        programs = stored_programs(source, name)
+        programs = named_programs(source, name)
         for stored in programs:
             if len(programs) > 1:
                 terminal.show(f"# Program {stored.name}", bold=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from pt2kit.graph.display import columns
-from pt2kit.graph.display import safe as safe
+from pt2kit.display import columns
+from pt2kit.display import safe as safe
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

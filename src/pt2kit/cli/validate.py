@@ -7,7 +7,7 @@ import click
 
 from pt2kit.cli import terminal
 from pt2kit.cli.progress import progress_bar
-from pt2kit.graph.validation import Finding, validate
+from pt2kit.tools.validate import Finding, validate
 
 _COLOURS = {"error": "red", "warning": "yellow"}
 

@@ -11,7 +11,7 @@ from pt2kit.archive import atomic_write
 from pt2kit.cli import terminal
 from pt2kit.cli.saving import check_not_input
 from pt2kit.errors import Error
-from pt2kit.graph.viewer import view
+from pt2kit.tools.view import view
 
 _OUR_PAGE = b'<meta name="generator" content="pt2kit">'
 

@@ -7,7 +7,6 @@ import click
 import pt2kit
 from pt2kit.archive import Archive, Tensor
 from pt2kit.archive.layout import DEFAULT_PROGRAM
-from pt2kit.archive.messages import listed, quoted
 from pt2kit.cli import terminal
 from pt2kit.cli.progress import progress_bar
 from pt2kit.cli.saving import (
@@ -19,10 +18,11 @@ from pt2kit.cli.saving import (
 )
 from pt2kit.cli.terminal import byte_size, counted
 from pt2kit.errors import Error, FormatError
-from pt2kit.graph.weights.catalog import Weight, list_weights
-from pt2kit.graph.weights.exporting import Format, export_weights
-from pt2kit.graph.weights.replacing import replace_weights
+from pt2kit.messages import listed, quoted
 from pt2kit.migrate import Release
+from pt2kit.tools.weights.catalog import Weight, list_weights
+from pt2kit.tools.weights.exporting import Format, export_weights
+from pt2kit.tools.weights.replacing import replace_weights
 
 _PATH = click.Path(readable=False)
 _program_option = click.option(

@@ -13,8 +13,8 @@ from typing import Any
 
 import pt2schema
 from pt2kit.errors import FormatError
-from pt2kit.migrate.draft import Json, place_of, value_name
 from pt2kit.migrate.history import first_release, newest_field, schema_of
+from pt2kit.migrate.json_program import Json, place_of, value_name
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps.executorch import DELEGATE_CALL
 

@@ -8,8 +8,8 @@ import pt2schema
 from pt2kit.collector import collector_paused
 from pt2kit.errors import FormatError
 from pt2kit.migrate.detection import Stamp, detect_release, parse, read_stamp, stamp_of
-from pt2kit.migrate.draft import Draft, Json
 from pt2kit.migrate.history import misfits, schema_of
+from pt2kit.migrate.json_program import Json, JsonProgram
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES, LATEST, dotted
 from pt2kit.migrate.steps import steps_above
 from pt2kit.migrate.steps.embedded import Embedded, embedded_in
@@ -59,7 +59,7 @@ def _lifted(data: bytes, stamp: Stamp, describe: Describe | None) -> Json:
     except FormatError as error:
         raise FormatError(_first_misfit(data) or str(error)) from None
     if describe and literals:
-        for graph in Draft(tree).graphs:
+        for graph in JsonProgram(tree).graphs:
             for name in literals.keys() & graph["tensor_values"].keys():
                 meta = describe(literals[name])
                 graph["tensor_values"][name] = pt2schema.to_dict(meta)
@@ -78,13 +78,13 @@ def _first_misfit(data: bytes) -> str | None:
 def lift(tree: Any) -> Json:
     """Change a program's JSON values, in place, into those of the head's schema."""
     stamp = stamp_of(tree)
-    draft = Draft(tree)
+    program = JsonProgram(tree)
     with _expecting_schema(stamp):
         for step in steps_above(stamp.version, stamp.is_executorch):
-            step.up(draft)
+            step.up(program)
     major, minor = pt2schema.SCHEMA_VERSION
-    draft.tree["schema_version"] = {"major": major, "minor": minor}
-    return draft.tree
+    program.tree["schema_version"] = {"major": major, "minor": minor}
+    return program.tree
 
 
 def embedded_payloads(data: bytes) -> Embedded:
@@ -97,7 +97,7 @@ def embedded_payloads(data: bytes) -> Embedded:
 
 def _embedded(tree: Json) -> Embedded:
     with _expecting_schema(stamp_of(tree)):
-        return embedded_in(Draft(tree))
+        return embedded_in(JsonProgram(tree))
 
 
 @contextlib.contextmanager

@@ -8,12 +8,12 @@ from pt2kit.collector import collector_paused
 from pt2kit.errors import ConversionError, FormatError
 from pt2kit.migrate.conformance import conform
 from pt2kit.migrate.detection import Stamp, nearest_release, release_number
-from pt2kit.migrate.draft import Draft
-from pt2kit.migrate.fitting import fit
-from pt2kit.migrate.fitting.input_checks import carry_input_checks
+from pt2kit.migrate.json_program import JsonProgram
 from pt2kit.migrate.releases import Release
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps import steps_above
+from pt2kit.migrate.target_checks import fit
+from pt2kit.migrate.target_checks.input_checks import carry_input_checks
 
 
 class Written(NamedTuple):
@@ -67,9 +67,9 @@ def _encoded(program: pt2schema.ExportedProgram, report: Report) -> bytes:
     target = report.target
     if target.schema_version == pt2schema.SCHEMA_VERSION:
         return pt2schema.dumps(program)
-    draft = Draft(pt2schema.to_dict(program))
+    converted = JsonProgram(pt2schema.to_dict(program))
     steps = steps_above(target.schema_version, target.family == "executorch")
     for step in reversed(steps):
         assert step.down, "only the formats that nothing writes have no way down"
-        step.down(draft, report)
-    return json.dumps(conform(draft.tree, report), check_circular=False).encode()
+        step.down(converted, report)
+    return json.dumps(conform(converted.tree, report), check_circular=False).encode()

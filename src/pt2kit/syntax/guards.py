@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from pt2kit.errors import Error
+from pt2kit.messages import quoted
 from pt2kit.syntax import arithmetic, terms
-from pt2kit.syntax.terms import COMPARISONS, PRECEDENCE, Refusal, Term, excerpt
+from pt2kit.syntax.terms import COMPARISONS, PRECEDENCE, Refusal, Term
 from pt2kit.syntax.treespec import Attribute, Step, format_path
 
 __all__ = [
@@ -167,8 +168,8 @@ def _path(term: Term) -> tuple[Step, ...]:
         case Term("attribute", name, (parent,)) if not name.startswith("__"):
             return (*_path(parent), Attribute(name))
         case Term("call", _, (callee, *_)):
-            raise Refusal(f"it may not call {excerpt(_dotted(callee) or '(...)')}")
-    raise Refusal(f"{excerpt(term.text or term.kind)} has no place in a guard")
+            raise Refusal(f"it may not call {quoted(_dotted(callee) or '(...)')}")
+    raise Refusal(f"{quoted(term.text or term.kind)} has no place in a guard")
 
 
 def _index(term: Term) -> int:
@@ -224,7 +225,7 @@ def evaluate_guard(guard: Guard, read: Callable[[Input], Any]) -> Any:
     try:
         return _value(guard, read)
     except arithmetic.FAILURES as error:
-        text = excerpt(format_guard(guard))
+        text = quoted(format_guard(guard))
         raise Error(f"cannot work out guard {text}: {error}") from None
 
 

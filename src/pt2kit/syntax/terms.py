@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from pt2kit.errors import FormatError
+from pt2kit.messages import quoted
 
 MAX_LENGTH = 1_000_000
 MAX_DEPTH = 100
@@ -59,12 +60,7 @@ class Refusal(Exception):
     """Why text is refused. The public parsers add which text it was."""
 
     def about(self, subject: str, text: str) -> FormatError:
-        return FormatError(f"{subject} {excerpt(text)}: {self}")
-
-
-def excerpt(text: str) -> str:
-    """Text from a file, short and quoted, for a message."""
-    return repr(text if len(text) <= 80 else text[:77] + "...")
+        return FormatError(f"{subject} {quoted(text)}: {self}")
 
 
 def read(text: str) -> Term:
@@ -122,7 +118,7 @@ class _Reader:
     def unexpected(self) -> Refusal:
         if not self.token:
             return Refusal("it ends too soon")
-        return Refusal(f"unexpected {excerpt(self.token)} at column {self.column}")
+        return Refusal(f"unexpected {quoted(self.token)} at column {self.column}")
 
     def expression(self, lowest: int, depth: int) -> Term:
         _check_depth(depth)

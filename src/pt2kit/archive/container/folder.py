@@ -6,8 +6,8 @@ from itertools import islice
 
 from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region
 from pt2kit.archive.limits import MAX_MEMBERS, MIB
-from pt2kit.archive.messages import quoted
 from pt2kit.errors import FormatError, file_error
+from pt2kit.messages import quoted
 
 _SPARE_DESCRIPTORS = 200  # each mapping holds one, and macOS allows 256
 

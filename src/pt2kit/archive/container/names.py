@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from pt2kit.archive.container.blobs import Blob
-from pt2kit.archive.messages import quoted
 from pt2kit.errors import Error, FormatError
+from pt2kit.messages import quoted
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:")
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pt2kit.archive.container import zip_format as z
 from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region
 from pt2kit.archive.limits import MAX_MEMBERS
-from pt2kit.archive.messages import located, quoted
 from pt2kit.errors import FormatError
+from pt2kit.messages import located, quoted
 
 _METHOD_NAMES = {9: "Deflate64", 12: "bzip2", 14: "LZMA", 93: "Zstandard", 95: "xz"}
 _INFLATE_STEP = 1 << 16

@@ -15,10 +15,10 @@ from pt2kit.archive.archive import Archive
 from pt2kit.archive.container.blobs import Blob, Region
 from pt2kit.archive.delegates.calls import is_delegate
 from pt2kit.archive.delegates.named_data import NamedData, decode_base64
-from pt2kit.archive.messages import listed, located, quoted
 from pt2kit.archive.reading.sources import Files
 from pt2kit.archive.reading.tables import warn_of_unknown
 from pt2kit.errors import ConversionError, Error, FormatError
+from pt2kit.messages import listed, located, quoted
 from pt2kit.migrate import detect_release
 
 _STATE_DICT = layout.WEIGHTS.payload_member("flat", layout.DEFAULT_PROGRAM)

@@ -5,8 +5,8 @@ import json
 from dataclasses import asdict, dataclass, field
 
 import pt2schema as s
-from pt2kit.archive.messages import quoted
 from pt2kit.errors import FormatError
+from pt2kit.messages import quoted
 
 
 @dataclass(frozen=True)

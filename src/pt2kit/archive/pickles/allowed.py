@@ -1,7 +1,7 @@
 """The allow-list: the globals that tensors and plain containers are pickled with."""
 
-from pt2kit.archive.dtypes import DTYPES
 from pt2kit.archive.pickles.nodes import Global
+from pt2kit.ir.dtypes import DTYPES
 
 TENSOR_V2 = Global("torch._utils", "_rebuild_tensor_v2")
 TENSOR_V3 = Global("torch._utils", "_rebuild_tensor_v3")

@@ -4,20 +4,20 @@ from pt2kit.archive.container.blobs import Blob, Unreadable
 from pt2kit.archive.container.names import check_case, clean_members
 from pt2kit.archive.container.zip_format import LOCAL_MAGIC
 from pt2kit.archive.container.zip_reader import read_directory
-from pt2kit.archive.dtypes import DTYPES
 from pt2kit.archive.limits import (
     MAX_PICKLE_BYTES,
     MAX_PICKLED_NAME,
     PAYLOAD_INFLATE_RATIO,
     check_size,
 )
-from pt2kit.archive.messages import located, quoted
 from pt2kit.archive.pickles.allowed import STORAGE_DTYPES
 from pt2kit.archive.pickles.nodes import Global, StorageRef
 from pt2kit.archive.pickles.reader import Pickle, parse_pickle
 from pt2kit.archive.sniff import HEAD_BYTES, describe
 from pt2kit.archive.tensor import Storage
 from pt2kit.errors import FormatError
+from pt2kit.ir.dtypes import DTYPES
+from pt2kit.messages import located, quoted
 
 
 def payload_members(blob: Blob, where: str) -> dict[str, Blob]:

@@ -7,13 +7,13 @@ from typing import Protocol, runtime_checkable
 
 from pt2kit.archive.container.blobs import Blob, Chunk, Region, Unreadable
 from pt2kit.archive.container.zip_writer import ZipStream
-from pt2kit.archive.dtypes import DTYPES
 from pt2kit.archive.pickles import allowed
 from pt2kit.archive.pickles.nodes import Call, Global, Pairs, StorageRef
 from pt2kit.archive.pickles.writer import Persistent, write_pickle
 from pt2kit.archive.tensor import Tensor
-from pt2kit.archive.tensor_meta import parse_device
 from pt2kit.errors import FormatError
+from pt2kit.ir.devices import parse_device
+from pt2kit.ir.dtypes import DTYPES
 
 Relocate = Callable[[str], str]
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from pt2kit.archive.container.blobs import Blob, Meter, Progress, Unreadable
 from pt2kit.archive.container.zip_format import LOCAL_MAGIC
-from pt2kit.archive.messages import quoted
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.pickles.allowed import ALLOWED
 from pt2kit.archive.pickles.payload import payload_members
@@ -14,6 +13,7 @@ from pt2kit.archive.reading.contents import Contents
 from pt2kit.archive.reading.embedded import EmbeddedTable
 from pt2kit.archive.reading.tables import PickledTable, RawTable
 from pt2kit.errors import FormatError
+from pt2kit.messages import quoted
 
 _PAYLOAD_NAME = re.compile(r"serialized_(state_dict|constants|example_inputs)\.")
 

@@ -9,9 +9,8 @@ from pt2kit import migrate
 from pt2kit.archive import layout
 from pt2kit.archive.container.blobs import Blob
 from pt2kit.archive.layout import Container, TableKind
+from pt2kit.archive.lazy import Lazy
 from pt2kit.archive.limits import MAX_JSON_BYTES, check_size
-from pt2kit.archive.messages import located, quoted
-from pt2kit.archive.once import Once
 from pt2kit.archive.pickles.payload import check_byte_order
 from pt2kit.archive.reading.embedded import EmbeddedTable, describe_literal
 from pt2kit.archive.reading.sources import Files
@@ -24,6 +23,7 @@ from pt2kit.archive.reading.tables import (
 )
 from pt2kit.archive.sniff import describe_members
 from pt2kit.errors import FormatError
+from pt2kit.messages import located, quoted
 
 Role = Literal[
     "program", "weights", "constants", "sample_inputs", "extra", "container", "unknown"
@@ -57,7 +57,7 @@ class StoredProgram:
         if container == "flat" and not self.constants.members():
             self.constants = EmbeddedTable(self.blob, self.where)
         self.version = files.members.get(layout.FLAT_VERSION)
-        self.check_container = Once(partial(_check_container, files, container))
+        self.check_container = Lazy(partial(_check_container, files, container))
         self._container = container
         self._release: migrate.Release | None = None
         self._unknown_fields: tuple[str, ...] | None = None

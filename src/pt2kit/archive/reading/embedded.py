@@ -5,13 +5,13 @@ from functools import partial
 
 from pt2kit import migrate
 from pt2kit.archive.container.blobs import Blob
-from pt2kit.archive.messages import located, quoted
-from pt2kit.archive.once import Once
+from pt2kit.archive.lazy import Lazy
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.reading.tables import Table, Value, plain_or_opaque
 from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.tensor_meta import meta_from_tensor
 from pt2kit.errors import FormatError
+from pt2kit.messages import located, quoted
 from pt2schema import TensorMeta
 
 
@@ -19,8 +19,8 @@ class EmbeddedTable(Table):
     """The constants of a flat archive that has no member for them."""
 
     def __init__(self, program: Blob, where: str) -> None:
-        self.pickled = pickled = Once(partial(_find_pickles, program, where))
-        self._read = Once(lambda: {n: plain_or_opaque(v) for n, v in pickled().items()})
+        self.pickled = pickled = Lazy(partial(_find_pickles, program, where))
+        self._read = Lazy(lambda: {n: plain_or_opaque(v) for n, v in pickled().items()})
 
     def values(self) -> Mapping[str, Value]:
         return self._read()

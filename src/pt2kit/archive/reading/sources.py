@@ -15,9 +15,9 @@ from pt2kit.archive.container.names import check_case, clean_members
 from pt2kit.archive.container.zip_format import END_MAGIC, LOCAL_MAGIC
 from pt2kit.archive.container.zip_reader import read_directory
 from pt2kit.archive.limits import INFLATE_ALLOWANCE, INFLATE_RATIO
-from pt2kit.archive.messages import listed, located, quoted
 from pt2kit.archive.sniff import BARE_PROGRAM, HEAD_BYTES, describe, describe_members
 from pt2kit.errors import BareProgramError, Error, FormatError, file_error
+from pt2kit.messages import listed, located, quoted
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 

@@ -10,15 +10,15 @@ from typing import Any
 import pt2schema as s
 from pt2kit.archive.container.blobs import Blob, Unreadable
 from pt2kit.archive.layout import CONSTANTS, OBJECT_PREFIX, TableKind
+from pt2kit.archive.lazy import Lazy
 from pt2kit.archive.limits import MAX_JSON_BYTES, check_size
-from pt2kit.archive.messages import listed, quoted
-from pt2kit.archive.once import Once
 from pt2kit.archive.opaque import Format, Opaque
 from pt2kit.archive.pickles.payload import read_payload
 from pt2kit.archive.tensor import Storage, Tensor
 from pt2kit.archive.tensor_meta import tensor_from_meta
 from pt2kit.archive.values import interpret
 from pt2kit.errors import FormatError, FormatWarning
+from pt2kit.messages import listed, quoted
 
 Value = Tensor | Opaque
 
@@ -43,7 +43,7 @@ class PickledTable(Table):
     def __init__(self, member: str, blob: Blob, label: str) -> None:
         self.member = member
         self.blob = blob
-        self._read = Once(partial(_unpickle_table, blob, f"{label}: {quoted(member)}"))
+        self._read = Lazy(partial(_unpickle_table, blob, f"{label}: {quoted(member)}"))
 
     def values(self) -> Mapping[str, Value]:
         return self._read()
@@ -174,10 +174,10 @@ class RawTable(Table):
     ) -> None:
         self.member = member
         self._source = source = _RawSource(kind, member, files, shared, label)
-        tree = Once(source.read_tree)
-        self._places = Once(lambda: source.read_places(tree()))
-        self._config = config = Once(lambda: source.read_config(tree()))
-        self._read = Once(lambda: source.read_values(config()[0]))
+        tree = Lazy(source.read_tree)
+        self._places = Lazy(lambda: source.read_places(tree()))
+        self._config = config = Lazy(lambda: source.read_config(tree()))
+        self._read = Lazy(lambda: source.read_values(config()[0]))
 
     @property
     def unknown_fields(self) -> tuple[str, ...]:

@@ -10,23 +10,23 @@ from pt2kit.archive.container.blobs import Blob, Region
 from pt2kit.archive.container.names import check_case
 from pt2kit.archive.container.zip_writer import Seal, ZipStream
 from pt2kit.archive.layout import Container, TableKind
-from pt2kit.archive.messages import listed, quoted
 from pt2kit.archive.pickles.payload_writer import PayloadStream
+from pt2kit.archive.program_entry import ProgramEntry
 from pt2kit.archive.reading.contents import Contents, StoredProgram
 from pt2kit.archive.reading.sources import Files
 from pt2kit.archive.reading.tables import PickledTable, RawTable, Table
 from pt2kit.archive.signature import find_homes
-from pt2kit.archive.slot import Slot
 from pt2kit.archive.writing.portability import portable_samples, portable_values
 from pt2kit.archive.writing.raw_writer import RawWriter
 from pt2kit.archive.writing.review import is_text, review_values
 from pt2kit.errors import ConversionError, Error, FormatWarning
+from pt2kit.messages import listed, quoted
 from pt2kit.migrate.writing import write_program
 
 
 @dataclass(frozen=True)
 class Request:
-    slots: Mapping[str, Slot]
+    entries: Mapping[str, ProgramEntry]
     extra_files: Mapping[str, Blob]
     unknown_members: Mapping[str, Blob]
     target: migrate.Release
@@ -49,8 +49,8 @@ class Plan:
             for kind in (layout.WEIGHTS, layout.CONSTANTS)
         }
         self._check_target()
-        for name, slot in sorted(request.slots.items()):
-            self._add_program(name, slot)
+        for name, entry in sorted(request.entries.items()):
+            self._add_program(name, entry)
         self._add_extra_files()
         if self._container == "folders":
             self.members |= {
@@ -66,7 +66,7 @@ class Plan:
         return ZipStream({layout.TOP_FOLDER + n: b for n, b in self.members.items()})
 
     def _check_target(self) -> None:
-        names = sorted(self._request.slots)
+        names = sorted(self._request.entries)
         if not self._target.writable:
             raise ConversionError(
                 f"nothing writes the format of {self._target.title}; name a release "
@@ -87,22 +87,22 @@ class Plan:
                 "place for it"
             )
 
-    def _add_program(self, name: str, slot: Slot) -> None:
-        stored, source = slot.program, slot.program.release
+    def _add_program(self, name: str, entry: ProgramEntry) -> None:
+        stored, source = entry.program, entry.program.release
         version: Blob | None = None
         if (
             isinstance(stored, StoredProgram)
             and source == self._target
             and not self._request.converting
         ):
-            data, samples, version = stored.blob, slot.samples, stored.version
-            if not slot.is_as_stored:
-                self.notes += review_values(name, slot, stored.decode(), self._target)
+            data, samples, version = stored.blob, entry.samples, stored.version
+            if not entry.is_as_stored:
+                self.notes += review_values(name, entry, stored.decode(), self._target)
         else:
-            slot, data, samples = self._rewrite(name, slot)
+            entry, data, samples = self._rewrite(name, entry)
         self.members[layout.program_member(self._container, name)] = data
-        self._add_table(name, slot, layout.WEIGHTS)
-        self._add_table(name, slot, layout.CONSTANTS)
+        self._add_table(name, entry, layout.WEIGHTS)
+        self._add_table(name, entry, layout.CONSTANTS)
         if self._target.sample_inputs:
             member = layout.samples_member(self._container, name)
             self.members[member] = samples or Region(b"")
@@ -114,31 +114,33 @@ class Plan:
             numbers = ".".join(map(str, self._target.schema_version))
             self.members[layout.FLAT_VERSION] = version or Region(numbers.encode())
 
-    def _rewrite(self, name: str, slot: Slot) -> tuple[Slot, Blob, Blob | None]:
-        program, source = slot.program.decode(), slot.program.release
-        self._drop_fields(name, slot.program.unknown_fields)
-        slot = slot.placed(find_homes(program))
-        self.notes += review_values(name, slot, program, self._target)
-        has_samples = bool(slot.samples and slot.samples.size)
+    def _rewrite(
+        self, name: str, entry: ProgramEntry
+    ) -> tuple[ProgramEntry, Blob, Blob | None]:
+        program, source = entry.program.decode(), entry.program.release
+        self._drop_fields(name, entry.program.unknown_fields)
+        entry = entry.placed(find_homes(program))
+        self.notes += review_values(name, entry, program, self._target)
+        has_samples = bool(entry.samples and entry.samples.size)
         written = write_program(
             program, self._target, source, has_sample_inputs=has_samples
         )
         self.notes += written.notes
-        samples = None if written.omit_sample_inputs else slot.samples
+        samples = None if written.omit_sample_inputs else entry.samples
         if samples and source != self._target and self._target.sample_inputs:
             samples = portable_samples(samples, source, self._target, self.notes)
-        return slot, Region(written.data), samples
+        return entry, Region(written.data), samples
 
-    def _add_table(self, name: str, slot: Slot, kind: TableKind) -> None:
-        table: Table = getattr(slot, kind.role)
-        source, raw = slot.program.release, self._target.raw_weights
+    def _add_table(self, name: str, entry: ProgramEntry, kind: TableKind) -> None:
+        table: Table = getattr(entry, kind.role)
+        source, raw = entry.program.release, self._target.raw_weights
         payload_member = kind.payload_member(self._container, name)
         if isinstance(table, RawTable) and raw and self._raw[kind].copy(name, table):
             return
         if isinstance(table, PickledTable) and source == self._target:
             self.members[payload_member] = table.blob
             return
-        if isinstance(stored := getattr(slot.stored, kind.role, None), RawTable):
+        if isinstance(stored := getattr(entry.stored, kind.role, None), RawTable):
             self._drop_fields(name, stored.unknown_fields)
         values = portable_values(table.values(), source, self._target, self.notes)
         if raw:
@@ -183,13 +185,15 @@ class Plan:
                     "its name a meaning; remove it with Archive.remove_member"
                 )
             self.members[name] = self.members.pop(name)
-        slots = self._request.slots.values()
-        if self._request.converting or not all(slot.is_as_stored for slot in slots):
+        entries = self._request.entries.values()
+        if self._request.converting or not all(entry.is_as_stored for entry in entries):
             self.notes.append(
                 f"kept unchanged, and not understood, so they may be out of date: {listed(unknown)}"
             )
 
     def _torch_would_misread(self, name: str) -> bool:
-        stored = [slot.stored for slot in self._request.slots.values() if slot.stored]
+        stored = [
+            entry.stored for entry in self._request.entries.values() if entry.stored
+        ]
         moved = any(program.release.container != self._container for program in stored)
         return moved and bool(layout.RESERVED[self._container].match(name))

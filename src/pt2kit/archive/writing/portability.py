@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from pt2kit.archive.container.blobs import Blob
-from pt2kit.archive.messages import listed, quoted
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.pickles.allowed import ALLOWED
 from pt2kit.archive.pickles.payload import read_payload
@@ -12,6 +11,7 @@ from pt2kit.archive.reading.tables import Value
 from pt2kit.archive.tensor import Storage, Tensor
 from pt2kit.archive.values import holds_opaque, interpret
 from pt2kit.errors import ConversionError
+from pt2kit.messages import listed, quoted
 from pt2kit.migrate import Release
 
 _ALLOWED_NAMES = frozenset(map(str, ALLOWED))

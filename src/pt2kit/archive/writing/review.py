@@ -5,18 +5,18 @@ from collections.abc import Iterator
 
 import pt2schema as s
 from pt2kit.archive.container.blobs import Blob
-from pt2kit.archive.messages import listed, quoted
+from pt2kit.archive.program_entry import ProgramEntry
 from pt2kit.archive.signature import find_homes, fits, stored_metadata
-from pt2kit.archive.slot import Slot
 from pt2kit.archive.tensor import Tensor
+from pt2kit.messages import listed, quoted
 from pt2kit.migrate import Release
 
 
 def review_values(
-    name: str, slot: Slot, program: s.ExportedProgram, target: Release
+    name: str, entry: ProgramEntry, program: s.ExportedProgram, target: Release
 ) -> Iterator[str]:
     """Notes on the values. A storage that is missing or too short is refused."""
-    values, described = slot.values(), stored_metadata(program)
+    values, described = entry.values(), stored_metadata(program)
     tensors = {key: x for key, x in values.items() if isinstance(x, Tensor)}
     for tensor in tensors.values():
         tensor.check()
@@ -30,7 +30,7 @@ def review_values(
         )
     empty = [k for k, x in tensors.items() if not x.has_data and x.device != "meta"]
     # Between other formats these move to the meta device instead.
-    if empty and slot.program.release.raw_weights and target.raw_weights:
+    if empty and entry.program.release.raw_weights and target.raw_weights:
         yield f"torch will load these weights as zeros, since they have no data: {listed(empty)}"
 
 

@@ -14,9 +14,9 @@ from pt2kit.migrate.steps import (
     torch_2_6,
     torch_2_7,
 )
-from pt2kit.migrate.steps.step import Step
+from pt2kit.migrate.steps.migration import Migration
 
-__all__ = ["EXECUTORCH_STEPS", "TORCH_STEPS", "Step", "steps_above"]
+__all__ = ["EXECUTORCH_STEPS", "TORCH_STEPS", "Migration", "steps_above"]
 
 TORCH_STEPS = (
     torch_2_2.STEP,
@@ -27,10 +27,10 @@ TORCH_STEPS = (
     torch_2_7.STEP,
 )
 # Steps within ExecuTorch's own history. It has only added so far.
-EXECUTORCH_STEPS: tuple[Step, ...] = ()
+EXECUTORCH_STEPS: tuple[Migration, ...] = ()
 
 
-def steps_above(version: Version, is_executorch: bool) -> list[Step]:
+def steps_above(version: Version, is_executorch: bool) -> list[Migration]:
     """The way from a schema to the head, oldest step first."""
     if not is_executorch:
         return [step for step in TORCH_STEPS if step.newer > version]

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pt2kit.errors import FormatError
-from pt2kit.migrate.draft import Draft, Json
+from pt2kit.migrate.json_program import Json, JsonProgram
 
 
 class Embedded(NamedTuple):
@@ -20,10 +20,10 @@ class Embedded(NamedTuple):
     objects: dict[str, bytes]  # plain pickles
 
 
-def embedded_in(draft: Draft) -> Embedded:
+def embedded_in(program: JsonProgram) -> Embedded:
     return Embedded(
-        {new: _decoded(g["constants"][old]) for g, old, new in _constants(draft)},
-        {name: _decoded(held["blob"]) for held, name in _objects(draft)},
+        {new: _decoded(g["constants"][old]) for g, old, new in _constants(program)},
+        {name: _decoded(held["blob"]) for held, name in _objects(program)},
     )
 
 
@@ -34,37 +34,37 @@ def _decoded(text: str) -> bytes:
         raise FormatError("a constant inside the program is not base64") from None
 
 
-def _constants(draft: Draft) -> Iterator[tuple[Json, str, str]]:
+def _constants(program: JsonProgram) -> Iterator[tuple[Json, str, str]]:
     """Each graph counts its literals from zero, so those of subgraphs get a prefix."""
-    for number, graph in enumerate(draft.graphs):
+    for number, graph in enumerate(program.graphs):
         for name in graph.get("constants", ()):
             yield graph, name, f"_graph{number}{name}" if number else name
 
 
-def _objects(draft: Draft) -> Iterator[tuple[Json, str]]:
-    arguments = (named["arg"] for node in draft.nodes for named in node["inputs"])
+def _objects(program: JsonProgram) -> Iterator[tuple[Json, str]]:
+    arguments = (named["arg"] for node in program.nodes for named in node["inputs"])
     objects = filter(None, (argument.get("as_custom_obj") for argument in arguments))
     return ((held, f"_custom_obj{number}") for number, held in enumerate(objects))
 
 
-def lift_embedded(draft: Draft) -> None:
-    for held, name in _objects(draft):
+def lift_embedded(program: JsonProgram) -> None:
+    for held, name in _objects(program):
         del held["blob"]
         held["name"] = name
-    needs: dict[int, dict[str, Json]] = {id(graph): {} for graph in draft.graphs}
-    renames: dict[int, dict[str, str]] = {id(graph): {} for graph in draft.graphs}
-    for graph, old, new in _constants(draft):
+    needs: dict[int, dict[str, Json]] = {id(graph): {} for graph in program.graphs}
+    renames: dict[int, dict[str, str]] = {id(graph): {} for graph in program.graphs}
+    for graph, old, new in _constants(program):
         renames[id(graph)][old] = new
     if any(renames.values()):
-        for graph in reversed(draft.graphs):
+        for graph in reversed(program.graphs):
             needs[id(graph)] = _own_needs(graph, renames[id(graph)])
             for node in graph["nodes"]:
                 needs[id(graph)] |= _pass_down(node, needs)
-        _add_to_program(draft, needs[id(draft.graph)])
-        draft.changed("tensors", "symbolic_values")
-    for graph in draft.graphs:
+        _add_to_program(program, needs[id(program.graph)])
+        program.changed("tensors", "symbolic_values")
+    for graph in program.graphs:
         graph.pop("constants", None)
-    draft.tree.pop("example_inputs", None)  # in the schema, but never written
+    program.tree.pop("example_inputs", None)  # in the schema, but never written
 
 
 def _own_needs(graph: Json, renames: dict[str, str]) -> dict[str, Json]:
@@ -113,10 +113,10 @@ def _add_inputs(graph: Json, tensors: dict[str, Json], position: int) -> None:
     graph["tensor_values"] |= {name: dict(meta) for name, meta in tensors.items()}
 
 
-def _add_to_program(draft: Draft, tensors: dict[str, Json]) -> None:
-    position = sum("user_input" not in spec for spec in draft.input_specs)
-    _add_inputs(draft.graph, tensors, position)
-    draft.input_specs[position:position] = [
+def _add_to_program(program: JsonProgram, tensors: dict[str, Json]) -> None:
+    position = sum("user_input" not in spec for spec in program.input_specs)
+    _add_inputs(program.graph, tensors, position)
+    program.input_specs[position:position] = [
         {"tensor_constant": {"arg": {"name": name}, "tensor_constant_name": name}}
         for name in tensors
     ]

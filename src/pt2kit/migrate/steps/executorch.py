@@ -7,27 +7,27 @@ torch, so it joins that line at 7.3.
 import re
 
 import pt2schema
-from pt2kit.migrate.draft import Draft, fresh_name, value_name, value_names
 from pt2kit.migrate.history import schema_of
+from pt2kit.migrate.json_program import JsonProgram, fresh_name, value_name, value_names
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.step import Step
+from pt2kit.migrate.steps.migration import Migration
 
 DELEGATE_CALL = "torch.ops.higher_order.executorch_call_delegate"
 _ALLOCATION = "memory.alloc"
 _ALLOCATED_DTYPE = re.compile(r"(?<=;)[0-9]{1,4}$")
 
 
-def up(draft: Draft) -> None:
-    if dialect := draft.tree.pop("dialect", None):
-        draft.tree["verifiers"] = draft.tree["verifiers"] or [dialect]
-    _renumber_dtypes(draft, _dtypes_in_torch())
+def up(program: JsonProgram) -> None:
+    if dialect := program.tree.pop("dialect", None):
+        program.tree["verifiers"] = program.tree["verifiers"] or [dialect]
+    _renumber_dtypes(program, _dtypes_in_torch())
 
 
-def down(draft: Draft, report: Report) -> None:
-    draft.tree["dialect"] = ""
-    _renumber_dtypes(draft, {new: old for old, new in _dtypes_in_torch().items()})
-    _name_nodes(draft)
+def down(program: JsonProgram, report: Report) -> None:
+    program.tree["dialect"] = ""
+    _renumber_dtypes(program, {new: old for old, new in _dtypes_in_torch().items()})
+    _name_nodes(program)
 
 
 def _dtypes_in_torch() -> dict[int, int]:
@@ -35,25 +35,30 @@ def _dtypes_in_torch() -> dict[int, int]:
     return {own: pt2schema.ScalarType[name].value for name, own in members.items()}
 
 
-def _renumber_dtypes(draft: Draft, numbers: dict[int, int]) -> None:
+def _renumber_dtypes(program: JsonProgram, numbers: dict[int, int]) -> None:
     def renumbered(match: re.Match[str]) -> str:
         return str(numbers.get(int(match[0]), match[0]))
 
-    for field, holders in ("dtype", draft.tensors), ("as_scalar_type", draft.arguments):
+    for field, holders in ("dtype", program.tensors), (
+        "as_scalar_type",
+        program.arguments,
+    ):
         for holder in holders:
             if type(holder.get(field)) is int:
                 holder[field] = numbers.get(holder[field], holder[field])
-    for node in draft.nodes:
+    for node in program.nodes:
         if node["target"] == _ALLOCATION:
             for named in node["inputs"]:
                 spec = named["arg"]
                 spec["as_string"] = _ALLOCATED_DTYPE.sub(renumbered, spec["as_string"])
 
 
-def _name_nodes(draft: Draft) -> None:
+def _name_nodes(program: JsonProgram) -> None:
     """The fork requires a name. A node with one result goes by that result's."""
-    taken = value_names(draft) | {node["name"] for node in draft.nodes if node["name"]}
-    for node in draft.nodes:
+    taken = value_names(program) | {
+        node["name"] for node in program.nodes if node["name"]
+    }
+    for node in program.nodes:
         match node["outputs"]:
             case _ if node["name"]:
                 pass
@@ -64,4 +69,4 @@ def _name_nodes(draft: Draft) -> None:
                 node["name"] = fresh_name(re.sub(r"\W", "_", operator), taken)
 
 
-STEP = Step((7, 3), up, down)
+STEP = Migration((7, 3), up, down)

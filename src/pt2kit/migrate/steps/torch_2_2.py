@@ -4,45 +4,45 @@ import re
 from functools import cache
 
 from pt2kit.errors import FormatError
-from pt2kit.migrate.draft import Draft, Json, value_name
+from pt2kit.migrate.json_program import Json, JsonProgram, value_name
 from pt2kit.migrate.steps.embedded import lift_embedded
-from pt2kit.migrate.steps.step import Step
+from pt2kit.migrate.steps.migration import Migration
 from pt2kit.syntax.module_stack import make_loadable
 from pt2kit.syntax.treespec import LEAF, TreeSpec, dump_treespec, parse_treespec
 
 _TUPLE, _DICT = "builtins.tuple", "builtins.dict"
 
 
-def up(draft: Draft) -> None:
-    for graph in draft.graphs:
+def up(program: JsonProgram) -> None:
+    for graph in program.graphs:
         values = graph["tensor_values"]
         graph["tensor_values"] = {name: v["meta"] for name, v in values.items()}
-    _wrap_expressions(draft)
-    _respell_metadata(draft)
-    draft.retarget("torch.ops.map_impl", "torch.ops.higher_order.map_impl")
-    _merge_equal_dimensions(draft)
-    names = draft.module["signature"]
-    draft.module["signature"] = {
-        "input_specs": _input_specs(draft.graph["inputs"], names),
-        "output_specs": _output_specs(draft.graph["outputs"], names),
+    _wrap_expressions(program)
+    _respell_metadata(program)
+    program.retarget("torch.ops.map_impl", "torch.ops.higher_order.map_impl")
+    _merge_equal_dimensions(program)
+    names = program.module["signature"]
+    program.module["signature"] = {
+        "input_specs": _input_specs(program.graph["inputs"], names),
+        "output_specs": _output_specs(program.graph["outputs"], names),
     }
-    _move_call_spec(draft)
-    lift_embedded(draft)
-    draft.tree["dialect"] = "ATEN"
-    draft.changed("arguments")
+    _move_call_spec(program)
+    lift_embedded(program)
+    program.tree["dialect"] = "ATEN"
+    program.changed("arguments")
 
 
-def _wrap_expressions(draft: Draft) -> None:
-    for graph in draft.graphs:
+def _wrap_expressions(program: JsonProgram) -> None:
+    for graph in program.graphs:
         for value in graph["sym_bool_values"].values():
             if isinstance(value.get("as_expr"), str):
                 value["as_expr"] = {"expr_str": value["as_expr"]}
-    for expression in draft.expressions:
+    for expression in program.expressions:
         if type(expression.get("hint")) is int:
             expression["hint"] = {"as_int": expression["hint"]}
 
 
-def _respell_metadata(draft: Draft) -> None:
+def _respell_metadata(program: JsonProgram) -> None:
     @cache
     def modern(stack: str) -> str:
         try:
@@ -50,7 +50,7 @@ def _respell_metadata(draft: Draft) -> None:
         except FormatError:
             return stack
 
-    for node in draft.nodes:
+    for node in program.nodes:
         metadata = node["metadata"]
         if "nn_module_stack" in metadata:
             metadata["nn_module_stack"] = modern(metadata["nn_module_stack"])
@@ -58,9 +58,9 @@ def _respell_metadata(draft: Draft) -> None:
             metadata["source_fn_stack"] = metadata.pop("source_fn")
 
 
-def _merge_equal_dimensions(draft: Draft) -> None:
+def _merge_equal_dimensions(program: JsonProgram) -> None:
     """Later releases say that two dimensions are equal by giving them one symbol."""
-    tensors, ranges = draft.graph["tensor_values"], draft.tree["range_constraints"]
+    tensors, ranges = program.graph["tensor_values"], program.tree["range_constraints"]
     merged: dict[str, str] = {}
 
     def survivor(symbol: str) -> str:
@@ -68,7 +68,7 @@ def _merge_equal_dimensions(draft: Draft) -> None:
             symbol = merged[symbol]
         return symbol
 
-    for pair in draft.tree.pop("equality_constraints", ()):
+    for pair in program.tree.pop("equality_constraints", ()):
         sizes = [tensors[name]["sizes"][dim] for name, dim in pair]
         if sizes[0] == sizes[1]:
             continue
@@ -80,7 +80,7 @@ def _merge_equal_dimensions(draft: Draft) -> None:
             merged[gone] = kept
             _narrow(ranges, kept, ranges.pop(gone, None))
     if merged:
-        draft.respell_expressions(
+        program.respell_expressions(
             lambda text: re.sub(r"\w+", lambda name: survivor(name[0]), text)
         )
 
@@ -140,9 +140,9 @@ def _gradient_spec(name: str | None, backward: Json) -> Json:
     return _spec("gradient_to_user_input", name, "user_input_name", inputs)
 
 
-def _move_call_spec(draft: Draft) -> None:
+def _move_call_spec(program: JsonProgram) -> None:
     """The call spec becomes the signature of the root module's call."""
-    call, signature = draft.module.pop("call_spec"), draft.module["signature"]
+    call, signature = program.module.pop("call_spec"), program.module["signature"]
     inputs = sum("user_input" in spec for spec in signature["input_specs"])
     outputs = sum("user_output" in spec for spec in signature["output_specs"])
     in_spec = parse_treespec(call["in_spec"]) if call["in_spec"] else _flat(inputs)
@@ -152,8 +152,8 @@ def _move_call_spec(draft: Draft) -> None:
         "in_spec": dump_treespec(_with_keywords(in_spec)),
         "out_spec": call["out_spec"] or dump_treespec(_flat(outputs)),
     }
-    others = [entry for entry in draft.module["module_call_graph"] if entry["fqn"]]
-    draft.module["module_call_graph"] = [{"fqn": "", "signature": root}, *others]
+    others = [entry for entry in program.module["module_call_graph"] if entry["fqn"]]
+    program.module["module_call_graph"] = [{"fqn": "", "signature": root}, *others]
 
 
 def _flat(leaves: int) -> TreeSpec:
@@ -168,4 +168,4 @@ def _with_keywords(spec: TreeSpec) -> TreeSpec:
     return TreeSpec(_TUPLE, "null", (spec, TreeSpec(_DICT, "[]")))
 
 
-STEP = Step((2, 0), up)
+STEP = Migration((2, 0), up)

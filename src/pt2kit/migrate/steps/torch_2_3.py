@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
-from pt2kit.migrate.draft import Draft, Json, value_name
-from pt2kit.migrate.steps.step import Step
+from pt2kit.migrate.json_program import Json, JsonProgram, value_name
+from pt2kit.migrate.steps.migration import Migration
 
 _LISTS_OF_UNIONS = "as_sym_ints", "as_sym_bools", "as_optional_tensors"
 _FLASH_ATTENTION = "torch.ops.aten._scaled_dot_product_flash_attention.default"
@@ -13,23 +13,23 @@ _NULL_VARIANTS = re.compile(rb', "as_\w+": null(?:, "as_\w+": null)*')
 _DATA_DEPENDENT = re.compile(r"\bi([0-9]+)\b")
 
 
-def up(draft: Draft) -> None:
-    _narrow_unions(draft)
-    for meta in draft.tensors:
+def up(program: JsonProgram) -> None:
+    _narrow_unions(program)
+    for meta in program.tensors:
         if type(meta["storage_offset"]) is int:
             meta["storage_offset"] = {"as_int": meta["storage_offset"]}
-    for spec in draft.input_specs:
+    for spec in program.input_specs:
         if "buffer" in spec:  # all of them were in the state dict
             spec["buffer"].setdefault("persistent", True)
-    for held in draft.variants("as_custom_obj"):
+    for held in program.variants("as_custom_obj"):
         held.setdefault("class_fqn", "")
-    _rename_data_dependent_symbols(draft)
-    for graph in draft.graphs:
+    _rename_data_dependent_symbols(program)
+    for graph in program.graphs:
         for node in graph["nodes"]:
             if node["target"] == "torch.ops.higher_order.map_impl":
-                _group_map_operands(draft, node)
+                _group_map_operands(program, node)
             elif node["target"] == _FLASH_ATTENTION:
-                _move_cpu_attention(draft, graph, node)
+                _move_cpu_attention(program, graph, node)
 
 
 def without_null_variants(data: bytes) -> bytes:
@@ -43,20 +43,20 @@ def without_null_variants(data: bytes) -> bytes:
     )
 
 
-def _narrow_unions(draft: Draft) -> None:
+def _narrow_unions(program: JsonProgram) -> None:
     """A union listed every variant, all but one of them null."""
-    signature = draft.module["signature"]
+    signature = program.module["signature"]
     _drop_nulls(signature["input_specs"] + signature["output_specs"])
-    _drop_nulls(draft.arguments)
-    for argument in draft.arguments:
+    _drop_nulls(program.arguments)
+    for argument in program.arguments:
         if "as_tensor" not in argument:
             for variant, held in argument.items():
                 if variant in _LISTS_OF_UNIONS:
                     _drop_nulls(held)
                 elif variant in ("as_sym_int", "as_sym_bool"):
                     _drop_nulls([held])
-    _drop_nulls(draft.symbolic_values)
-    _drop_nulls(filter(None, (e.get("hint") for e in draft.expressions)))
+    _drop_nulls(program.symbolic_values)
+    _drop_nulls(filter(None, (e.get("hint") for e in program.expressions)))
 
 
 def _drop_nulls(unions: Iterable[Json]) -> None:
@@ -67,19 +67,19 @@ def _drop_nulls(unions: Iterable[Json]) -> None:
             union.update(kept)
 
 
-def _rename_data_dependent_symbols(draft: Draft) -> None:
+def _rename_data_dependent_symbols(program: JsonProgram) -> None:
     def renamed(text: str) -> str:
         return _DATA_DEPENDENT.sub(r"u\1", text)
 
-    ranges = draft.tree["range_constraints"]
-    for text in dict.fromkeys(e["expr_str"] for e in draft.expressions):
+    ranges = program.tree["range_constraints"]
+    for text in dict.fromkeys(e["expr_str"] for e in program.expressions):
         for symbol in _DATA_DEPENDENT.finditer(text):  # unlisted if unbounded
             ranges.setdefault(symbol[0], {"min_val": -math.inf, "max_val": math.inf})
-    draft.respell_expressions(renamed)
-    draft.tree["range_constraints"] = {renamed(key): v for key, v in ranges.items()}
+    program.respell_expressions(renamed)
+    program.tree["range_constraints"] = {renamed(key): v for key, v in ranges.items()}
 
 
-def _group_map_operands(draft: Draft, node: Json) -> None:
+def _group_map_operands(program: JsonProgram, node: Json) -> None:
     """`(body, n, *operands)` becomes `(body, operands[:n], operands[n:])`."""
     body, count, *operands = node["inputs"]
     if "as_int" not in count["arg"]:
@@ -90,10 +90,10 @@ def _group_map_operands(draft: Draft, node: Json) -> None:
         {"name": "", "arg": {"as_tensors": [o["arg"]["as_tensor"] for o in group]}}
         for group in groups
     ]
-    draft.changed("arguments")
+    program.changed("arguments")
 
 
-def _move_cpu_attention(draft: Draft, graph: Json, node: Json) -> None:
+def _move_cpu_attention(program: JsonProgram, graph: Json, node: Json) -> None:
     """The CPU kernel became an operator of its own, without the GPU's extra results."""
     first, _, *extra = map(value_name, node["outputs"])
     tensors = graph["tensor_values"]
@@ -106,7 +106,7 @@ def _move_cpu_attention(draft: Draft, graph: Json, node: Json) -> None:
     del node["outputs"][2:]
     for name in extra:
         tensors.pop(name, None)
-    draft.changed("arguments")
+    program.changed("arguments")
 
 
-STEP = Step((5, 1), up)
+STEP = Migration((5, 1), up)

@@ -5,10 +5,10 @@ import keyword
 from collections.abc import Callable
 from typing import Any
 
-from pt2kit.migrate.draft import Draft, fresh_name, value_names
+from pt2kit.migrate.json_program import JsonProgram, fresh_name, value_names
 from pt2kit.migrate.releases import parse_release
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.step import Step
+from pt2kit.migrate.steps.migration import Migration
 from pt2kit.syntax.treespec import TreeSpec, dump_treespec, parse_treespec
 
 _NAMED_TUPLE = "collections.namedtuple"
@@ -16,43 +16,43 @@ _LITERALS = {"as_none", "as_int", "as_float", "as_string", "as_bool"}
 _RENAMED_BY_FX = {*keyword.kwlist, *vars(builtins), "inf", "nan", "torch", "device"}
 
 
-def up(draft: Draft) -> None:
-    for optional in draft.optional_tensors():
+def up(program: JsonProgram) -> None:
+    for optional in program.optional_tensors():
         if isinstance(optional.get("as_tensor"), str):
             optional["as_tensor"] = {"name": optional["as_tensor"]}
-    _name_constant_inputs(draft)
-    _respell_named_tuples(draft, lambda context: _type_name(context, draft))
+    _name_constant_inputs(program)
+    _respell_named_tuples(program, lambda context: _type_name(context, program))
 
 
-def down(draft: Draft, report: Report) -> None:
-    _rename_reserved_inputs(draft, report)
-    for optional in draft.optional_tensors():
+def down(program: JsonProgram, report: Report) -> None:
+    _rename_reserved_inputs(program, report)
+    for optional in program.optional_tensors():
         if "as_tensor" in optional:
             optional["as_tensor"] = optional["as_tensor"]["name"]
-    _unname_constant_inputs(draft, report)
-    _respell_named_tuples(draft, lambda name: _definition(name, draft, report))
+    _unname_constant_inputs(program, report)
+    _respell_named_tuples(program, lambda name: _definition(name, program, report))
 
 
-def _name_constant_inputs(draft: Draft) -> None:
-    taken = value_names(draft)
-    for position, spec in enumerate(draft.input_specs):
+def _name_constant_inputs(program: JsonProgram) -> None:
+    taken = value_names(program)
+    for position, spec in enumerate(program.input_specs):
         if "user_input" in spec and spec["user_input"]["arg"].keys() <= _LITERALS:
             name = fresh_name(f"arg{position}", taken)
             value = spec.pop("user_input")["arg"]
             spec["constant_input"] = {"name": name, "value": value}
 
 
-def _unname_constant_inputs(draft: Draft, report: Report) -> None:
-    for position, spec in enumerate(draft.input_specs):
+def _unname_constant_inputs(program: JsonProgram, report: Report) -> None:
+    for position, spec in enumerate(program.input_specs):
         if constant := spec.pop("constant_input", None):
             spec["user_input"] = {"arg": constant["value"]}
             if constant["name"] != f"arg{position}":
                 report.note("dropped the names of constant inputs")
 
 
-def _respell_named_tuples(draft: Draft, respell: Callable[[Any], Any]) -> None:
+def _respell_named_tuples(program: JsonProgram, respell: Callable[[Any], Any]) -> None:
     """Up to 2.3 a tree spec defines a named tuple; later it names a registered one."""
-    for entry in draft.module["module_call_graph"]:
+    for entry in program.module["module_call_graph"]:
         call = entry.get("signature") or {}
         for field in "in_spec", "out_spec":
             if _NAMED_TUPLE in call.get(field, ""):
@@ -66,35 +66,37 @@ def _respelled(spec: TreeSpec, respell: Callable[[Any], Any]) -> TreeSpec:
     return TreeSpec(spec.type, context, children)
 
 
-def _type_name(context: Any, draft: Draft) -> Any:
+def _type_name(context: Any, program: JsonProgram) -> Any:
     if not isinstance(context, dict):
         return context
-    known = draft.module.setdefault("treespec_namedtuple_fields", {})
+    known = program.module.setdefault("treespec_namedtuple_fields", {})
     known[context["class_name"]] = {"field_names": context["fields"]}
     return context["class_name"]
 
 
-def _definition(name: Any, draft: Draft, report: Report) -> Any:
-    if known := draft.module["treespec_namedtuple_fields"].get(str(name)):
+def _definition(name: Any, program: JsonProgram, report: Report) -> Any:
+    if known := program.module["treespec_namedtuple_fields"].get(str(name)):
         return {"class_name": name.rpartition(".")[2], "fields": known["field_names"]}
     feature = f"the registered named tuple {name!r}"
     report.too_new("the signature", feature, parse_release("2.4"))
     return name
 
 
-def _rename_reserved_inputs(draft: Draft, report: Report) -> None:
+def _rename_reserved_inputs(program: JsonProgram, report: Report) -> None:
     """2.3 lets fx rename an input called `input`, then misses it in the signature."""
-    inputs = [a["as_tensor"]["name"] for a in draft.graph["inputs"] if "as_tensor" in a]
-    taken = value_names(draft)
+    inputs = [
+        a["as_tensor"]["name"] for a in program.graph["inputs"] if "as_tensor" in a
+    ]
+    taken = value_names(program)
     renames = {n: fresh_name(f"{n}_arg", taken) for n in inputs if n in _RENAMED_BY_FX}
     if not renames:
         return
     for old, new in renames.items():
         report.note(f"renamed the input {old!r} to {new!r}")
-    for graph in draft.graphs:
+    for graph in program.graphs:
         values = graph["tensor_values"]
         graph["tensor_values"] = {renames.get(n, n): v for n, v in values.items()}
-    pending: list[Any] = [draft.module["signature"], *draft.arguments]
+    pending: list[Any] = [program.module["signature"], *program.arguments]
     while pending:
         part = pending.pop()
         if isinstance(part, list):
@@ -105,4 +107,6 @@ def _rename_reserved_inputs(draft: Draft, report: Report) -> None:
             pending += part.values()
 
 
-STEP = Step((5, 3), up, down, covers=frozenset({"OptionalTensorArgument.as_tensor"}))
+STEP = Migration(
+    (5, 3), up, down, covers=frozenset({"OptionalTensorArgument.as_tensor"})
+)

@@ -2,9 +2,9 @@
 
 import math
 
-from pt2kit.migrate.draft import Draft
+from pt2kit.migrate.json_program import JsonProgram
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.step import Step
+from pt2kit.migrate.steps.migration import Migration
 
 OLD_GRAD_REGION = "torch._higher_order_ops.wrap.wrap_with_set_grad_enabled"
 GRAD_REGION = "torch.ops.higher_order.wrap_with_set_grad_enabled"
@@ -12,26 +12,26 @@ GRAD_REGION = "torch.ops.higher_order.wrap_with_set_grad_enabled"
 OPEN_BOUND = 2**63 - 2
 
 
-def up(draft: Draft) -> None:
-    if dialect := draft.tree.pop("dialect", None):
-        draft.tree.setdefault("verifiers", [dialect])
-    draft.retarget(OLD_GRAD_REGION, GRAD_REGION)
-    for bounds in draft.tree["range_constraints"].values():
+def up(program: JsonProgram) -> None:
+    if dialect := program.tree.pop("dialect", None):
+        program.tree.setdefault("verifiers", [dialect])
+    program.retarget(OLD_GRAD_REGION, GRAD_REGION)
+    for bounds in program.tree["range_constraints"].values():
         for side, bound in bounds.items():
             if abs(bound) >= OPEN_BOUND:
                 bounds[side] = math.inf if bound > 0 else -math.inf
 
 
-def down(draft: Draft, report: Report) -> None:
-    dialect, *others = draft.tree.pop("verifiers") or ["ATEN"]
+def down(program: JsonProgram, report: Report) -> None:
+    dialect, *others = program.tree.pop("verifiers") or ["ATEN"]
     if others:
         report.note(f"dropped the verifiers {', '.join(others)}")
     if dialect == "TRAINING":  # it differs only in allowing in-place operators
         report.note("renamed the dialect TRAINING to ATEN")
         dialect = "ATEN"
-    draft.tree["dialect"] = dialect
-    draft.retarget(GRAD_REGION, OLD_GRAD_REGION)
-    for bounds in draft.tree["range_constraints"].values():
+    program.tree["dialect"] = dialect
+    program.retarget(GRAD_REGION, OLD_GRAD_REGION)
+    for bounds in program.tree["range_constraints"].values():
         is_size = bounds["min_val"] != -math.inf
         if not is_size:
             bounds["min_val"] = -(2**63)
@@ -39,4 +39,4 @@ def down(draft: Draft, report: Report) -> None:
             bounds["max_val"] = OPEN_BOUND if is_size else 2**63 - 1
 
 
-STEP = Step((7, 3), up, down, covers=frozenset({"ExportedProgram.dialect"}))
+STEP = Migration((7, 3), up, down, covers=frozenset({"ExportedProgram.dialect"}))

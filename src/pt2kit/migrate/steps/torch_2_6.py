@@ -4,29 +4,29 @@ import math
 from typing import Any
 
 from pt2kit.errors import FormatError
-from pt2kit.migrate.draft import Draft, Json
+from pt2kit.migrate.json_program import Json, JsonProgram
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.step import Step
+from pt2kit.migrate.steps.migration import Migration
 from pt2kit.syntax.expressions import parse_expression, to_infix, to_srepr
 
 _OPEN = {"min_val": -math.inf, "max_val": math.inf}
 
 
-def up(draft: Draft) -> None:
-    _spell_none(draft, True)
-    for value in _constant_inputs(draft):
+def up(program: JsonProgram) -> None:
+    _spell_none(program, True)
+    for value in _constant_inputs(program):
         if type(value.get("as_int")) is bool:
             value["as_bool"] = value.pop("as_int")
-    for bounds in draft.tree["range_constraints"].values():
+    for bounds in program.tree["range_constraints"].values():
         bounds |= {side: None for side in _OPEN if bounds[side] == _OPEN[side]}
-    draft.respell_expressions(_as_srepr)
+    program.respell_expressions(_as_srepr)
 
 
-def down(draft: Draft, report: Report) -> None:
-    _spell_none(draft, [])
-    for bounds in draft.tree["range_constraints"].values():
+def down(program: JsonProgram, report: Report) -> None:
+    _spell_none(program, [])
+    for bounds in program.tree["range_constraints"].values():
         bounds |= {side: _OPEN[side] for side in _OPEN if bounds[side] is None}
-    draft.respell_expressions(lambda text: to_infix(parse_expression(text)))
+    program.respell_expressions(lambda text: to_infix(parse_expression(text)))
 
 
 def _as_srepr(text: str) -> str:
@@ -37,18 +37,22 @@ def _as_srepr(text: str) -> str:
         return text
 
 
-def _constant_inputs(draft: Draft) -> list[Json]:
-    specs = (spec.get("constant_input") for spec in draft.input_specs)
+def _constant_inputs(program: JsonProgram) -> list[Json]:
+    specs = (spec.get("constant_input") for spec in program.input_specs)
     return [spec["value"] for spec in specs if spec]
 
 
-def _spell_none(draft: Draft, spelling: Any) -> None:
-    for union in *draft.arguments, *draft.optional_tensors(), *_constant_inputs(draft):
+def _spell_none(program: JsonProgram, spelling: Any) -> None:
+    for union in (
+        *program.arguments,
+        *program.optional_tensors(),
+        *_constant_inputs(program),
+    ):
         if "as_none" in union:
             union["as_none"] = spelling
 
 
-STEP = Step(
+STEP = Migration(
     (8, 2),
     up,
     down,

@@ -8,17 +8,17 @@ The diff shows only additions, but the outputs of higher-order operators change 
 | a tuple of one       | `as_tensors` of one | `as_tensor`, flag false |
 """
 
-from pt2kit.migrate.draft import Draft, Json
+from pt2kit.migrate.json_program import Json, JsonProgram
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.step import Step
+from pt2kit.migrate.steps.migration import Migration
 
 HIGHER_ORDER = "torch.ops.higher_order."
 _FLAG = "is_hop_single_tensor_return"
 _POSITIONAL = 1
 
 
-def up(draft: Draft) -> None:
-    for node in draft.nodes:
+def up(program: JsonProgram) -> None:
+    for node in program.nodes:
         if node["target"].startswith(HIGHER_ORDER) and node.get(_FLAG) is None:
             match node["outputs"]:
                 case [{"as_tensors": tensors}]:
@@ -26,18 +26,18 @@ def up(draft: Draft) -> None:
                     node[_FLAG] = False
                 case outputs:
                     node[_FLAG] = len(outputs) == 1 and "as_none" not in outputs[0]
-    draft.changed("arguments")
+    program.changed("arguments")
 
 
-def down(draft: Draft, report: Report) -> None:
-    for node in draft.nodes:
+def down(program: JsonProgram, report: Report) -> None:
+    for node in program.nodes:
         is_bare = node.pop(_FLAG, None)
         if node["target"].startswith(HIGHER_ORDER):
             _unname_positional_inputs(node)
             match node["outputs"]:
                 case [{"as_tensor": tensor}] if not is_bare:
                     node["outputs"] = [{"as_tensors": [tensor]}]
-    draft.changed("arguments")
+    program.changed("arguments")
 
 
 def _unname_positional_inputs(node: Json) -> None:
@@ -47,4 +47,4 @@ def _unname_positional_inputs(node: Json) -> None:
             named["name"] = ""
 
 
-STEP = Step((8, 7), up, down)
+STEP = Migration((8, 7), up, down)

@@ -5,11 +5,11 @@ from fractions import Fraction
 from typing import Any
 
 from pt2kit.errors import Error
+from pt2kit.messages import quoted
 from pt2kit.syntax.arithmetic import FAILURES
 from pt2kit.syntax.expressions.functions import CONSTANTS, FUNCTIONS
 from pt2kit.syntax.expressions.printing import to_infix
 from pt2kit.syntax.expressions.tree import Call, Constant, Expr, Rational, Symbol
-from pt2kit.syntax.terms import excerpt
 
 
 def evaluate(expr: Expr, sizes: Mapping[str, int | float]) -> int | float | bool:
@@ -21,7 +21,7 @@ def evaluate(expr: Expr, sizes: Mapping[str, int | float]) -> int | float | bool
         value: int | float | Fraction = _value(expr, sizes)
         return float(value) if isinstance(value, Fraction) else value
     except FAILURES as error:
-        raise Error(f"cannot work out {excerpt(to_infix(expr))}: {error}") from None
+        raise Error(f"cannot work out {quoted(to_infix(expr))}: {error}") from None
 
 
 def _value(expr: Expr, sizes: Mapping[str, int | float]) -> Any:

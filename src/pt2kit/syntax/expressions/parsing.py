@@ -5,6 +5,7 @@ import math
 import re
 from fractions import Fraction
 
+from pt2kit.messages import quoted
 from pt2kit.syntax import terms
 from pt2kit.syntax.expressions.functions import CONSTANTS, FUNCTIONS, SHORT_NAMES, SIGNS
 from pt2kit.syntax.expressions.tree import (
@@ -18,7 +19,7 @@ from pt2kit.syntax.expressions.tree import (
     Symbol,
     subexpressions,
 )
-from pt2kit.syntax.terms import Refusal, Term, excerpt
+from pt2kit.syntax.terms import Refusal, Term
 
 _BY_SIGN = {sign: name for name, sign in SIGNS.items()} | {
     "==": "Equality",
@@ -104,7 +105,7 @@ def _named(name: str) -> Expr:
 def _symbol_name(name: str) -> str:
     taken = name in FUNCTIONS or name in CONSTANTS or name in _BOOLEANS
     if taken or keyword.iskeyword(name) or not _SYMBOL_NAME.fullmatch(name):
-        raise Refusal(f"{excerpt(name)} cannot name a symbol")
+        raise Refusal(f"{quoted(name)} cannot name a symbol")
     return name
 
 
@@ -124,7 +125,7 @@ def _called(callee: Term, parts: tuple[Term, ...]) -> Expr:
         build = _symbol if name == "Symbol" else _float
         return build(parts[0].text, parts[1:])
     if name not in FUNCTIONS and name not in (*_BY_SHORT_NAME, *_BUILT):
-        raise Refusal(f"unknown function {excerpt(name)}")
+        raise Refusal(f"unknown function {quoted(name)}")
     args = [_expression(part) for part in parts]
     match name, args:
         case "Integer", [Integer() as integer]:
@@ -142,7 +143,7 @@ def _symbol(name: str, options: tuple[Term, ...]) -> Symbol:
     stated = {}
     for option in options:
         if option.kind != "keyword" or option.text not in _ASSUMPTIONS:
-            raise Refusal(f"symbol {excerpt(name)} has an unknown assumption")
+            raise Refusal(f"symbol {quoted(name)} has an unknown assumption")
         value = option.parts[0]
         if value.kind != "name" or value.text not in ("True", "False"):
             raise Refusal(f"assumption {option.text} must be True or False")
@@ -158,7 +159,7 @@ def _float(digits: str, options: tuple[Term, ...]) -> Float:
     try:
         return _finite(float(digits))
     except ValueError:
-        raise Refusal(f"{excerpt(digits)} is not a float") from None
+        raise Refusal(f"{quoted(digits)} is not a float") from None
 
 
 def _call(name: str, args: list[Expr]) -> Call:

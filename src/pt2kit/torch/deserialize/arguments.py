@@ -7,9 +7,9 @@ from typing import Any
 import torch
 
 import pt2schema as s
-from pt2kit.archive.messages import listed, quoted
-from pt2kit.archive.tensor_meta import device_text
 from pt2kit.errors import FormatError
+from pt2kit.ir.devices import device_text
+from pt2kit.messages import listed, quoted
 from pt2kit.torch.deserialize.devices import Devices
 from pt2kit.torch.enums import DTYPES, LAYOUTS, MEMORY_FORMATS
 

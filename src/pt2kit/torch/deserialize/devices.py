@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from pt2kit.archive.messages import quoted
 from pt2kit.errors import Error, FormatError
+from pt2kit.messages import quoted
 from pt2kit.torch.errors import refusing
 
 Location = torch.device | str

@@ -22,8 +22,8 @@ from torch.export import ExportedProgram
 
 import pt2schema as s
 from pt2kit import archive
-from pt2kit.archive.messages import quoted
 from pt2kit.errors import FormatError
+from pt2kit.messages import quoted
 from pt2kit.torch import compat
 from pt2kit.torch.enums import DTYPES
 from pt2kit.torch.targets import ALLOC, CALL_DELEGATE, DIALECTS, VIEW

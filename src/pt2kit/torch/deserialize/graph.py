@@ -8,10 +8,10 @@ import torch
 from torch import fx
 
 import pt2schema as s
-from pt2kit.archive.messages import quoted
 from pt2kit.errors import FormatError
-from pt2kit.graph.arguments import value_names
-from pt2kit.graph.walking import node_name
+from pt2kit.ir.arguments import value_names
+from pt2kit.ir.walking import node_name
+from pt2kit.messages import quoted
 from pt2kit.torch import compat
 from pt2kit.torch.deserialize.arguments import ArgumentBuilder, Call
 from pt2kit.torch.deserialize.context import Context

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 import torch
 
-from pt2kit.archive.messages import quoted
+from pt2kit.messages import quoted
 from pt2kit.torch.errors import UnsafeError
 
 # A line break is only a syntax error, unless fx takes its lines for its own comments.

@@ -3,8 +3,8 @@
 from collections import Counter
 
 import pt2schema as s
-from pt2kit.archive.messages import quoted
 from pt2kit.errors import FormatError
+from pt2kit.messages import quoted
 from pt2kit.torch.deserialize.names import check_name
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 
 import pt2schema as s
-from pt2kit.archive.messages import listed, quoted
 from pt2kit.errors import Error, FormatError
-from pt2kit.graph.walking import walk_nodes
+from pt2kit.ir.walking import walk_nodes
+from pt2kit.messages import listed, quoted
 from pt2kit.torch import compat
 from pt2kit.torch.errors import MissingOperatorError, UnsafeError
 from pt2kit.torch.handlers import handler_named

@@ -8,11 +8,11 @@ from torch.export import ExportedProgram
 
 import pt2schema as s
 from pt2kit.archive import Archive
-from pt2kit.archive.messages import listed, quoted
 from pt2kit.errors import Error, FormatError
+from pt2kit.messages import listed, quoted
 from pt2kit.migrate import Release
-from pt2kit.migrate.fitting.input_checks import carry_input_checks
 from pt2kit.migrate.report import Report
+from pt2kit.migrate.target_checks.input_checks import carry_input_checks
 from pt2kit.syntax.guards import format_guard, parse_guard
 from pt2kit.torch import compat
 from pt2kit.torch.compat import pytree

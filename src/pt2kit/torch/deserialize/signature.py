@@ -7,8 +7,8 @@ from torch.export import ModuleCallEntry, ModuleCallSignature
 from torch.export import graph_signature as live
 
 import pt2schema as s
-from pt2kit.archive.messages import quoted
 from pt2kit.errors import FormatError
+from pt2kit.messages import quoted
 from pt2kit.torch.compat import pytree
 from pt2kit.torch.deserialize.arguments import LITERALS
 from pt2kit.torch.deserialize.names import check_name, check_parameter, check_path

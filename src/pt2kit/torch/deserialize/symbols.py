@@ -9,9 +9,9 @@ import sympy
 import torch
 
 import pt2schema as s
-from pt2kit.archive.messages import quoted
 from pt2kit.errors import Error, FormatError
-from pt2kit.graph.sizes import parsed
+from pt2kit.ir.sizes import parsed
+from pt2kit.messages import quoted
 from pt2kit.syntax import expressions as e
 from pt2kit.torch import compat
 from pt2kit.torch.compat import ValueRanges, int_oo

@@ -5,8 +5,8 @@ import enum
 import json
 from typing import Any
 
-from pt2kit.archive.messages import listed, quoted
 from pt2kit.errors import Error
+from pt2kit.messages import listed, quoted
 from pt2kit.syntax.treespec import TreeSpec, parse_treespec
 from pt2kit.torch.compat import pytree
 from pt2kit.torch.deserialize.operators import find_loaded

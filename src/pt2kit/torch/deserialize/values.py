@@ -6,10 +6,10 @@ import torch
 from torch.export.graph_signature import CustomObjArgument
 
 import pt2schema as s
-from pt2kit.archive.messages import quoted
-from pt2kit.archive.tensor_meta import device_text
 from pt2kit.errors import FormatError
-from pt2kit.graph.walking import value_metadata
+from pt2kit.ir.devices import device_text
+from pt2kit.ir.walking import value_metadata
+from pt2kit.messages import quoted
 from pt2kit.torch import compat
 from pt2kit.torch.deserialize.devices import Devices
 from pt2kit.torch.deserialize.symbols import Symbols

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 
 from pt2kit.archive import Opaque, Storage, Tensor
-from pt2kit.archive.messages import listed
 from pt2kit.archive.pickles.nodes import Call, Global
 from pt2kit.archive.pickles.reader import Pickle
 from pt2kit.archive.values import interpret
 from pt2kit.errors import Error, FormatError
+from pt2kit.messages import listed
 from pt2kit.torch import compat
 from pt2kit.torch.compat import pytree
 from pt2kit.torch.deserialize.devices import Devices

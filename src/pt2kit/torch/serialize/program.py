@@ -9,9 +9,9 @@ from torch.export import ExportedProgram
 import pt2schema as s
 from pt2kit import migrate
 from pt2kit.archive import Archive, Opaque, Tensor
-from pt2kit.archive.messages import listed
 from pt2kit.errors import FormatWarning
-from pt2kit.migrate.fitting.input_checks import unimplied_guards
+from pt2kit.messages import listed
+from pt2kit.migrate.target_checks.input_checks import unimplied_guards
 from pt2kit.torch import compat
 from pt2kit.torch.errors import SerializeError, refusing
 from pt2kit.torch.serialize.arguments import ArgumentWriter

@@ -1,0 +1,133 @@
+"""One program of an archive with its values: as stored, or as changed since."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import pt2schema as s
+from pt2kit import migrate
+from pt2kit.archive.container.blobs import Blob
+from pt2kit.archive.reading.contents import StoredProgram
+from pt2kit.archive.reading.tables import Table, Value
+from pt2kit.archive.signature import Homes, find_homes
+from pt2kit.archive.tensor import Tensor
+from pt2kit.errors import FormatError
+
+
+@dataclass(frozen=True)
+class NewProgram:
+    """A snapshot of a program that was set, so that later changes to it stay out."""
+
+    data: bytes
+    origin: StoredProgram | migrate.Release
+
+    @property
+    def release(self) -> migrate.Release:
+        origin = self.origin
+        return origin.release if isinstance(origin, StoredProgram) else origin
+
+    @property
+    def unknown_fields(self) -> tuple[str, ...]:
+        origin = self.origin
+        return origin.unknown_fields if isinstance(origin, StoredProgram) else ()
+
+    def read(self) -> bytes:
+        return self.data
+
+    def decode(self) -> s.ExportedProgram:
+        return s.loads(self.data, s.ExportedProgram)
+
+
+@dataclass(frozen=True)
+class ProgramEntry:
+    """Immutable, so that copies of an archive, and threads, can share it."""
+
+    program: StoredProgram | NewProgram
+    weights: Table
+    constants: Table
+    samples: Blob | None
+    stored: StoredProgram | None = None
+    homes: Homes | None = field(default=None, compare=False)  # once they are needed
+
+    @classmethod
+    def of(cls, stored: StoredProgram) -> "ProgramEntry":
+        return cls(stored, stored.weights, stored.constants, stored.samples, stored)
+
+    @classmethod
+    def new(
+        cls, program: s.ExportedProgram, release: migrate.Release
+    ) -> "ProgramEntry":
+        snapshot = _snapshot(program, release)
+        return cls(snapshot, Table(), Table(), None, homes=find_homes(program))
+
+    @property
+    def is_as_stored(self) -> bool:
+        return self.stored is not None and self == ProgramEntry.of(self.stored)
+
+    def table(self, role: Literal["weights", "constants"]) -> dict[str, Value]:
+        if self.stored:
+            self.stored.check_container()
+        return dict((self.weights if role == "weights" else self.constants).values())
+
+    def values(self) -> dict[str, Value]:
+        return self.table("weights") | self.table("constants")
+
+    def with_values(self, values: Mapping[str, Value]) -> "ProgramEntry":
+        """Names that the signature lacks stay in their table."""
+        old_weights, old_constants = self.weights.values(), self.constants.values()
+        weights, constants = {}, {}
+        for name, value in values.items():
+            is_new_object = name not in old_weights and not isinstance(value, Tensor)
+            if name in old_constants or is_new_object:
+                constants[name] = value
+            else:
+                weights[name] = value
+        homes = find_homes(self.program.decode()) if self.homes is None else self.homes
+        return self._with_tables(weights, constants, homes)
+
+    def with_program(self, program: s.ExportedProgram) -> "ProgramEntry":
+        new = _snapshot(program, self.stored or self.program.release)
+        return replace(self, program=new).placed(find_homes(program))
+
+    def placed(self, homes: Homes) -> "ProgramEntry":
+        """Each value in the table where torch will look for it."""
+        return self._with_tables(self.weights.values(), self.constants.values(), homes)
+
+    def _with_tables(
+        self, weights: Mapping[str, Value], constants: Mapping[str, Value], homes: Homes
+    ) -> "ProgramEntry":
+        state = {n: v for n, v in weights.items() if homes.get(n) != "constant"}
+        rest = {
+            n: v for n, v in constants.items() if homes.get(n, "constant") == "constant"
+        }
+        for name, home in homes.items():
+            value = weights.get(name) or constants.get(name)
+            if value is None:
+                continue
+            table = rest if home == "constant" else state
+            value = table.setdefault(name, value)
+            if home == "parameter" and isinstance(value, Tensor) and not value.is_param:
+                table[name] = replace(value, is_param=True)
+        return replace(
+            self,
+            homes=homes,
+            weights=_unless_same(self.weights, state),
+            constants=_unless_same(self.constants, rest),
+        )
+
+
+def _unless_same(table: Table, values: dict[str, Value]) -> Table:
+    """Keeping the stored table lets `save` copy its members as they are."""
+    return table if values == table.values() else Table(values)
+
+
+def _snapshot(
+    program: s.ExportedProgram, origin: StoredProgram | migrate.Release
+) -> NewProgram:
+    if not isinstance(program, s.ExportedProgram):
+        found = f"{type(program).__module__}.{type(program).__name__}"
+        raise FormatError(f"expected a pt2schema.ExportedProgram, not {found}")
+    try:
+        return NewProgram(s.dumps(program), origin)
+    except s.DecodeError as error:
+        raise FormatError(f"the program does not fit the schema: {error}") from error

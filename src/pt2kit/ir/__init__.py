@@ -1,0 +1,1 @@
+"""The one graph core: what every tool needs to know of a typed program."""

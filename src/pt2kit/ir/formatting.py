@@ -1,0 +1,85 @@
+"""Types, arguments and calls as one line of text, spelled as torch prints them."""
+
+from typing import Any
+
+import pt2schema as s
+from pt2kit.ir.arguments import Ref, python_value
+from pt2kit.ir.devices import device_text
+from pt2kit.ir.dtypes import DTYPES
+from pt2kit.ir.sizes import Symbolic, expression_text
+from pt2kit.ir.walking import Metadata
+
+_DTYPE_NAMES = {dtype.number: dtype.name for dtype in DTYPES.values()}
+_ABBREVIATIONS = (("float", "f"), ("complex", "c"), ("uint", "u"), ("int", "i"))
+_MEMORY_FORMATS = {
+    s.MemoryFormat.ContiguousFormat: "contiguous_format",
+    s.MemoryFormat.ChannelsLast: "channels_last",
+    s.MemoryFormat.ChannelsLast3d: "channels_last_3d",
+    s.MemoryFormat.PreserveFormat: "preserve_format",
+}
+
+
+def dtype_name(dtype: s.ScalarType) -> str:
+    """Such as "float32"."""
+    return _DTYPE_NAMES.get(dtype, "unknown")
+
+
+def size_value(size: Symbolic) -> int | float | bool | str:
+    """A fixed size as itself, and a symbolic one as infix text."""
+    value = size.value
+    return expression_text(value.expr_str) if isinstance(value, s.SymExpr) else value
+
+
+def format_type(metadata: Metadata | None) -> str:
+    """Such as `f32[s0, 4]` or `Sym(2*s0)`."""
+    if metadata is None:
+        return "?"
+    if isinstance(metadata, s.CustomObjArgument):
+        return metadata.class_fqn
+    if not isinstance(metadata, s.TensorMeta):
+        return f"Sym({size_value(metadata)})"
+    dtype = dtype_name(metadata.dtype).replace("bool", "b8").replace("_", "")
+    for word, letter in _ABBREVIATIONS:
+        dtype = dtype.replace(word, letter)
+    shape = ", ".join([str(size_value(size)) for size in metadata.sizes])
+    device = "" if metadata.device.type == "cpu" else device_text(metadata.device)
+    return f"{dtype}[{shape}]{device}"
+
+
+def format_argument(argument: s.Argument) -> str:
+    if argument.type == "as_operator":
+        return argument.as_operator
+    if argument.type == "as_device":
+        return f"torch.device({device_text(argument.as_device)!r})"
+    return _value_text(python_value(argument))
+
+
+def _value_text(value: Any) -> str:
+    match value:
+        case Ref(name=name) | s.GraphArgument(name=name):
+            return name
+        case list():
+            return f"[{', '.join(map(_value_text, value))}]"
+        case dict():
+            items = (f"{key!r}: {_value_text(item)}" for key, item in value.items())
+            return f"{{{', '.join(items)}}}"
+        case s.ScalarType():
+            return f"torch.{dtype_name(value)}"
+        case s.MemoryFormat():
+            return f"torch.{_MEMORY_FORMATS.get(value, 'unknown')}"
+        case s.Layout():
+            return f"torch.{value.name.lower().replace('sparse', 'sparse_')}"
+    return repr(value)
+
+
+def format_call(node: s.Node, *, first: str | None = None) -> str:
+    """`target(arguments)`. `first` stands in for the first argument: a delegate is long."""
+    texts = []
+    for index, item in enumerate(node.inputs):
+        if first and not index:
+            texts.append(first)
+            continue
+        text = format_argument(item.arg)
+        positional = item.kind == s.ArgumentKind.POSITIONAL or not item.name
+        texts.append(text if positional else f"{item.name}={text}")
+    return f"{node.target}({', '.join(texts)})"

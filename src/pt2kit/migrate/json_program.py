@@ -1,0 +1,139 @@
+"""A program as plain JSON, on its way from one schema to the next."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
+from typing import Any
+
+from pt2kit.migrate.report import node_place
+
+Json = dict[str, Any]
+
+
+class JsonProgram:
+    """The tree, and lists of its parts. Steps change the parts in place.
+
+    Each list is gathered once for all steps. A step that adds or replaces parts names
+    their lists to `changed`.
+    """
+
+    def __init__(self, tree: Json) -> None:
+        self.tree = tree
+
+    def changed(self, *lists: str) -> None:
+        for name in lists:
+            vars(self).pop(name, None)
+
+    @property
+    def module(self) -> Json:
+        module: Json = self.tree["graph_module"]
+        return module
+
+    @property
+    def graph(self) -> Json:
+        graph: Json = self.module["graph"]
+        return graph
+
+    @property
+    def input_specs(self) -> list[Json]:
+        specs: list[Json] = self.module["signature"]["input_specs"]
+        return specs
+
+    @cached_property
+    def graphs(self) -> list[Json]:
+        """The top graph and every subgraph, each before those inside it."""
+        graphs = [self.graph]
+        for graph in graphs:
+            graphs += [
+                inner["graph"]
+                for node in graph["nodes"]
+                for named in node["inputs"]
+                if (inner := named["arg"].get("as_graph"))
+            ]
+        return graphs
+
+    @cached_property
+    def nodes(self) -> list[Json]:
+        return [node for graph in self.graphs for node in graph["nodes"]]
+
+    @cached_property
+    def arguments(self) -> list[Json]:
+        """Every `Argument`, in graphs and in signatures."""
+        found = [named["arg"] for node in self.nodes for named in node["inputs"]]
+        found += [output for node in self.nodes for output in node["outputs"]]
+        calls = [entry.get("signature") for entry in self.module["module_call_graph"]]
+        for holder in filter(None, self.graphs + calls):
+            found += holder["inputs"] + holder["outputs"]
+        signature = self.module["signature"]
+        for side in "input", "output":
+            users = (s.get(f"user_{side}") for s in signature.get(f"{side}_specs", ()))
+            found += [user["arg"] for user in users if user]
+        return found
+
+    @cached_property
+    def tensors(self) -> list[Json]:
+        """Every `TensorMeta`."""
+        return [meta for g in self.graphs for meta in g["tensor_values"].values()]
+
+    @cached_property
+    def symbolic_values(self) -> list[Json]:
+        """Every `SymInt`, `SymBool` and `SymFloat`."""
+        found = []
+        for meta in self.tensors:
+            found += meta["sizes"]
+            found += meta["strides"]
+            if type(meta["storage_offset"]) is dict:
+                found.append(meta["storage_offset"])
+        for graph in self.graphs:
+            for table in "sym_int_values", "sym_bool_values", "sym_float_values":
+                found += graph.get(table, {}).values()
+        return found
+
+    @cached_property
+    def expressions(self) -> list[Json]:
+        """Every `SymExpr`."""
+        return [e for value in self.symbolic_values if (e := value.get("as_expr"))]
+
+    def variants(self, name: str) -> list[Any]:
+        """What each `Argument` of that variant holds."""
+        return [argument[name] for argument in self.arguments if name in argument]
+
+    def optional_tensors(self) -> Iterator[Json]:
+        for items in self.variants("as_optional_tensors"):
+            yield from items
+
+    def respell_expressions(self, respell: Callable[[str], str]) -> None:
+        once_each = cache(respell)
+        for expression in self.expressions:
+            expression["expr_str"] = once_each(expression["expr_str"])
+
+    def retarget(self, old: str, new: str) -> None:
+        for node in self.nodes:
+            if node["target"] == old:
+                node["target"] = new
+
+
+def value_name(argument: Json) -> str | None:
+    """The name of the value that an argument stands for, or of the first of them."""
+    held = next(iter(argument.values()), None)
+    if isinstance(held, list) and held:
+        held = held[0]
+    return held.get("name") or held.get("as_name") if isinstance(held, dict) else None
+
+
+def place_of(node: Json) -> str:
+    name = node.get("name") or next(map(value_name, node["outputs"]), None)
+    return node_place(name, node["target"])
+
+
+def value_names(program: JsonProgram) -> set[str]:
+    tables = "tensor_values", "sym_int_values", "sym_bool_values", "custom_obj_values"
+    return {name for g in program.graphs for t in tables for name in g.get(t, ())}
+
+
+def fresh_name(wanted: str, taken: set[str]) -> str:
+    """`wanted`, with a number if it is taken. The result is then taken too."""
+    name, number = wanted, len(taken)
+    while name in taken:
+        name, number = f"{wanted}_{number}", number + 1
+    taken.add(name)
+    return name

@@ -1,0 +1,32 @@
+"""What a release's loader asks of a program beyond its schema."""
+
+import pt2schema as s
+from pt2kit.errors import Error
+from pt2kit.migrate.releases import Release, parse_release
+from pt2kit.migrate.report import Report
+from pt2kit.migrate.target_checks.in_place import make_functional
+from pt2kit.migrate.target_checks.loaders import check_loadable
+from pt2kit.migrate.target_checks.metadata import make_metadata_loadable
+from pt2kit.migrate.target_checks.operators import fit_operators
+from pt2kit.migrate.target_checks.parts import graphs_of
+
+
+def fit(program: s.ExportedProgram, source: Release, report: Report) -> None:
+    graphs = graphs_of(program)
+    make_metadata_loadable(graphs, report)
+    source = _origin(program, source)
+    if source == report.target:
+        return
+    if report.target.family == "torch" and report.target.number < (2, 5):
+        make_functional(graphs, report)
+    fit_operators(graphs, source, report)
+    check_loadable(program, graphs, report)
+
+
+def _origin(program: s.ExportedProgram, source: Release) -> Release:
+    """A program that was put into another release's archive still names its own."""
+    try:
+        stated = parse_release(program.torch_version)
+    except Error:
+        return source
+    return stated if source.family == "torch" else source

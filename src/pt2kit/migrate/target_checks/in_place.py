@@ -1,0 +1,126 @@
+"""In-place operators, which torch 2.3 and 2.4 refuse to load.
+
+One that writes to a temporary which nothing else sees is the same as its out-of-place
+form. Any other would need the graph traced again, and is refused.
+"""
+
+from collections import Counter
+
+import pt2schema as s
+from pt2kit.migrate.releases import parse_release
+from pt2kit.migrate.report import Report
+from pt2kit.migrate.target_checks import catalog
+from pt2kit.migrate.target_checks.parts import names_in, place_of
+
+_ATEN = "torch.ops.aten."
+# Elementwise, so that both forms give the same dtype and layout for one input dtype.
+_ELEMENTWISE = frozenset(
+    [
+        "abs",
+        "add",
+        "celu",
+        "clamp",
+        "clamp_max",
+        "clamp_min",
+        "cos",
+        "div",
+        "elu",
+        "exp",
+        "gelu",
+        "hardsigmoid",
+        "hardswish",
+        "hardtanh",
+        "leaky_relu",
+        "log",
+        "mish",
+        "mul",
+        "neg",
+        "relu",
+        "relu6",
+        "rsqrt",
+        "selu",
+        "sigmoid",
+        "silu",
+        "sin",
+        "sqrt",
+        "sub",
+        "tanh",
+        "threshold",
+    ]
+)
+# These never return their input or a view of it.
+_ALLOCATING = _ELEMENTWISE | frozenset(
+    [
+        "addmm",
+        "arange",
+        "avg_pool2d",
+        "batch_norm",
+        "bmm",
+        "cat",
+        "clone",
+        "conv1d",
+        "conv2d",
+        "conv3d",
+        "conv_transpose1d",
+        "conv_transpose2d",
+        "conv_transpose3d",
+        "convolution",
+        "embedding",
+        "full",
+        "full_like",
+        "group_norm",
+        "layer_norm",
+        "lift_fresh_copy",
+        "linear",
+        "matmul",
+        "max_pool2d",
+        "mm",
+        "ones",
+        "ones_like",
+        "softmax",
+        "stack",
+        "zeros",
+        "zeros_like",
+    ]
+)
+
+
+def make_functional(graphs: list[s.Graph], report: Report) -> None:
+    for graph in graphs:
+        for old, new in respell_out_of_place(graph):
+            old, new = (name.removeprefix("torch.ops.") for name in (old, new))
+            report.note(f"rewrote {old} as {new}, which gives the same there")
+        for node in graph.nodes:
+            if catalog.mutates(node.target):
+                feature = "an in-place operator"
+                report.too_new(place_of(node), feature, parse_release("2.5"))
+
+
+def respell_out_of_place(graph: s.Graph) -> list[tuple[str, str]]:
+    """Rewrite what can be. Returns each old target with its new one."""
+    if not any("_." in node.target for node in graph.nodes):
+        return []
+    reads = Counter(names_in([[n.arg for n in node.inputs] for node in graph.nodes]))
+    reads.update(names_in(graph.outputs))
+    unshared: set[str] = set()
+    changes = []
+    for node in graph.nodes:
+        name, _, overload = node.target.removeprefix(_ATEN).partition(".")
+        if name.endswith("_") and _is_unobserved(node, name[:-1], graph, unshared):
+            name = name[:-1]
+            changes.append((node.target, f"{_ATEN}{name}.{overload}"))
+            node.target = changes[-1][1]
+        if name in _ALLOCATING and not catalog.mutates(node.target):
+            unshared.update(n for n in names_in(node.outputs) if reads[n] == 1)
+    return changes
+
+
+def _is_unobserved(node: s.Node, name: str, graph: s.Graph, unshared: set[str]) -> bool:
+    if name == "detach":  # changes no element
+        return True
+    operands = list(names_in([named.arg for named in node.inputs]))
+    if name not in _ELEMENTWISE or not operands or operands[0] not in unshared:
+        return False
+    # In place, the result keeps the first operand's dtype; out of place, it may widen.
+    tensors = filter(None, map(graph.tensor_values.get, operands))
+    return len({meta.dtype for meta in tensors}) == 1

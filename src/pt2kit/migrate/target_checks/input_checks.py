@@ -1,0 +1,156 @@
+"""Keeping a program as strict about its inputs as it was.
+
+Up to 2.8, torch checks inputs against the shapes in the graph. From 2.9, if there are
+sample inputs, it checks fixed sizes, ranges and equal sizes that way, but a relation
+such as `y == x + 1` only through `guards_code`.
+"""
+
+import pt2schema as s
+from pt2kit.errors import FormatError
+from pt2kit.ir.guards.inputs import Inputs, Line, Size
+from pt2kit.ir.guards.prover import Prover
+from pt2kit.messages import quoted
+from pt2kit.migrate.detection import release_number
+from pt2kit.migrate.releases import Release, parse_release
+from pt2kit.migrate.report import Report
+from pt2kit.syntax.guards import (
+    Guard,
+    Input,
+    Literal,
+    Operation,
+    format_guard,
+    parse_guard,
+)
+
+_FIRST_WITH_GUARDS = parse_release("2.9")
+_ADVICE = (
+    "export with ranges that rule those sizes out, such as Dim('n', min=8); or give "
+    "up the check with `pt2kit edit --strip-sample-inputs --to RELEASE`"
+)
+
+
+def carry_input_checks(
+    program: s.ExportedProgram, source: Release, report: Report, has_samples: bool
+) -> bool:
+    """Move the checks to where the target looks. False if sample inputs must go."""
+    target = report.target
+    if target.base < _FIRST_WITH_GUARDS.base:
+        _drop_guards(program, report, has_samples)
+        # ExecuTorch has no guard code, yet runs on a torch that relies on it.
+        gains_risk = target.family == "executorch" and source.family == "torch"
+        keeps = not (gains_risk and has_samples and _relations(Inputs(program)) != [])
+    elif has_samples and _predates_guards(program, source):
+        keeps = _add_guards(program, report)
+    else:
+        keeps = True
+    if not keeps:
+        report.note(
+            f"dropped the sample inputs: with them, {target.title} would not check "
+            "inputs as before"
+        )
+    return keeps
+
+
+def _predates_guards(program: s.ExportedProgram, source: Release) -> bool:
+    """A program may also have been moved into a newer archive by hand."""
+    stated = release_number(program.torch_version) or (2, 4)  # which stated none
+    return min(source.base, stated) < _FIRST_WITH_GUARDS.base
+
+
+def unimplied_guards(program: s.ExportedProgram) -> list[str]:
+    """The guards that say more than the shapes and ranges do."""
+    if not program.guards_code:
+        return []
+    prover = Prover(Inputs(program))
+
+    def is_implied(text: str) -> bool:
+        try:
+            return prover.implies(parse_guard(text))
+        except FormatError:
+            return False
+
+    return [text for text in program.guards_code if not is_implied(text)]
+
+
+def _drop_guards(program: s.ExportedProgram, report: Report, has_samples: bool) -> None:
+    unimplied = unimplied_guards(program)
+    if unimplied and has_samples:
+        report.advice = _ADVICE
+        for text in unimplied:
+            feature = f"the guard {quoted(text)}, which the shapes do not imply"
+            report.too_new("the inputs", feature, _FIRST_WITH_GUARDS)
+    elif unimplied:
+        for text in unimplied:
+            report.note(
+                f"dropped the guard {quoted(text)}, which torch does not run without "
+                "sample inputs"
+            )
+    elif program.guards_code:
+        report.note("dropped guard code that the shapes of the inputs imply")
+    program.guards_code = []
+
+
+def _add_guards(program: s.ExportedProgram, report: Report) -> bool:
+    inputs = Inputs(program)
+    guards = _relations(inputs)
+    if guards is None or not all(map(_survives_pasting, inputs.strings())):
+        return False
+    for text in guards:
+        if text not in program.guards_code:
+            program.guards_code.append(text)
+            report.note(f"added the guard {text}, which the shapes used to enforce")
+    report.note(
+        f"{report.target.title} checks an input's number of dimensions only in an "
+        "archive without sample inputs"
+    )
+    return True
+
+
+def _survives_pasting(text: str) -> bool:
+    """From 2.9 torch pastes such text between quotes, into code that it runs."""
+    return text.isprintable() and not any(mark in text for mark in "'\"\\")
+
+
+def _relations(inputs: Inputs) -> list[str] | None:
+    """Guards for what only the old check saw. None if they cannot be written."""
+    symbolic = [size for size in inputs.sizes if not size.line or size.line.symbol]
+    if all(size.line and size.line[1:] == (1, 0) and size.limits for size in symbolic):
+        return []
+    sizes: list[tuple[Input, Line, Size]] = []
+    for size in symbolic:
+        if not size.line or not (source := inputs.spelled(size.source)):
+            return None
+        sizes.append((source, size.line, size))
+    guards: list[Guard] = []
+    anchors: dict[str | None, tuple[Guard, Line]] = {}
+    for source, line, size in sorted(sizes, key=lambda x: x[1][1:] != (1, 0)):
+        anchor, anchor_line = anchors.setdefault(line.symbol, (source, line))
+        if anchor is source and line.slope > 1:
+            rest = Operation(
+                "%", (_linear(source, 1, -line.offset), Literal(line.slope))
+            )
+            guards.append(Operation("==", (rest, Literal(0))))
+        elif anchor is not source and not (line == anchor_line and size.limits):
+            guards.append(_tie(source, line, anchor, anchor_line))
+    return _printed(guards)
+
+
+def _tie(size: Guard, line: Line, anchor: Guard, known: Line) -> Guard:
+    """Both lines with their symbol eliminated."""
+    offset = known.slope * line.offset - line.slope * known.offset
+    sides = _linear(size, known.slope, 0), _linear(anchor, line.slope, offset)
+    return Operation("==", sides)
+
+
+def _linear(size: Guard, slope: int, offset: int) -> Guard:
+    term = size if slope == 1 else Operation("*", (Literal(slope), size))
+    return Operation("+", (term, Literal(offset))) if offset else term
+
+
+def _printed(guards: list[Guard]) -> list[str] | None:
+    """torch runs this text, and the names in it come from the file: parse it back."""
+    texts = [format_guard(guard) for guard in guards]
+    try:
+        return [format_guard(parse_guard(text)) for text in texts]
+    except FormatError:
+        return None

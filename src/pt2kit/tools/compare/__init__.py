@@ -1,0 +1,1 @@
+"""Canonicalize, hash and diff, on one normal form."""

@@ -1,0 +1,64 @@
+"""A digest of what a program computes."""
+
+import hashlib
+import json
+
+from pt2kit.archive.container.blobs import Progress
+from pt2kit.collector import collector_paused
+from pt2kit.errors import Error
+from pt2kit.messages import located
+from pt2kit.tools.compare.normal.comparable import Comparable, compared_source
+from pt2kit.tools.compare.normal.listing import Listing, indented
+
+# A method never changes. A better one gets the next number, and is asked for by it.
+METHODS = (1,)
+
+
+def digest(
+    source: Comparable,
+    *,
+    name: str | None = None,
+    graph_only: bool = False,
+    method: int = 1,
+    progress: Progress | None = None,
+) -> str:
+    """64 hex digits that depend on what the program computes, and on nothing else.
+
+    `source` is an archive, anything that `pt2kit.open` takes, or a program by itself,
+    which needs `graph_only`. `name` picks one program of several. `progress` is called
+    with the bytes of weights read and in all.
+    """
+    text = digest_listing(
+        source, name=name, graph_only=graph_only, method=method, progress=progress
+    )
+    return hashlib.sha256(text.encode("ascii")).hexdigest()
+
+
+def digest_listing(
+    source: Comparable,
+    *,
+    name: str | None = None,
+    graph_only: bool = False,
+    method: int = 1,
+    progress: Progress | None = None,
+) -> str:
+    """The ASCII text whose SHA-256 is the `digest`."""
+    if method not in METHODS:
+        known = ", ".join(map(str, METHODS))
+        raise Error(f"there is no hash method {method}; this pt2kit has {known}")
+    lines = [f"pt2kit hash {method} {'graph' if graph_only else 'graph+weights'}"]
+    with compared_source(source) as subject, located(subject.label), collector_paused():
+        if not graph_only and subject.archive is None:
+            raise Error(
+                "a program without its archive has no weights; ask for the graph only "
+                "(--graph-only)"
+            )
+        names = subject.names(name)
+        for each in names:
+            found = Listing(subject.program(each, not graph_only, progress)).lines()
+            # Among several programs, the name is how a caller picks one.
+            several = len(names) > 1
+            lines += (
+                [f"program {json.dumps(each)}", *indented(found)] if several else found
+            )
+    return "".join([f"{line}\n" for line in lines])

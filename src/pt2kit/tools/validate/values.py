@@ -1,0 +1,113 @@
+"""Each value of a graph is defined once, before its use, and has metadata."""
+
+import functools
+import re
+from collections.abc import Iterator
+
+import pt2schema as s
+from pt2kit.ir.arguments import Ref, argument_refs
+from pt2kit.ir.walking import defined_names, key_step, list_name, subgraphs
+from pt2kit.messages import quoted
+from pt2kit.tools.validate.findings import Finding
+
+# A dotted name, or "#namespace:name" for an operator type that a user registered.
+_TARGET = re.compile(r"[\w<>]+(\.[\w<>]+)*|#[^:]+:[^:]+")
+
+
+def check_values(graph: s.Graph, path: str) -> Iterator[Finding]:
+    scope = _Scope(graph)
+    for index, argument in enumerate(graph.inputs):
+        yield from scope.define(argument, f"{path}.inputs[{index}]")
+    for position, node in enumerate(graph.nodes):
+        place = f"{path}.nodes[{position}]"
+        yield from _check_node_names(node, place)
+        for index, item in enumerate(node.inputs):
+            if not scope.is_plainly_sound(item.arg):
+                yield from scope.read(item.arg, f"{place}.inputs[{index}].arg")
+        for index, argument in enumerate(node.outputs):
+            yield from scope.define(argument, f"{place}.outputs[{index}]")
+        if whole := list_name(node):
+            scope.kinds.setdefault(whole, "tensor")
+    for index, argument in enumerate(graph.outputs):
+        yield from scope.read(argument, f"{path}.outputs[{index}]")
+    if graph.is_single_tensor_return and len(graph.outputs) != 1:
+        message = f"the graph returns one tensor, yet has {len(graph.outputs)} outputs"
+        yield Finding("bad-metadata", f"{path}.is_single_tensor_return", message)
+    for name, meta in graph.tensor_values.items():
+        if fault := _fault_of(meta):
+            yield Finding(
+                "bad-metadata", f"{path}.tensor_values{key_step(name)}", fault
+            )
+
+
+class _Scope:
+    def __init__(self, graph: s.Graph) -> None:
+        self.graph = graph
+        self.kinds: dict[str, str] = {}
+
+    @functools.cached_property
+    def outputs(self) -> set[str]:
+        return {name for node in self.graph.nodes for name in defined_names(node)}
+
+    def is_plainly_sound(self, argument: s.Argument) -> bool:
+        """The usual cases, told without building a path or a list of references."""
+        if argument.type == "as_tensor":
+            return self.kinds.get(argument.value.name) == "tensor"
+        return argument.type in ("as_int", "as_ints", "as_float", "as_bool", "as_none")
+
+    def define(self, argument: s.Argument, path: str) -> Iterator[Finding]:
+        for ref in argument_refs(argument):
+            if ref.name in self.kinds:
+                message = f"{quoted(ref.name)} is already defined"
+                yield Finding("duplicate-value", path, message)
+                continue
+            self.kinds[ref.name] = ref.kind
+            yield from check_name(ref.name, path)
+            table = f"{ref.kind}_values"
+            if ref.name not in getattr(self.graph, table):
+                message = f"{quoted(ref.name)} has no entry in {table}"
+                yield Finding("missing-metadata", path, message)
+
+    def read(self, argument: s.Argument, path: str) -> Iterator[Finding]:
+        for ref in argument_refs(argument):
+            if self.kinds.get(ref.name) != ref.kind:
+                yield self._misread(ref, path)
+
+    def _misread(self, ref: Ref, path: str) -> Finding:
+        name = quoted(ref.name)
+        if kind := self.kinds.get(ref.name):
+            message = f"{name} is a {kind}, and is read as a {ref.kind}"
+            return Finding("wrong-kind", path, message)
+        if ref.name in self.outputs:
+            message = f"{name} is read before the node that defines it"
+            return Finding("use-before-definition", path, message)
+        return Finding("undefined-value", path, f"{name} is not defined in this graph")
+
+
+def check_name(name: str, path: str) -> Iterator[Finding]:
+    if not name.isidentifier():
+        message = f"{quoted(name)} is no identifier, and torch writes it into code"
+        yield Finding("bad-name", path, message)
+
+
+def _check_node_names(node: s.Node, path: str) -> Iterator[Finding]:
+    if not _TARGET.fullmatch(node.target):
+        message = f"{quoted(node.target)} cannot name an operator"
+        yield Finding("bad-name", f"{path}.target", message)
+    if node.name:
+        yield from check_name(node.name, f"{path}.name")
+    for index, item in enumerate(node.inputs):
+        if item.name and not item.name.isidentifier():
+            yield from check_name(item.name, f"{path}.inputs[{index}].name")
+    for subgraph in subgraphs(node):
+        yield from check_name(subgraph.name.replace(".", "_"), f"{path}.inputs")
+
+
+def _fault_of(meta: s.TensorMeta) -> str | None:
+    if meta.dtype == s.ScalarType.UNKNOWN:
+        return "the dtype is UNKNOWN"
+    if meta.layout == s.Layout.Strided and len(meta.sizes) != len(meta.strides):
+        return f"there are {len(meta.sizes)} sizes and {len(meta.strides)} strides"
+    if any(size.type == "as_int" and size.as_int < 0 for size in meta.sizes):
+        return "a size is negative"
+    return None

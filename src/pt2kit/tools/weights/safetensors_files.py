@@ -1,0 +1,106 @@
+"""The safetensors format, as a stream out and as mapped tensors in.
+
+The library checks each file that is read. Its own tensors are not used: it copies them
+whole, and has no bfloat16 or float8 without torch.
+"""
+
+import json
+import os
+import struct
+from collections.abc import Mapping
+
+from pt2kit.archive import Storage, Tensor, describe
+from pt2kit.archive.container.blobs import Region
+from pt2kit.errors import Error, FormatError, file_error
+from pt2kit.messages import listed, quoted
+
+_CODES = {
+    "bool": "BOOL",
+    "uint8": "U8",
+    "uint16": "U16",
+    "uint32": "U32",
+    "uint64": "U64",
+    "int8": "I8",
+    "int16": "I16",
+    "int32": "I32",
+    "int64": "I64",
+    "float16": "F16",
+    "bfloat16": "BF16",
+    "float32": "F32",
+    "float64": "F64",
+    "complex64": "C64",
+    "float8_e4m3fn": "F8_E4M3",
+    "float8_e5m2": "F8_E5M2",
+    "float8_e4m3fnuz": "F8_E4M3FNUZ",
+    "float8_e5m2fnuz": "F8_E5M2FNUZ",
+    "float8_e8m0fnu": "F8_E8M0",
+}
+_DTYPES = {code: dtype for dtype, code in _CODES.items()}
+_METADATA = "__metadata__"
+_LENGTH = struct.Struct("<Q")
+
+
+def layout_order(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Widest elements first, so that each tensor is aligned with no gap before it."""
+    return dict(sorted(tensors.items(), key=lambda item: (-item[1].itemsize, item[0])))
+
+
+def header(tensors: Mapping[str, Tensor]) -> bytes:
+    """What stands before the elements of `tensors`, in their order."""
+    if odd := [name for name, tensor in tensors.items() if tensor.dtype not in _CODES]:
+        dtypes = " or ".join(dict.fromkeys(tensors[name].dtype for name in odd))
+        raise Error(
+            f"safetensors has no {dtypes}, the dtype of {listed(odd)}; "
+            "export to npz instead"
+        )
+    if _METADATA in tensors:
+        raise Error(f"safetensors reserves the name {_METADATA}; export to npz instead")
+    entries: dict[str, object] = {_METADATA: {"format": "pt"}}
+    start = 0
+    for name, tensor in tensors.items():
+        span = [start, start := start + tensor.nbytes]
+        code = _CODES[tensor.dtype]
+        entries[name] = {"dtype": code, "shape": tensor.shape, "data_offsets": span}
+    text = json.dumps(entries, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % _LENGTH.size)
+    return _LENGTH.pack(len(text)) + text
+
+
+def read_safetensors(path: str | os.PathLike[str]) -> dict[str, Tensor]:
+    """The tensors of a file, as views of it."""
+    label = os.fspath(path)
+    try:
+        with open(path, "rb") as file:
+            region = Region.of_file(file, label)
+    except OSError as error:
+        raise file_error("read", label, error) from error
+    _check(label, region)
+    (length,) = _LENGTH.unpack(region.head(_LENGTH.size))
+    entries = json.loads(region.part(_LENGTH.size, length).read())
+    entries.pop(_METADATA, None)
+    tensors = {}
+    for name, entry in entries.items():
+        where = f"{label}: {quoted(name)}"
+        if entry["dtype"] not in _DTYPES:
+            raise FormatError(
+                f"{where}: no program can hold its dtype {entry['dtype']}"
+            )
+        start, end = entry["data_offsets"]
+        storage = Storage(region.part(_LENGTH.size + length + start, end - start))
+        dtype = _DTYPES[entry["dtype"]]
+        tensors[name] = Tensor(dtype, tuple(entry["shape"]), storage, where=where)
+    return tensors
+
+
+def _check(label: str, region: Region) -> None:
+    import safetensors
+
+    try:
+        with safetensors.safe_open(label, "numpy"):  # type: ignore[no-untyped-call,unused-ignore]
+            pass
+    except (safetensors.SafetensorError, OSError) as error:
+        head = region.head(4096)
+        is_zip = head.startswith(b"PK\x03\x04")
+        found = "a zip file" if is_zip else describe(head)
+        cause = f"it is {found}" if found and "safetensors" not in found else error
+        raise FormatError(f"{label}: cannot read it as safetensors: {cause}") from None
