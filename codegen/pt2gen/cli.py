@@ -20,7 +20,7 @@ from pt2gen.files import Edits, apply_edits, shown
 from pt2gen.history import read_history
 from pt2gen.jobs import Job, plan_job
 from pt2gen.names import package_name_problem
-from pt2gen.settings import Subject, settings_for
+from pt2gen.settings import SchemaPaths, settings_for
 from pt2gen.starter import default_package, starter_files
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -144,10 +144,10 @@ def diff_command(old: str, new: str, history: Path | None, as_json: bool) -> Non
     Each is a file, a git ref, REF:PATH, or a version of the history, such as 1.0.
     """
     schema = Path(new) if Path(new).is_file() else None
-    subject = settings_for(schema).subject_of(schema) or Subject(None)
-    folder = history or subject.history
+    paths = settings_for(schema).paths_of(schema) or SchemaPaths(None)
+    folder = history or paths.history
     frozen = read_history(folder).frozen if folder else ()
-    place = subject.schema or Path("schema.yaml")
+    place = paths.schema or Path("schema.yaml")
     before, after = (read_side(name, place, frozen) for name in (old, new))
     for warning in (*before.warnings, *after.warnings):
         notify(warning)
@@ -169,8 +169,8 @@ def diff_command(old: str, new: str, history: Path | None, as_json: bool) -> Non
 )
 def freeze(schema: Path | None, history: Path | None, as_released: bool) -> None:
     """Release the schema: copy it into its history, as the baseline of later edits."""
-    if subject := settings_for(schema).subject_of(schema):
-        schema, history = subject.schema, history or subject.history
+    if paths := settings_for(schema).paths_of(schema):
+        schema, history = paths.schema, history or paths.history
     if not schema or not history:
         raise click.UsageError(f"give SCHEMA and --history DIR, {_NO_SETTINGS}")
     edits = workflow.freeze(schema, history, notify, as_released=as_released)

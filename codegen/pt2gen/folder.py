@@ -10,7 +10,7 @@ from pt2gen.emit import MARKER
 from pt2gen.files import Edits, read_file, shown
 from pt2gen.names import package_name_problem
 
-_HEAD_BYTES = 200
+_START_BYTES = 200
 _DIFF_LINES = 24
 
 
@@ -112,8 +112,8 @@ def _is_marked(path: Path) -> bool:
     """Only the kinds of file that we write count: `_types.py.bak` is the user's."""
     if path.suffix not in (".py", ".typed", ".json"):
         return False
-    head = b" ".join(read_file(path, _HEAD_BYTES).split())
-    return head.startswith(
+    start = b" ".join(read_file(path, _START_BYTES).split())
+    return start.startswith(
         (f"# {MARKER}".encode(), f'{{ "$comment": "{MARKER}'.encode())
     )
 

@@ -38,7 +38,7 @@ class VersionGate:
     def least(self) -> Version:
         return least_version(self.baseline.schema.version, overall(self.changes))
 
-    def is_mended_by_bump(self, file: SchemaFile) -> bool:
+    def is_fixed_by_bump(self, file: SchemaFile) -> bool:
         return overall(self.changes) < Bump.ERROR and file.schema.version < self.least
 
     def problems(self, file: SchemaFile, bump_command: str) -> list[Diagnostic]:

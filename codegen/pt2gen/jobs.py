@@ -23,11 +23,11 @@ def plan_job(
     against: str | None = None,
 ) -> Job:
     settings = settings_for(schema)
-    subject = settings.subject_of(schema)
+    paths = settings.paths_of(schema)
     configured = [
         each
         for each in settings.outputs
-        if not (schema or out) or each.subject == subject
+        if not (schema or out) or each.paths == paths
         if not out or (each.folder.resolve() == out.resolve() and not emit)
     ]
     words = ["pt2gen", "generate", *([str(schema)] if schema else [])]
@@ -35,7 +35,7 @@ def plan_job(
         words += [flag, str(value)] if value else []
     regen, bump = shlex.join([*words, "--restamp"]), shlex.join([*words, "--bump"])
     if not configured:
-        outputs = [Output(subject, out, emit or "python")] if subject and out else []
+        outputs = [Output(paths, out, emit or "python")] if paths and out else []
         return Job(outputs, against, regen, bump)
     # The project's own command would bump against another baseline.
     bump = bump if against else settings.bump_command or bump

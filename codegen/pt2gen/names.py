@@ -23,6 +23,13 @@ EXPORTS = (
     "to_dict",
     "validate",
 )
+# Fixed for good, since a type's name is public. `__init__` imports the types after every
+# module, so a type wins over a module that is not listed.
+_RESERVED_TYPE_NAMES = {
+    *("_api", "_base", "_careful", "_codec", "_decoders", "_encoders", "_engine"),
+    *("_errors", "_output", "_pieces", "_quick", "_stamp", "_tables", "_text"),
+    *("_types", "annotations"),
+}
 UNION_NAMES = {"type", "value", "create"}
 # Spelled out, not read off `int`, so that every Python version generates the same.
 _ENUM_NAMES = {
@@ -40,8 +47,8 @@ _ENUM_OWN = re.compile(r"_[^_](.*[^_])?_")
 
 
 class Names:
-    def __init__(self, schema: Schema, modules: Iterable[str]) -> None:
-        reserved = {*EXPORTS, *modules, "annotations"}
+    def __init__(self, schema: Schema) -> None:
+        reserved = {*EXPORTS, *_RESERVED_TYPE_NAMES}
         self.types = _assign(schema.by_name, reserved.__contains__)
         self._parts = {
             each.name: part_names(each, self.types[each.name])

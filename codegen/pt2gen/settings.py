@@ -22,7 +22,7 @@ _TOP_KEYS = _OUTPUT_KEYS | {"outputs": list, "regen-command": str, "bump-command
 
 
 @dataclass(frozen=True)
-class Subject:
+class SchemaPaths:
     """A schema and its history. Without the first, the newest frozen one stands in."""
 
     schema: Path | None
@@ -31,7 +31,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Output:
-    subject: Subject
+    paths: SchemaPaths
     folder: Path
     emit: str = "python"
     only: tuple[str, ...] = ()
@@ -39,21 +39,21 @@ class Output:
 
 @dataclass(frozen=True)
 class Settings:
-    subjects: tuple[Subject, ...] = ()  # the project's own schema first
+    schemas: tuple[SchemaPaths, ...] = ()  # the project's own schema first
     outputs: tuple[Output, ...] = ()
     regen_command: str = ""
     bump_command: str = ""
 
-    def subject_of(self, schema: Path | None) -> Subject | None:
+    def paths_of(self, schema: Path | None) -> SchemaPaths | None:
         """That schema with the history named for it alone; for None, the project's own."""
         if schema is None:
-            return next(iter(self.subjects), None)
+            return next(iter(self.schemas), None)
         named = (
             x
-            for x in self.subjects
+            for x in self.schemas
             if x.schema and x.schema.resolve() == schema.resolve()
         )
-        return next(named, Subject(schema))
+        return next(named, SchemaPaths(schema))
 
 
 def settings_for(schema: Path | None) -> Settings:
@@ -94,30 +94,30 @@ class _BadSetting(Exception):
 
 def _settings(table: Any, root: Path) -> Settings:
     _check_keys(table, _TOP_KEYS)
-    main = _subject({"schema": "schema.yaml"} | table, root)
+    main = _schema_paths({"schema": "schema.yaml"} | table, root)
     outputs = [_output(table, main, root)] if "out" in table else []
     for entry in table.get("outputs", ()):
         _check_keys(entry, _OUTPUT_KEYS)
         has_own = "schema" in entry or "history" in entry
-        subject = _subject(entry, root) if has_own else main
-        if subject.schema == main.schema and not subject.history:
-            subject = main
-        outputs.append(_output(entry, subject, root))
+        paths = _schema_paths(entry, root) if has_own else main
+        if paths.schema == main.schema and not paths.history:
+            paths = main
+        outputs.append(_output(entry, paths, root))
     if len({output.folder.resolve() for output in outputs}) < len(outputs):
         raise _BadSetting("two outputs have the same `out`", "give each its own folder")
-    subjects = tuple(dict.fromkeys([main, *(output.subject for output in outputs)]))
+    schemas = tuple(dict.fromkeys([main, *(output.paths for output in outputs)]))
     commands = table.get("regen-command", ""), table.get("bump-command", "")
-    return Settings(subjects, tuple(outputs), *commands)
+    return Settings(schemas, tuple(outputs), *commands)
 
 
-def _subject(table: dict[str, Any], root: Path) -> Subject:
+def _schema_paths(table: dict[str, Any], root: Path) -> SchemaPaths:
     schema, history = (
         root / table[key] if key in table else None for key in ("schema", "history")
     )
-    return Subject(schema, history)
+    return SchemaPaths(schema, history)
 
 
-def _output(table: dict[str, Any], subject: Subject, root: Path) -> Output:
+def _output(table: dict[str, Any], paths: SchemaPaths, root: Path) -> Output:
     if "out" not in table:
         raise _BadSetting("an entry of `outputs` has no `out`", "name its folder")
     emit = table.get("emit", "python")
@@ -126,7 +126,7 @@ def _output(table: dict[str, Any], subject: Subject, root: Path) -> Output:
             f"unknown emitter {quoted(emit)}", f"choose from {', '.join(EMITTERS)}"
         )
     return Output(
-        subject, root / table["out"], emit, tuple(map(str, table.get("only", ())))
+        paths, root / table["out"], emit, tuple(map(str, table.get("only", ())))
     )
 
 

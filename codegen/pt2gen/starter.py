@@ -29,7 +29,7 @@ def starter_files(folder: Path, package: str) -> Edits:
     """A sample schema, its settings, an empty history and its package."""
     schema_path, settings_path = folder / "schema.yaml", folder / FILE_NAME
     settings = read_file(settings_path) if settings_path.exists() else b""
-    if parse_settings(settings_path, settings).subjects:
+    if parse_settings(settings_path, settings).schemas:
         message = "[tool.pt2gen] is there already, and init overwrites nothing"
         raise Refusal(Diagnostic(message, shown(settings_path)))
     if schema_path.exists():

@@ -17,7 +17,7 @@ from pt2gen.history import History, read_history, refuse_if_frozen
 from pt2gen.jobs import Job, plan_job
 from pt2gen.model import Schema
 from pt2gen.selection import select
-from pt2gen.settings import Output, Subject
+from pt2gen.settings import Output, SchemaPaths
 
 Notify = Callable[[Diagnostic], None]
 
@@ -28,16 +28,16 @@ class _Loaded:
     history: list[Schema]
     gate: VersionGate | None = None
 
-    def mending_command(self, job: Job) -> str:
-        needs_bump = self.gate and self.gate.is_mended_by_bump(self.file)
+    def fix_command(self, job: Job) -> str:
+        needs_bump = self.gate and self.gate.is_fixed_by_bump(self.file)
         return job.bump_command if needs_bump else job.regen_command
 
     def problems(self, job: Job) -> list[Diagnostic]:
         version = self.gate.problems(self.file, job.bump_command) if self.gate else []
-        return [*checksum_problems(self.file, self.mending_command(job)), *version]
+        return [*checksum_problems(self.file, self.fix_command(job)), *version]
 
     def stamp(self, *, bump: bool) -> None:
-        if bump and self.gate and self.gate.is_mended_by_bump(self.file):
+        if bump and self.gate and self.gate.is_fixed_by_bump(self.file):
             self.file = self.file.with_version(self.gate.least)
         self.file = self.file.stamped()
 
@@ -49,18 +49,18 @@ class _Loaded:
 
 def generate(job: Job, notify: Notify, *, restamp: bool, bump: bool) -> Edits:
     """Bring the outputs up to date, all of them or none, and return what that took."""
-    subjects = _load_all(job, notify)
+    schemas = _load_all(job, notify)
     edits: dict[Path, bytes | None] = {}
-    for subject, loaded in subjects.items():
-        if subject.schema and (restamp or bump):
+    for paths, loaded in schemas.items():
+        if paths.schema and (restamp or bump):
             saved = loaded.file
             loaded.stamp(bump=bump)
             if loaded.file is not saved:
-                refuse_if_frozen(subject.schema)
-                edits[subject.schema] = loaded.file.source.encode()
-    _refuse(x for loaded in subjects.values() for x in loaded.problems(job))
+                refuse_if_frozen(paths.schema)
+                edits[paths.schema] = loaded.file.source.encode()
+    _refuse(x for loaded in schemas.values() for x in loaded.problems(job))
     for output in job.outputs:
-        comparison = subjects[output.subject].compare(output)
+        comparison = schemas[output.paths].compare(output)
         edits |= comparison.edits()
         for warning in comparison.warnings():
             notify(warning)
@@ -70,12 +70,12 @@ def generate(job: Job, notify: Notify, *, restamp: bool, bump: bool) -> Edits:
 
 def check(job: Job, notify: Notify) -> None:
     """Refuse with every problem. The schema's own come last, where the eye lands."""
-    subjects = _load_all(job, notify)
+    schemas = _load_all(job, notify)
     problems: list[Diagnostic] = []
     for output in job.outputs:
-        loaded = subjects[output.subject]
-        problems += loaded.compare(output).problems(loaded.mending_command(job))
-    problems += (x for loaded in subjects.values() for x in loaded.problems(job))
+        loaded = schemas[output.paths]
+        problems += loaded.compare(output).problems(loaded.fix_command(job))
+    problems += (x for loaded in schemas.values() for x in loaded.problems(job))
     _refuse(problems)
 
 
@@ -109,27 +109,27 @@ def freeze(schema: Path, folder: Path, notify: Notify, *, as_released: bool) -> 
     return edits
 
 
-def _load_all(job: Job, notify: Notify) -> Mapping[Subject, _Loaded]:
-    subjects = dict.fromkeys(output.subject for output in job.outputs)
+def _load_all(job: Job, notify: Notify) -> Mapping[SchemaPaths, _Loaded]:
+    schemas = dict.fromkeys(output.paths for output in job.outputs)
     return {
-        subject: _load(subject, job.against if place == 0 else None, notify)
-        for place, subject in enumerate(subjects)
+        paths: _load(paths, job.against if place == 0 else None, notify)
+        for place, paths in enumerate(schemas)
     }
 
 
-def _load(subject: Subject, against: str | None, notify: Notify) -> _Loaded:
-    frozen = read_history(subject.history).frozen if subject.history else ()
+def _load(paths: SchemaPaths, against: str | None, notify: Notify) -> _Loaded:
+    frozen = read_history(paths.history).frozen if paths.history else ()
     history = [each.schema for each in frozen]
-    if subject.schema is None:
+    if paths.schema is None:
         if not frozen:
             raise Refusal(
-                Diagnostic("the history is empty", shown(subject.history or Path()))
+                Diagnostic("the history is empty", shown(paths.history or Path()))
             )
         return _Loaded(frozen[-1], history)
-    head = _read_with_warnings(subject.schema, notify)
-    baseline = _baseline(subject.schema, against, frozen, notify)
-    gate = VersionGate.between(baseline, head.schema, history) if baseline else None
-    return _Loaded(head, history, gate)
+    current = _read_with_warnings(paths.schema, notify)
+    baseline = _baseline(paths.schema, against, frozen, notify)
+    gate = VersionGate.between(baseline, current.schema, history) if baseline else None
+    return _Loaded(current, history, gate)
 
 
 def _baseline(

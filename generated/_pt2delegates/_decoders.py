@@ -5,7 +5,7 @@ from typing import Any
 
 from . import _stamp
 from . import _types as t
-from ._quick import Decoder, Strings, array, boolean, completed, integer
+from ._primitives import Decoder, Strings, array, boolean, completed, integer
 
 _stamp.require(
     __name__, "f41805c61fbbaaa49cd30c75432a456ddb2a18acbbb749a0399fb711c378d188"

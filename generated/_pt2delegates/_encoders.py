@@ -6,7 +6,7 @@ from json import dumps
 from . import _stamp
 from . import _types as t
 from ._output import Texts
-from ._quick import Encoder, array, boolean_text, integer_text
+from ._primitives import Encoder, array, boolean_text, integer_text
 
 _stamp.require(
     __name__, "f41805c61fbbaaa49cd30c75432a456ddb2a18acbbb749a0399fb711c378d188"

@@ -5,7 +5,7 @@ from typing import Any
 
 from . import _stamp
 from . import _types as t
-from ._quick import (
+from ._primitives import (
     SHALLOW,
     Decoder,
     Strings,

@@ -4,7 +4,7 @@
 from . import _stamp
 from . import _types as t
 from ._output import Texts
-from ._quick import (
+from ._primitives import (
     SHALLOW,
     Encoder,
     array,

@@ -2,7 +2,7 @@
 """The schema as data, for the code that knows no schema."""
 
 from . import _stamp, _types
-from ._careful import Tables
+from ._validator import Tables
 
 _stamp.require(
     __name__, "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d31b"

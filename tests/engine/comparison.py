@@ -70,7 +70,10 @@ class Comparison:
         self.c = self.public.engine
         parts = self.public.tables, self.public.decoders, self.public.encoders
         self.python = type(self.public)(*parts, None)
-        self.pieces, self.misfits = module("_pieces").Pieces, module("_quick").MISFITS
+        self.streaming, self.mismatches = (
+            module("_streaming").StreamingDecoder,
+            module("_primitives").MISMATCHES,
+        )
         self.counts = collections.Counter()
 
     def outcome(self, function, *arguments):
@@ -109,7 +112,7 @@ class Comparison:
             case 0:
                 self.plain_values(data, cls, unknown)
             case 1:
-                self.in_pieces(data, cls, expected)
+                self.by_streaming(data, cls, expected)
             case 2:
                 public = self.outcome(self.public.loads, data, cls, unknown)
                 assert same([*public], [*expected], {}), (public, expected)
@@ -129,14 +132,14 @@ class Comparison:
             value = self.c.from_dict(cls, tree, unknown == "ignore")
             self.agree("from_dict", value, expected)
 
-    def in_pieces(self, data, cls, expected):
+    def by_streaming(self, data, cls, expected):
         """Python's own way with long texts, which these short ones would not take."""
         try:
             text = data if isinstance(data, str) else str(data, "utf-8")
-            value = self.pieces(text, self.python.tables, self.python.decoders).decode(
-                cls
-            )
-        except self.misfits:
+            value = self.streaming(
+                text, self.python.tables, self.python.decoders
+            ).decode(cls)
+        except self.mismatches:
             value = NotImplemented
         self.agree("Python in pieces", value, expected)
 

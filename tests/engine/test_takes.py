@@ -13,7 +13,7 @@ from pt2schema._codec import Codec
 from pt2schema._decoders import DECODERS
 from pt2schema._encoders import ENCODERS
 from pt2schema._output import Texts
-from pt2schema._pieces import Pieces
+from pt2schema._streaming import StreamingDecoder
 from pt2schema._tables import TABLES, TABLES_VERSION
 from pt2schema._text import as_text
 from tests.codec.programs import json_members, program_bytes
@@ -70,10 +70,10 @@ def test_any_layout(engine, layout):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_python_reads_any_layout_in_pieces(layout):
+def test_python_reads_any_layout_by_streaming(layout):
     """A fault there would cost only speed, so no other test would show it."""
     tree = json.loads(program_bytes("mlp"))
-    value = Pieces(as_text(LAYOUTS[layout](tree)), TABLES, DECODERS).decode(
+    value = StreamingDecoder(as_text(LAYOUTS[layout](tree)), TABLES, DECODERS).decode(
         s.ExportedProgram
     )
     assert value == PYTHON.from_dict(s.ExportedProgram, tree, "error")

@@ -11,7 +11,7 @@ from pt2gen.model import Definition, Named, Schema, Type, Wrapped
 
 
 @dataclass(frozen=True)
-class Step:
+class VersionEntry:
     """What one version brought."""
 
     version: str
@@ -20,25 +20,25 @@ class Step:
 
 
 def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
-    # The head counts once its version is its own, so that freezing it changes nothing here.
+    # The current schema counts once its version is its own, so that freezing it changes nothing here.
     schemas = [*history]
     if not history or schema.version > history[-1].version:
         schemas.append(schema)
-    steps = [
-        _step(old, new) for old, new in zip([None, *schemas], schemas, strict=False)
+    versions = [
+        _entry(old, new) for old, new in zip([None, *schemas], schemas, strict=False)
     ]
-    return render_modules("history", {"__init__.py": {"steps": steps}}) | {
+    return render_modules("history", {"__init__.py": {"versions": versions}}) | {
         "py.typed": HEADER
     }
 
 
-def _step(old: Schema | None, new: Schema) -> Step:
+def _entry(old: Schema | None, new: Schema) -> VersionEntry:
     before = {x.name: _definition(x) for x in old.definitions} if old else {}
     after = dict.fromkeys(before, "None") | {
         x.name: _definition(x) for x in new.definitions
     }
     changes = [x for x in diff(old, new) if x.bump > Bump.NONE] if old else []
-    return Step(
+    return VersionEntry(
         literal(tuple(new.version)),
         [
             f"{string(name)}: {text}"

@@ -57,7 +57,7 @@ class DefaultReader:
             case Primitive(name):
                 if (value := _primitive(node, name)) is not None:
                     return value
-        raise _misfit(node, type_)
+        raise _mismatch(node, type_)
 
     def _fields(self, table: Table, definition: Definition) -> dict[str, object]:
         name, fields = definition.name, definition.fields_by_name
@@ -129,12 +129,12 @@ def _member_number(node: Node, enum: Definition) -> int:
     if (number := integer(node)) is not None and number in enum.members_by_number:
         return number
     if _means_none(node):
-        raise _misfit(node, Named(enum.name))
+        raise _mismatch(node, Named(enum.name))
     message = f"the default {describe(node)} is not a member of {enum.name}"
     raise Mistake(node.at, message, did_you_mean(name, enum.members_by_name))
 
 
-def _misfit(node: Node, type_: Type) -> Mistake:
+def _mismatch(node: Node, type_: Type) -> Mistake:
     family = type_.wrapper if isinstance(type_, Wrapped) else type_.name
     if isinstance(node, Scalar) and not node.text and family in ("str", "bytes"):
         fix = "write '' for no text, and put text that starts with # in quotes"

@@ -1,4 +1,4 @@
-"""Tries the C engine, then the quick generated code, then the careful check."""
+"""Tries the C engine, then the generated code, then the validator."""
 
 import contextlib
 import gc
@@ -6,12 +6,12 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
-from ._careful import ObjectWalk, Tables, TreeWalk
 from ._engine import Engine
 from ._output import Texts
-from ._pieces import SHORTEST_SPLIT, Pieces
-from ._quick import MISFITS, Decoder, Encoder, Strings
+from ._primitives import MISMATCHES, Decoder, Encoder, Strings
+from ._streaming import SHORTEST_STREAMED, StreamingDecoder
 from ._text import MAX_DEPTH, Text, as_text, parse, too_deep
+from ._validator import ObjectWalk, Tables, TreeWalk
 
 Unknown = Literal["error", "ignore"] | Callable[[str], object]
 
@@ -43,9 +43,11 @@ class Codec:
                 return value
         text = as_text(data)
         with _collector_paused():
-            if len(text) >= SHORTEST_SPLIT:
-                with contextlib.suppress(*MISFITS):
-                    return Pieces(text, self.tables, self.decoders).decode(cls)
+            if len(text) >= SHORTEST_STREAMED:
+                with contextlib.suppress(*MISMATCHES):
+                    return StreamingDecoder(text, self.tables, self.decoders).decode(
+                        cls
+                    )
             return self._decode(cls, parse(text), unknown)
 
     def from_dict(self, cls: type, tree: Any, unknown: Unknown) -> Any:
@@ -65,7 +67,7 @@ class Codec:
             data: bytes = self.engine.dumps(value, cls)
             if data is not NotImplemented:
                 return data
-        with contextlib.suppress(*MISFITS):
+        with contextlib.suppress(*MISMATCHES):
             texts = Texts()
             return texts.finished(self.encoders[cls](value, texts, 1))
         try:
@@ -85,7 +87,7 @@ class Codec:
 
     def _decode(self, cls: type, tree: Any, unknown: Unknown) -> Any:
         decode = self.decoders[cls]
-        with contextlib.suppress(*MISFITS):
+        with contextlib.suppress(*MISMATCHES):
             return decode(tree, Strings(), 1)
         try:
             usual = TreeWalk(self.tables, _unknown_handler(unknown)).plain(tree, cls)

@@ -11,8 +11,8 @@ from collections.abc import Collection
 from types import ModuleType
 from typing import Any
 
-from ._careful import Tables
 from ._text import MAX_DEPTH, Text
+from ._validator import Tables
 
 
 class Engine:

@@ -33,7 +33,7 @@ _MODULES = {
 
 def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
     files = copied_modules("runtime")
-    names = Names(schema, [name.removesuffix(".py") for name in (*files, *_MODULES)])
+    names = Names(schema)
     contexts = {
         name: {"schema": schema, **make(schema, names)}
         for name, make in _MODULES.items()

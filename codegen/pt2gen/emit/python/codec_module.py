@@ -11,7 +11,7 @@ class CodecModule:
         self._counting = depth_counting_types(schema)
         self._used: dict[str, set[str]] = {}
 
-    def use(self, name: str, module: str = "._quick") -> str:
+    def use(self, name: str, module: str = "._primitives") -> str:
         """Import a name, so that the module imports just what it uses."""
         self._used.setdefault(module, set()).add(name)
         return name

@@ -12,7 +12,7 @@ _CHECKS = {"int": "integer", "float": "number", "bool": "boolean", "unit": "unit
 
 
 @dataclass(frozen=True)
-class Step:
+class FieldDecoder:
     key: str
     attribute: str
     expression: str
@@ -23,7 +23,7 @@ class Decoder:
     name: str
     kind: Kind
     counts_depth: bool
-    steps: list[Step]
+    fields: list[FieldDecoder]
     fill_in: str  # the statement for a struct that lacks fields
 
 
@@ -40,21 +40,23 @@ class _Decoders(CodecModule):
         self.use("Strings")
         if definition.kind == "enum":
             self.use("integer")
-        steps = []
+        fields = []
         for field in definition.fields:
             key = string(field.name)
             source = "tree[tag]" if definition.kind == "union" else f"tree[{key}]"
             attribute = self.names.part(definition.name, field.name)
-            steps.append(Step(key, attribute, self.expression(source, field.type, 1)))
+            fields.append(
+                FieldDecoder(key, attribute, self.expression(source, field.type, 1))
+            )
         defaults = {
             x.name: json.loads(x.default) for x in definition.fields if x.default
         }
         fill_in = "raise TypeError"
         if defaults:
-            fill_in = f"tree = {self.use('completed')}(tree, {len(steps)}, {literal(defaults)})"
+            fill_in = f"tree = {self.use('completed')}(tree, {len(fields)}, {literal(defaults)})"
         name = self.names.types[definition.name]
         return Decoder(
-            name, definition.kind, self.counts_depth(definition), steps, fill_in
+            name, definition.kind, self.counts_depth(definition), fields, fill_in
         )
 
     def expression(self, source: str, type_: Type, level: int) -> str:

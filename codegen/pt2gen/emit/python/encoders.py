@@ -27,7 +27,7 @@ _WRITERS = {
 
 
 @dataclass(frozen=True)
-class Step:
+class FieldEncoder:
     attribute: str
     assignment: str  # of what cannot stand inside an f-string; may be empty
     text: str  # an f-string
@@ -38,7 +38,7 @@ class Encoder:
     name: str
     kind: Kind
     counts_depth: bool
-    steps: list[Step]
+    fields: list[FieldEncoder]
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,11 @@ class _Encoders(CodecModule):
         self.use("Texts", "._output")
         if definition.kind == "enum":
             self.use("member_text")
-        steps = [self.step(definition, field) for field in definition.fields]
+        fields = [self.step(definition, field) for field in definition.fields]
         name = self.names.types[definition.name]
-        return Encoder(name, definition.kind, self.counts_depth(definition), steps)
+        return Encoder(name, definition.kind, self.counts_depth(definition), fields)
 
-    def step(self, owner: Definition, field: Field) -> Step:
+    def step(self, owner: Definition, field: Field) -> FieldEncoder:
         attribute, is_union = (
             self.names.part(owner.name, field.name),
             owner.kind == "union",
@@ -88,7 +88,7 @@ class _Encoders(CodecModule):
         closing = "}" if is_union or field is owner.fields[-1] else ""
         before = f"{opening}{json.dumps(field.name)}: {piece.before}"
         text = f"{_doubled(before)}{{{hole}}}{_doubled(piece.after + closing)}"
-        return Step(attribute, assignment, f"f{string(text)}")
+        return FieldEncoder(attribute, assignment, f"f{string(text)}")
 
     def piece(self, source: str, type_: Type, level: int) -> _Piece:
         key, item = ("k", "v") if level == 1 else (f"k{level}", f"v{level}")

@@ -9,7 +9,7 @@ from pt2gen.ordering import bottom_up
 
 
 @dataclass(frozen=True)
-class Table:
+class TypeTable:
     name: str
     kind: Kind
     rows: list[str]
@@ -28,7 +28,7 @@ def tables_context(schema: Schema, names: Names) -> dict[str, object]:
         return f'({string(field.name)}, "{attribute}", {shape(field.type)}, {literal(field.default)})'
 
     tables = [
-        Table(
+        TypeTable(
             names.types[each.name], each.kind, [row(each.name, x) for x in each.fields]
         )
         for each in schema.definitions

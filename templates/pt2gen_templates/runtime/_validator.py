@@ -1,4 +1,4 @@
-"""The slow, table-driven check that runs when the generated code has met a misfit.
+"""The slow, table-driven check that runs when the generated code has met a mismatch.
 
 It names the place and the cause. If there is none (a subclass of str, an unknown field
 that may be dropped), it gives the data as plain JSON values in their usual form.
@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ._errors import DecodeError, Path, describe, literal, path_text
-from ._quick import NONFINITE
+from ._primitives import NONFINITE
 from ._text import MAX_DEPTH, too_deep
 
 Shape = Any
@@ -33,7 +33,7 @@ def shape_text(shape: Shape) -> str:
     return "Tuple[()]" if shape == "unit" else str(shape)
 
 
-class _Misfit(Exception):
+class _Mismatch(Exception):
     """The value at hand is not of the shape at hand."""
 
 
@@ -64,14 +64,14 @@ class _Walk(abc.ABC):
                 )
                 return record(value, shape, path, depth + 1)
             return self.collection(value, shape, path, depth + 1)
-        except _Misfit as misfit:
-            found = str(misfit) or describe(value)
+        except _Mismatch as mismatch:
+            found = str(mismatch) or describe(value)
             raise DecodeError(path_text(path), shape_text(declared), found) from None
 
     def collection(self, value: Any, shape: Shape, path: Path, depth: int) -> Any:
         if shape == "unit":
             if not isinstance(value, self.unit_type) or value:
-                raise _Misfit
+                raise _Mismatch
             return []
         wrapper, inner = shape
         if wrapper == "list" and isinstance(value, list):
@@ -80,7 +80,7 @@ class _Walk(abc.ABC):
         if wrapper == "dict" and isinstance(value, dict):
             items = _text_keys(value).items()
             return {k: self.plain(x, inner, (path, k, False), depth) for k, x in items}
-        raise _Misfit
+        raise _Mismatch
 
     def scalar(self, value: Any, name: str) -> Any:
         is_int = isinstance(value, int) and not isinstance(value, bool)
@@ -98,9 +98,9 @@ class _Walk(abc.ABC):
                 return json.loads(json.dumps(value))
             return self.other_scalar(value, name)
         except UnicodeError:
-            raise _Misfit(f"{type(value).__name__} that is not UTF-8") from None
+            raise _Mismatch(f"{type(value).__name__} that is not UTF-8") from None
         except (ValueError, TypeError, OverflowError):
-            raise _Misfit from None
+            raise _Mismatch from None
 
     @abc.abstractmethod
     def other_scalar(self, value: Any, name: str) -> Any: ...
@@ -131,7 +131,7 @@ class TreeWalk(_Walk):
             return value.encode().decode()
         if name == "float" and isinstance(value, str) and value in NONFINITE:
             return value
-        raise _Misfit
+        raise _Mismatch
 
     def member(self, value: Any, enum: Any, path: Path) -> int:
         number: int = self.scalar(value, "int")
@@ -170,7 +170,7 @@ class TreeWalk(_Walk):
 
     def known(self, value: Any, cls: type, part: str, path: Path) -> dict[str, Any]:
         if not isinstance(value, dict):
-            raise _Misfit
+            raise _Mismatch
         tree, names = _text_keys(value), {field[0] for field in self.tables[cls][1]}
         for name in [name for name in tree if name not in names]:
             if self.on_unknown is None:
@@ -189,37 +189,37 @@ class ObjectWalk(_Walk):
     def other_scalar(self, value: Any, name: str) -> Any:
         if name == "bytes" and isinstance(value, bytes):
             return value.decode()
-        raise _Misfit
+        raise _Mismatch
 
     def member(self, value: Any, enum: Any, path: Path) -> int:
         if not isinstance(value, enum):
-            raise _Misfit
+            raise _Mismatch
         return int(value)
 
     def struct(self, value: Any, cls: type, path: Path, depth: int) -> Any:
         if not isinstance(value, cls):
-            raise _Misfit
+            raise _Mismatch
         out = {}
         for name, attribute, shape, _ in self.tables[cls][1]:
             if not hasattr(value, attribute):
-                raise _Misfit(f"one with no {attribute}")
+                raise _Mismatch(f"one with no {attribute}")
             item = getattr(value, attribute)
             out[name] = self.plain(item, shape, (path, name, True), depth)
         return out
 
     def union(self, value: Any, cls: type, path: Path, depth: int) -> Any:
         if not isinstance(value, cls):
-            raise _Misfit
+            raise _Mismatch
         held = getattr(value, "type", None)
         for name, attribute, shape, _ in self.tables[cls][1]:
             if attribute == held and hasattr(value, attribute):
                 item = getattr(value, attribute)
                 return {name: self.plain(item, shape, (path, name, True), depth)}
-        raise _Misfit(f"one that holds no variant (its type is {describe(held)})")
+        raise _Mismatch(f"one that holds no variant (its type is {describe(held)})")
 
 
 def _text_keys(mapping: dict[Any, Any]) -> dict[str, Any]:
     for key in mapping:
         if not isinstance(key, str):
-            raise _Misfit(f"a key that is {describe(key)}")
+            raise _Mismatch(f"a key that is {describe(key)}")
     return {str.__str__(key): value for key, value in mapping.items()}

@@ -3,7 +3,7 @@
 
 Each record's values are freed while the processor's cache still holds them, which saves
 a quarter of the time and most of the peak memory. Like the generated code, this takes
-only data in its usual form, and raises one of `MISFITS` for the rest.
+only data in its usual form, and raises one of `MISMATCHES` for the rest.
 """
 
 import json
@@ -11,17 +11,17 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ._careful import Tables
-from ._quick import Decoder, Strings
+from ._primitives import Decoder, Strings
+from ._validator import Tables
 
-SHORTEST_SPLIT = 32_768
+SHORTEST_STREAMED = 32_768
 """In characters. A shorter text is parsed faster as a whole."""
 
 _mark = re.compile(r"[ \t\n\r]*([\[\]{},:]?)[ \t\n\r]*").match
 _scan = json.JSONDecoder().raw_decode
 
 
-class Pieces:
+class StreamingDecoder:
     """Walks the outer structs, and decodes each item of their lists and dicts at once.
 
     Those collections are left empty in the tree that the root's decoder gets, and are

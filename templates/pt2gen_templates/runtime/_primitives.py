@@ -1,7 +1,7 @@
 """The small steps of the generated decoders and encoders.
 
 They take only data in its usual form, and do not say what is wrong with the rest:
-that is the work of `_careful`, which runs after any of `MISFITS`.
+that is the work of `_validator`, which runs after any of `MISMATCHES`.
 """
 
 import json
@@ -15,7 +15,7 @@ from ._text import MAX_DEPTH
 SHALLOW = MAX_DEPTH - 64
 """Only types that can nest without end count depth. The rest stay within the margin."""
 
-MISFITS = (
+MISMATCHES = (
     TypeError,
     ValueError,
     LookupError,
