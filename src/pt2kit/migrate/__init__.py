@@ -7,13 +7,14 @@ That is `writing.write_program`, which a read never has to import.
 
 from pt2kit.migrate.detection import detect_release, read_stamp
 from pt2kit.migrate.reading import embedded_payloads, lift, read_program
-from pt2kit.migrate.releases import LATEST, RELEASES, Release, parse_release
+from pt2kit.migrate.releases import LATEST, RELEASES, Feature, Release, parse_release
 from pt2kit.migrate.steps.embedded import Embedded
 
 __all__ = [
     "LATEST",
     "RELEASES",
     "Embedded",
+    "Feature",
     "Release",
     "detect_release",
     "embedded_payloads",

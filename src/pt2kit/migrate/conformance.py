@@ -6,7 +6,6 @@ metadata. Anything else that the target lacks is refused by name.
 
 import functools
 import json
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +14,7 @@ import pt2schema
 from pt2kit.errors import FormatError
 from pt2kit.migrate.history import first_release, newest_field, schema_of
 from pt2kit.migrate.json_program import Json, place_of, value_name
+from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps.executorch import DELEGATE_CALL
 
@@ -45,7 +45,11 @@ _FEATURES = {
     "OutputSpec.token": "an effect token",
     "OutputSpec.parameter_mutation": "the mutation of a parameter",
 }
-_NON_FINITE = {"Infinity": math.inf, "-Infinity": -math.inf, "NaN": math.nan}
+_NON_FINITE = {
+    "Infinity": Feature.QUOTED_INFINITY,
+    "-Infinity": Feature.QUOTED_INFINITY,
+    "NaN": Feature.QUOTED_NAN,
+}
 _PLAIN = {"int", "bool", "str", "bytes", "unit"}
 _parsed = functools.cache(json.loads)
 
@@ -60,10 +64,12 @@ class _Conformance:
     def __init__(self, report: Report) -> None:
         self.report, self.target = report, report.target
         self.schema = schema_of(report.target)
-        self.writes_nulls = self.target.base >= (2, 7)
-        self.bare_floats = dict(_NON_FINITE)
-        if self.target.base >= (2, 7):
-            self.bare_floats = {} if self.target.base >= (2, 9) else {"NaN": math.nan}
+        self.writes_nulls = self.target.has(Feature.NULL_FIELDS)
+        self.bare_floats = {
+            text: float(text)
+            for text, quoting in _NON_FINITE.items()
+            if not self.target.has(quoting)
+        }
         self.places: list[tuple[str, Any]] = []
         self.tensor_metas: dict[str, Json] = {}
 

@@ -1,7 +1,8 @@
-"""The releases that write programs, and what each one's archive looks like."""
+"""The releases that write programs, and what each one has."""
 
 import re
 from dataclasses import dataclass
+from enum import Enum
 from typing import Literal
 
 from pt2kit.errors import Error
@@ -9,6 +10,55 @@ from pt2kit.errors import Error
 Family = Literal["torch", "executorch"]
 Container = Literal["flat", "folders"]
 Version = tuple[int, int]
+
+
+class Feature(Enum):
+    """What a release has that its schema does not show, and the first torch to have it.
+
+    ExecuTorch has what the torch that it forked had, and what is marked for it here.
+    """
+
+    PAYLOAD_MEMBERS = (2, 2), "constants outside the program's JSON"
+    PUBLISHED_SCHEMA = (2, 3), "a schema.yaml"
+    SAMPLE_INPUTS = (2, 4), "sample inputs"
+    REGISTERED_NAMED_TUPLES = (2, 4), "a registered named tuple"
+    STACK_PARENTHESES = (2, 4), "parentheses in nn_module_stack"
+    INT_OUTPUTS = (2, 4), "a constant int as an output"
+    NONE_OUTPUTS = (2, 4), "None as an output"
+    TORCH_VERSION = (2, 5), "the version of torch that wrote the program"
+    IN_PLACE_OPERATORS = (2, 5), "an in-place operator", "executorch"
+    STRICT_INTS = (2, 6), "only integers where the schema says int"
+    FLOAT_OUTPUTS = (2, 6), "a constant float as an output"
+    NULL_FIELDS = (2, 7), "null written for an optional field that is not set"
+    QUOTED_INFINITY = (2, 7), "an infinity written as a string"
+    STACK_BRACKETS = (2, 7), "brackets in nn_module_stack"
+    SYM_INT_INPUTS = (2, 7), "a symbolic int as an input"
+    BOOL_OUTPUTS = (2, 7), "a constant bool as an output"
+    NONE_RESULTS = (2, 7), "None as its only result"
+    FOLDERS = (2, 8), "folders in the archive"
+    SCALAR_TUPLE_RESULTS = (2, 8), "a tuple of one scalar as its result"
+    RAW_WEIGHTS = (2, 9), "storages as members of their own"
+    QUOTED_NAN = (2, 9), "NaN written as a string"
+    GUARD_CODE = (2, 9), "guard code"
+
+    def __init__(self, since: Version, text: str, also: Family | None = None) -> None:
+        self.since, self.text, self.also = since, text, also
+
+    @property
+    def first(self) -> "Release":
+        return next(release for release in TORCH_RELEASES if release.has(self))
+
+
+# Operators that a fresh process has not registered: the module that does, and where.
+NEEDS_IMPORT = {
+    "map_impl": ("torch._higher_order_ops.map", ("2.5", "2.6")),
+    "while_loop": ("torch._higher_order_ops.while_loop", ("2.3",)),
+    "wrap_with_autocast": ("torch._higher_order_ops.wrap", ("2.5", "2.6")),
+    "wrap_with_set_grad_enabled": (
+        "torch._higher_order_ops.wrap",
+        ("2.3", "2.4", "2.5", "2.6"),
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,23 +92,26 @@ class Release:
         """The torch release whose format this one has, or forked."""
         return self.number if self.family == "torch" else (2, 4)
 
+    def has(self, feature: Feature) -> bool:
+        return self.base >= feature.since or self.family == feature.also
+
     @property
     def container(self) -> Container:
-        return "folders" if self.base >= (2, 8) else "flat"
+        return "folders" if self.has(Feature.FOLDERS) else "flat"
 
     @property
     def raw_weights(self) -> bool:
         """Whether storages are members of their own, not parts of a pickle."""
-        return self.base >= (2, 9)
+        return self.has(Feature.RAW_WEIGHTS)
 
     @property
     def sample_inputs(self) -> bool:
         """Whether the container has a member for sample inputs."""
-        return self.base >= (2, 4)
+        return self.has(Feature.SAMPLE_INPUTS)
 
     @property
     def writable(self) -> bool:
-        return self.base >= (2, 3)
+        return self.has(Feature.PUBLISHED_SCHEMA)
 
 
 def dotted(version: Version) -> str:
@@ -89,6 +142,18 @@ LATEST = TORCH_RELEASES[-1]
 _NAME = re.compile(r"(?:(torch|executorch)[- ]?)?v?(\d{1,4})\.(\d{1,4})(?:[.+]\S*)?")
 
 
+def operator_provider(release: Release, operator: str) -> Release:
+    """The release of torch that decides whether `release` can load an operator.
+
+    ExecuTorch resolves operators in the torch that it runs on, for which 2.13 stands,
+    but keeps the short list of Python functions that it forked.
+    """
+    if release.family == "torch":
+        return release
+    is_registered = operator.startswith("torch.ops.")
+    return parse_release("2.13" if is_registered else dotted(release.base))
+
+
 def parse_release(text: "str | Release") -> Release:
     """Read "2.6", "latest" or "executorch-1.4"; also "torch-2.6" and "2.6.0+cpu"."""
     if isinstance(text, Release):
@@ -103,7 +168,7 @@ def parse_release(text: "str | Release") -> Release:
         for release in RELEASES:
             if (release.family, release.number) == wanted:
                 return release
-    oldest = next(release for release in TORCH_RELEASES if release.writable)
+    oldest = Feature.PUBLISHED_SCHEMA.first
     forks = ", ".join(map(str, EXECUTORCH_RELEASES))
     raise Error(
         f"unknown release {text!r}: choose {oldest} to {LATEST}, latest, {forks}"

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from pt2kit.errors import ConversionError
-from pt2kit.migrate.releases import Release, dotted
+from pt2kit.migrate.releases import Feature, Release, dotted
 
 MAX_REFUSALS_SHOWN = 10
 
@@ -28,6 +28,10 @@ class Report:
 
     def note(self, text: str) -> None:
         self._notes[text] = None
+
+    def require(self, place: str, feature: Feature) -> None:
+        if not self.target.has(feature):
+            self.too_new(place, feature.text, feature.first)
 
     def too_new(self, place: str, feature: str, first: Release | None) -> None:
         reason = f"first in {first.title}" if first else "which no release has"

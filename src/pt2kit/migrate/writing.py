@@ -9,7 +9,7 @@ from pt2kit.errors import ConversionError, FormatError
 from pt2kit.migrate.conformance import conform
 from pt2kit.migrate.detection import Stamp, nearest_release, release_number
 from pt2kit.migrate.json_program import JsonProgram
-from pt2kit.migrate.releases import Release
+from pt2kit.migrate.releases import Feature, Release
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps import steps_above
 from pt2kit.migrate.target_checks import fit
@@ -58,7 +58,7 @@ def _stamp(program: pt2schema.ExportedProgram, source: Release, report: Report) 
     number = release_number(program.torch_version)
     reads_as = nearest_release(Stamp(target.schema_version, False, number))
     stays = number == target.number or source == target == reads_as
-    if target.base >= (2, 5) and not stays:
+    if target.has(Feature.TORCH_VERSION) and not stays:
         report.note(f"changed torch_version from {program.torch_version} to {target}.0")
         program.torch_version = f"{target}.0"
 

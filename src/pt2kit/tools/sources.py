@@ -30,7 +30,7 @@ class BareProgram:
 
     def pickles(self) -> list[PickleInfo]:
         """torch 2.1 put pickles inside the JSON, where an archive knows to look."""
-        if self.release != "2.1":
+        if self.release.has(migrate.Feature.PAYLOAD_MEMBERS):
             return []
         import zipfile
 

@@ -36,7 +36,7 @@ def describe_literal(payload: bytes) -> TensorMeta:
 def _find_pickles(program: Blob, where: str) -> dict[str, Opaque]:
     data = program.read()
     with located(where):
-        if migrate.detect_release(data) != "2.1":
+        if migrate.detect_release(data).has(migrate.Feature.PAYLOAD_MEMBERS):
             return {}
         tensors, objects = migrate.embedded_payloads(data)
     return {

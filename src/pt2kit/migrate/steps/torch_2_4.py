@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pt2kit.migrate.json_program import JsonProgram, fresh_name, value_names
-from pt2kit.migrate.releases import parse_release
+from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps.migration import Migration
 from pt2kit.syntax.treespec import TreeSpec, dump_treespec, parse_treespec
@@ -78,7 +78,7 @@ def _definition(name: Any, program: JsonProgram, report: Report) -> Any:
     if known := program.module["treespec_namedtuple_fields"].get(str(name)):
         return {"class_name": name.rpartition(".")[2], "fields": known["field_names"]}
     feature = f"the registered named tuple {name!r}"
-    report.too_new("the signature", feature, parse_release("2.4"))
+    report.too_new("the signature", feature, Feature.REGISTERED_NAMED_TUPLES.first)
     return name
 
 

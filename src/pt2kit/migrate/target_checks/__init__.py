@@ -2,7 +2,7 @@
 
 import pt2schema as s
 from pt2kit.errors import Error
-from pt2kit.migrate.releases import Release, parse_release
+from pt2kit.migrate.releases import Feature, Release, parse_release
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.target_checks.in_place import make_functional
 from pt2kit.migrate.target_checks.loaders import check_loadable
@@ -17,7 +17,7 @@ def fit(program: s.ExportedProgram, source: Release, report: Report) -> None:
     source = _origin(program, source)
     if source == report.target:
         return
-    if report.target.family == "torch" and report.target.number < (2, 5):
+    if not report.target.has(Feature.IN_PLACE_OPERATORS):
         make_functional(graphs, report)
     fit_operators(graphs, source, report)
     check_loadable(program, graphs, report)

@@ -9,7 +9,7 @@ from functools import cache
 from importlib import resources
 from typing import Any, NamedTuple
 
-from pt2kit.migrate.releases import TORCH_RELEASES, Release, parse_release
+from pt2kit.migrate.releases import TORCH_RELEASES, Release
 
 REQUIRED: Any = object()
 _ATEN = "torch.ops.aten."
@@ -46,17 +46,6 @@ def signatures(operator: str) -> dict[Release, Signature]:
 def _parameter(text: str) -> tuple[str, Any]:
     name, has_default, default = text.partition("=")
     return name, json.loads(default) if has_default else REQUIRED
-
-
-def provider(release: Release, operator: str) -> Release:
-    """The release of torch that decides whether `release` can load an operator.
-
-    ExecuTorch resolves operators in the torch that it runs on, for which 2.13 stands,
-    but keeps the short list of Python functions that it forked.
-    """
-    if release.family == "torch":
-        return release
-    return parse_release("2.13" if operator.startswith("torch.ops.") else "2.4")
 
 
 def looks_mutating(operator: str) -> bool:

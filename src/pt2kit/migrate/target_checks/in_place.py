@@ -7,7 +7,7 @@ form. Any other would need the graph traced again, and is refused.
 from collections import Counter
 
 import pt2schema as s
-from pt2kit.migrate.releases import parse_release
+from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.target_checks import catalog
 from pt2kit.migrate.target_checks.parts import names_in, place_of
@@ -92,8 +92,7 @@ def make_functional(graphs: list[s.Graph], report: Report) -> None:
             report.note(f"rewrote {old} as {new}, which gives the same there")
         for node in graph.nodes:
             if catalog.mutates(node.target):
-                feature = "an in-place operator"
-                report.too_new(place_of(node), feature, parse_release("2.5"))
+                report.require(place_of(node), Feature.IN_PLACE_OPERATORS)
 
 
 def respell_out_of_place(graph: s.Graph) -> list[tuple[str, str]]:

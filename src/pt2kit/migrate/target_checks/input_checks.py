@@ -11,7 +11,7 @@ from pt2kit.ir.guards.inputs import Inputs, Line, Size
 from pt2kit.ir.guards.prover import Prover
 from pt2kit.messages import quoted
 from pt2kit.migrate.detection import release_number
-from pt2kit.migrate.releases import Release, parse_release
+from pt2kit.migrate.releases import Feature, Release
 from pt2kit.migrate.report import Report
 from pt2kit.syntax.guards import (
     Guard,
@@ -22,7 +22,6 @@ from pt2kit.syntax.guards import (
     parse_guard,
 )
 
-_FIRST_WITH_GUARDS = parse_release("2.9")
 _ADVICE = (
     "export with ranges that rule those sizes out, such as Dim('n', min=8); or give "
     "up the check with `pt2kit edit --strip-sample-inputs --to RELEASE`"
@@ -34,7 +33,7 @@ def carry_input_checks(
 ) -> bool:
     """Move the checks to where the target looks. False if sample inputs must go."""
     target = report.target
-    if target.base < _FIRST_WITH_GUARDS.base:
+    if not target.has(Feature.GUARD_CODE):
         _drop_guards(program, report, has_samples)
         # ExecuTorch has no guard code, yet runs on a torch that relies on it.
         gains_risk = target.family == "executorch" and source.family == "torch"
@@ -53,8 +52,9 @@ def carry_input_checks(
 
 def _predates_guards(program: s.ExportedProgram, source: Release) -> bool:
     """A program may also have been moved into a newer archive by hand."""
-    stated = release_number(program.torch_version) or (2, 4)  # which stated none
-    return min(source.base, stated) < _FIRST_WITH_GUARDS.base
+    stated = release_number(program.torch_version)  # the oldest stated none
+    guards = Feature.GUARD_CODE
+    return not (source.has(guards) and stated and stated >= guards.since)
 
 
 def unimplied_guards(program: s.ExportedProgram) -> list[str]:
@@ -78,7 +78,7 @@ def _drop_guards(program: s.ExportedProgram, report: Report, has_samples: bool) 
         report.advice = _ADVICE
         for text in unimplied:
             feature = f"the guard {quoted(text)}, which the shapes do not imply"
-            report.too_new("the inputs", feature, _FIRST_WITH_GUARDS)
+            report.too_new("the inputs", feature, Feature.GUARD_CODE.first)
     elif unimplied:
         for text in unimplied:
             report.note(

@@ -5,6 +5,7 @@ from functools import cache
 
 import pt2schema as s
 from pt2kit.errors import FormatError
+from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report
 from pt2kit.syntax.module_stack import is_loadable, make_loadable
 
@@ -12,8 +13,8 @@ _PARENTHESES = re.compile(r"\([^();]*\)")
 
 
 def make_metadata_loadable(graphs: list[s.Graph], report: Report) -> None:
-    brackets = report.target.base >= (2, 7)
-    drops_parentheses = not brackets and report.target.base >= (2, 4)
+    brackets = report.target.has(Feature.STACK_BRACKETS)
+    drops_parentheses = not brackets and report.target.has(Feature.STACK_PARENTHESES)
 
     @cache
     def module_stack(text: str) -> str:
@@ -37,11 +38,11 @@ def make_metadata_loadable(graphs: list[s.Graph], report: Report) -> None:
         report.note("dropped each source_fn_stack that torch could not load")
         return ""
 
-    menders = ("nn_module_stack", module_stack), ("source_fn_stack", source_stack)
+    fixers = ("nn_module_stack", module_stack), ("source_fn_stack", source_stack)
     for graph in graphs:
         for node in graph.nodes:
-            for key, mend in menders:
+            for key, fix in fixers:
                 if text := node.metadata.get(key):
-                    node.metadata[key] = mend(text)
+                    node.metadata[key] = fix(text)
                     if not node.metadata[key]:
                         del node.metadata[key]

@@ -6,7 +6,7 @@ A loader drops an argument that its operator lacks, and computes something else.
 from typing import Any
 
 import pt2schema as s
-from pt2kit.migrate.releases import EXECUTORCH_RELEASES, Release
+from pt2kit.migrate.releases import EXECUTORCH_RELEASES, Release, operator_provider
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps.executorch import DELEGATE_CALL
 from pt2kit.migrate.target_checks import catalog
@@ -46,8 +46,8 @@ def _require_executorch(node: s.Node, report: Report) -> None:
 
 def _fit_call(node: s.Node, source: Release, report: Report) -> None:
     known = catalog.signatures(node.target)
-    origin = catalog.provider(source, node.target)
-    target = catalog.provider(report.target, node.target)
+    origin = operator_provider(source, node.target)
+    target = operator_provider(report.target, node.target)
     operator = node.target.removeprefix("torch.ops.")
     if origin == target:
         return
@@ -102,7 +102,7 @@ def _literal(argument: s.Argument) -> Any:
 
 
 def _refuse(node: s.Node, feature: str, having: list[Release], report: Report) -> None:
-    target = catalog.provider(report.target, node.target)
+    target = operator_provider(report.target, node.target)
     later = [release for release in having if release.number > target.number]
     if having and not later:
         span = f"first in {having[0].title} and last in {having[-1]}"

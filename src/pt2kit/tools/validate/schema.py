@@ -62,7 +62,7 @@ class _Walk:
     def __init__(self, release: migrate.Release, newer: bool) -> None:
         self.types = schema_of(release)
         self.newer = newer
-        self.loose_ints = release.base < (2, 6)
+        self.loose_ints = not release.has(migrate.Feature.STRICT_INTS)
 
     def value(self, value: Any, kind: Type, path: str) -> Iterator[tuple[str, str]]:
         form = kind[0]
