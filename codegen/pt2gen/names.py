@@ -30,6 +30,8 @@ _RESERVED_TYPE_NAMES = {
     *("_errors", "_output", "_pieces", "_quick", "_stamp", "_tables", "_text"),
     *("_types", "annotations"),
 }
+# A type of such a name keeps it, and the function gets an underscore.
+_YIELDING_EXPORTS = ("transform", "walk", "walk_paths")
 UNION_NAMES = {"type", "value", "create"}
 # Spelled out, not read off `int`, so that every Python version generates the same.
 _ENUM_NAMES = {
@@ -50,6 +52,8 @@ class Names:
     def __init__(self, schema: Schema) -> None:
         reserved = {*EXPORTS, *_RESERVED_TYPE_NAMES}
         self.types = _assign(schema.by_name, reserved.__contains__)
+        taken = set(self.types.values())
+        self.functions = {x: free_name(x, taken) for x in _YIELDING_EXPORTS}
         self._parts = {
             each.name: part_names(each, self.types[each.name])
             for each in schema.definitions

@@ -11,6 +11,7 @@ _stamp.require(
 )
 
 from ._api import ENGINE, dumps, from_dict, loads, parse, to_dict, validate
+from ._api import transform, walk, walk_paths
 from ._errors import DecodeError
 from ._stamp import CHECKSUM, SCHEMA_VERSION, TREESPEC_VERSION
 from ._text import MAX_DEPTH
@@ -33,6 +34,9 @@ __all__ = [
     "parse",
     "to_dict",
     "validate",
+    "transform",
+    "walk",
+    "walk_paths",
     "CompileSpec",
     "DelegateScratchSpec",
     "LoweredBackendModule",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pt2gen.emit.python.copiers import copiers_context
 from pt2gen.emit.python.declarations import declarations_context
 from pt2gen.emit.python.decoders import decoders_context
 from pt2gen.emit.python.encoders import encoders_context
@@ -13,7 +14,12 @@ from pt2gen.names import EXPORTS, Names
 
 def _exports_context(schema: Schema, names: Names) -> dict[str, object]:
     classes = list(names.types.values())
-    return {"classes": classes, "exports": [*EXPORTS, *classes]}
+    functions = names.functions.items()
+    return {
+        "classes": classes,
+        "functions": [x if x == name else f"{x} as {name}" for x, name in functions],
+        "exports": [*EXPORTS, *names.functions.values(), *classes],
+    }
 
 
 def _no_context(schema: Schema, names: Names) -> dict[str, object]:
@@ -28,6 +34,7 @@ _MODULES = {
     "_tables.py": tables_context,
     "_decoders.py": decoders_context,
     "_encoders.py": encoders_context,
+    "_copiers.py": copiers_context,
 }
 
 
