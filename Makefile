@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TORCH_BIN := .venv-torch/bin
-MARKS ?= torch or shared or slow
+MARKS ?= torch or corpus or slow
 INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
 
-.PHONY: regen check freeze test test-full lint bench fuzz releases live
+.PHONY: regen check freeze test test-full test-shared lint bench fuzz releases live
 
 regen: .venv/ready  ## Restamp schema.yaml and write generated/
 	@$(BIN)/pt2gen generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
@@ -15,11 +15,14 @@ check: .venv/ready  ## Fail unless schema, version and generated code agree
 freeze: check  ## Release the schema: add it to schemas/torch/
 	@$(BIN)/pt2gen freeze
 
-test: .venv/ready  ## The tests that need neither torch nor ../shared
+test: .venv/ready  ## The quick tests, which need no torch
 	$(BIN)/pytest -q -n auto
 
-test-full: .venv-torch/ready  ## The other tests; a missing torch or ../shared fails them
-	$(TORCH_BIN)/pytest -q -n auto -m "$(MARKS)"
+test-full: .venv-torch/ready  ## The tests that need torch, a browser or time; a missing tool fails them
+	$(TORCH_BIN)/pytest -q -n auto -m "($(MARKS)) and not shared"
+
+test-shared: .venv-torch/ready  ## The tests on other people's files; a missing ../shared fails them
+	$(TORCH_BIN)/pytest -q -m shared
 
 lint: .venv-torch/ready
 	$(TORCH_BIN)/black --check -q --diff .

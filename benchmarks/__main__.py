@@ -5,15 +5,13 @@ import pkgutil
 import sys
 
 from benchmarks import report, suites
-from benchmarks.harness import SHARED, Row
+from benchmarks.harness import Row
 
 
 def main(chosen: list[str]) -> None:
     known = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     if unknown := sorted(set(chosen) - set(known)):
         sys.exit(f"no suite {unknown[0]}; choose from {', '.join(known)}")
-    if not (SHARED / "bench").is_dir():
-        sys.exit(f"the benchmark programs are not in {SHARED / 'bench'}")
     results: dict[str, list[Row]] = {}
     for name in chosen or known:
         print(f"\n{name}")

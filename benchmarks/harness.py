@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-SHARED = ROOT.parent / "shared"
 PROGRAMS = ("llama8", "llama80", "llama80_core")
 LARGEST = PROGRAMS[-1]
 
@@ -52,7 +51,7 @@ def scratch() -> Path:
 def archive_path(program: str) -> Path:
     """A benchmark program, unpacked to a .pt2 file."""
     path = scratch() / f"{program}.pt2"
-    packed = SHARED / "bench" / f"{program}.pt2.xz"
+    packed = ROOT / "benchmarks" / "programs" / f"{program}.pt2.xz"
     path.write_bytes(lzma.decompress(packed.read_bytes()))
     return path
 

@@ -86,7 +86,9 @@ def run_python(block, python):
 
 @pytest.mark.parametrize("page", list(page_cases()))
 def test_examples(page, tmp_path):
-    shutil.copytree(FIXTURES, tmp_path / "tests" / "fixtures")
+    text = page.read_text(encoding="utf-8")
+    for folder in set(re.findall(r"tests/fixtures/([\w.-]+)/", text)):
+        shutil.copytree(FIXTURES / folder, tmp_path / "tests" / "fixtures" / folder)
     shutil.copy(FIXTURES / "torch-2.13" / "mlp.pt2", tmp_path / "model.pt2")
     (tmp_path / ".venv").symlink_to(sys.prefix)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -95,7 +97,7 @@ def test_examples(page, tmp_path):
     session = [sys.executable, "-c", PYTHON_SESSION]
     with subprocess.Popen(session, cwd=tmp_path, env=env, **pipes) as python:
         run_python(PRELUDE, python)
-        for kind, title, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+        for kind, title, block in BLOCK.findall(text):
             if title:
                 (tmp_path / title).parent.mkdir(parents=True, exist_ok=True)
                 (tmp_path / title).write_text(block, encoding="utf-8")

@@ -31,3 +31,13 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: make test
       - run: PT2GEN_PURE_PYTHON=1 make test
+
+  test-full:
+    runs-on: ubuntu-latest  # its image has the browser that the viewer's tests drive
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: make test-full
+      - run: PT2GEN_PURE_PYTHON=1 make test-full MARKS="(torch or corpus) and not slow"

@@ -23,7 +23,7 @@ from pathlib import Path
 from benchmarks.harness import (
     LARGEST,
     PROGRAMS,
-    SHARED,
+    ROOT,
     Row,
     archive_path,
     in_own_process,
@@ -33,7 +33,8 @@ from benchmarks.harness import (
 from benchmarks.peers import PEERS, Peer
 from pt2schema import dumps
 
-VIT = SHARED / "corpus" / "public" / "vit_b_32-8.20.model.json"
+# Someone else's file, so it lies beside the checkout, if anywhere.
+VIT = ROOT.parent / "shared" / "corpus" / "public" / "vit_b_32-8.20.model.json"
 ENGINES = {"c": "C engine", "python": "Python codec"}
 CLOSE_RIVALS = ("c", "msgspec", "python", "json.loads")
 WITH_COLLECTIONS = "decode with collections"
@@ -193,7 +194,11 @@ def scaling_rows(paths: list[Path]) -> Iterator[Row]:
 
 
 def run() -> Iterator[Row]:
-    paths = {program: program_json(program) for program in PROGRAMS} | {"ViT": VIT}
+    paths = {program: program_json(program) for program in PROGRAMS}
+    if VIT.is_file():
+        paths["ViT"] = VIT
+    else:
+        print(f"  The ViT rows are left out: there is no {VIT}")
     figures: dict[str, Figures] = {program: {} for program in paths}
     for peer in (*PEERS, *CLOSE_RIVALS):
         env = {"PT2GEN_PURE_PYTHON": str(int(peer == "python"))}

@@ -21,7 +21,7 @@ from pt2kit.migrate import Release, parse_release
 from pt2kit.migrate.releases import TORCH_RELEASES
 
 ROOT = HERE.parent.parent
-CORPUS = ROOT.parent / "shared" / "corpus"
+CORPUS = ROOT / "tests" / "fixtures"
 PAGE = ROOT / "docs" / "releases.md"
 EXPORTER = parse_release("2.13")
 _TABLE = re.compile(r"(?<=<!-- proof -->\n).*(?=<!-- end of proof -->)", re.DOTALL)
@@ -29,8 +29,6 @@ _TABLE = re.compile(r"(?<=<!-- proof -->\n).*(?=<!-- end of proof -->)", re.DOTA
 
 def prove(releases: list[Release], keep_in: Path | None) -> dict[Release, table.Column]:
     archives = sorted(CORPUS.glob("torch-*/*.pt2"))
-    if not archives:
-        sys.exit(f"no archives under {CORPUS}")
     columns = {}
     with tempfile.TemporaryDirectory() as scratch:
         further = Path(scratch) / table.FURTHER

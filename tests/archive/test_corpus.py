@@ -6,15 +6,9 @@ import pytest
 
 import pt2kit
 from tests.archive.support import all_delegates, facts_of, members_of, tensor_facts
-from tests.paths import FIXTURES, case_id, shared_files
+from tests.paths import corpus, corpus_cases
 
-ARCHIVES = [
-    *(pytest.param(p, id=case_id(p)) for p in sorted(FIXTURES.glob("*-*/*.pt2"))),
-    *(
-        pytest.param(p, id=f"shared/{case_id(p)}", marks=pytest.mark.shared)
-        for p in shared_files("corpus/*torch-*/*.pt2")
-    ),
-]
+ARCHIVES = corpus_cases(corpus())
 
 
 def user_inputs(program, with_constants):

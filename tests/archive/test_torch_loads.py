@@ -24,14 +24,14 @@ from tests.archive.support import (
     members_of,
     save_past_4_gib,
 )
-from tests.paths import case_id, shared_files
+from tests.paths import case_id, corpus
 from tests.torch_support import assert_runs, executorch_load, torch_load
 
 pytestmark = [pytest.mark.torch, pytest.mark.filterwarnings("ignore")]
 
 SCHEMA_8 = [
-    *shared_files("corpus/torch-2.[6-9]/*.pt2"),
-    *shared_files("corpus/torch-2.1?/*.pt2"),
+    *corpus("torch-2.[6-9]/*.pt2"),
+    *corpus("torch-2.1?/*.pt2"),
 ]
 FORMATS = ["2.7", "2.8", "2.9", "latest"]
 
@@ -83,9 +83,7 @@ def test_what_torch_loaded_before_it_loads_and_runs_after_saving(path):
         assert_runs(saved, path)
 
 
-@pytest.mark.parametrize(
-    "path", shared_files("corpus/executorch-1.4/*.pt2"), ids=case_id
-)
+@pytest.mark.parametrize("path", corpus("executorch-1.4/*.pt2"), ids=case_id)
 def test_exir_loads_what_was_saved_again(path):
     archive = pt2kit.open(path)
     expected = executorch_load(path)

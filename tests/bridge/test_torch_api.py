@@ -20,7 +20,7 @@ from proofs.live.likeness import describe
 from proofs.live.round_trip import saved
 from pt2kit.graph import validate
 from tests.bridge.programs import changed, export, fixture, reloaded
-from tests.paths import FIXTURES, case_id
+from tests.paths import case_id, quick_corpus
 from tests.torch_support import assert_runs, register_demo_operators, torch_load
 
 pytestmark = pytest.mark.torch
@@ -185,7 +185,7 @@ def test_saving_for_an_older_release(mlp):
     assert_runs(archive, fixture("mlp"))
 
 
-@pytest.mark.parametrize("case", sorted(FIXTURES.glob("torch-*/*.pt2")), ids=case_id)
+@pytest.mark.parametrize("case", quick_corpus("torch-*/*.pt2"), ids=case_id)
 def test_fixtures_of_every_release_load_and_run(case):
     register_demo_operators()
     assert_runs(pt2kit.torch.load(case), case)

@@ -9,7 +9,7 @@ import torch
 
 import pt2kit.torch
 from proofs.live.round_trip import check_round_trips, saved
-from tests.paths import SHARED, case_id, shared_files
+from tests.paths import FIXTURES, case_id, corpus
 from tests.torch_support import (
     assert_runs,
     recorded,
@@ -18,16 +18,14 @@ from tests.torch_support import (
     torch_load,
 )
 
-pytestmark = [pytest.mark.torch, pytest.mark.shared]
+pytestmark = pytest.mark.torch
 
-CASES = shared_files("corpus/torch-2.13/*.pt2")
+CASES = corpus("torch-2.13/*.pt2")
 
 
 @functools.cache
 def corpus_script():
-    spec = importlib.util.spec_from_file_location(
-        "cases", SHARED / "corpus/make_torch.py"
-    )
+    spec = importlib.util.spec_from_file_location("cases", FIXTURES / "make_torch.py")
     script = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(script)
     return script
@@ -66,9 +64,7 @@ def test_case_round_trips_with_torch_both_ways(case):
         assert_runs(pt2kit.torch.load(saved(program, torch.export.save)), case)
 
 
-@pytest.mark.parametrize(
-    "release", shared_files("corpus/torch-*"), ids=lambda p: p.name
-)
+@pytest.mark.parametrize("release", corpus("torch-*"), ids=lambda p: p.name)
 def test_every_archive_of_a_release_loads_and_runs(release):
     register_demo_operators()
     cases = sorted(release.glob("*.pt2"))
@@ -80,9 +76,7 @@ def test_every_archive_of_a_release_loads_and_runs(release):
         assert extra_files == facts["extra_files"]
 
 
-@pytest.mark.parametrize(
-    "case", shared_files("corpus/torch-*/derived_dim.pt2"), ids=case_id
-)
+@pytest.mark.parametrize("case", corpus("torch-*/derived_dim.pt2"), ids=case_id)
 def test_a_relation_between_sizes_is_checked_whichever_release_wrote_it(case):
     loaded = pt2kit.torch.load(case)
     for program in loaded, torch_load(saved(loaded)):

@@ -23,7 +23,7 @@ import pt2kit.torch
 from proofs.live.likeness import describe
 from proofs.live.round_trip import assert_same, saved
 from tests.bridge.programs import export, fixture
-from tests.paths import case_id, shared_files
+from tests.paths import case_id, corpus
 from tests.torch_support import assert_runs, executorch_load
 
 pytestmark = pytest.mark.torch
@@ -230,8 +230,7 @@ def delegates(program):
 
 
 @pytest.mark.filterwarnings("ignore:the delegate .* loses its scratch")
-@pytest.mark.shared
-@pytest.mark.parametrize("case", shared_files("corpus/executorch-*/*.pt2"), ids=case_id)
+@pytest.mark.parametrize("case", corpus("executorch-*/*.pt2"), ids=case_id)
 def test_the_corpus_loads_and_saves_again(case):
     facts = json.loads(case.with_suffix(".json").read_text(encoding="utf-8"))
     extra_files = {}

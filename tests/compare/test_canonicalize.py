@@ -11,12 +11,12 @@ from pt2kit import graph
 from pt2kit.syntax.guards import parse_guard
 from tests.command import run
 from tests.compare.building import Builder, disguised, shuffle
-from tests.paths import FIXTURES, case_id
+from tests.paths import FIXTURES, case_id, quick_corpus
 
 NEWEST = FIXTURES / "torch-2.13"
 WRITABLE = [
     *sorted(NEWEST.glob("*.pt2")),
-    *sorted(FIXTURES.glob("executorch-*/*.pt2")),
+    *quick_corpus("executorch-*/*.pt2"),
     *sorted(FIXTURES.glob("torch-2.[3-9]/map_rows.pt2")),
 ]
 

@@ -9,10 +9,10 @@ from pt2kit import graph, migrate
 from pt2kit.migrate.target_checks import catalog, in_place
 from tests.compare.building import Builder
 from tests.migrate.neutral import neutralize
-from tests.paths import SHARED, case_id, shared_files
+from tests.paths import SHARED, case_id, corpus
 
 WRITABLE = [release for release in migrate.RELEASES if release.writable]
-FOLDERS = sorted({path.parent for path in shared_files("corpus/*-*/*.pt2")})
+FOLDERS = sorted({path.parent for path in corpus()})
 
 
 def assert_neutral(program):
@@ -51,7 +51,7 @@ def test_in_place_operators_that_a_conversion_may_respell():
     assert not any("_." in node.target for node in builder.graph.nodes)
 
 
-@pytest.mark.shared
+@pytest.mark.corpus
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_every_pair_of_releases(folder):
     """Each archive goes to three releases, so that each folder reaches them all."""

@@ -11,12 +11,12 @@ import pt2kit
 from pt2kit import graph
 from pt2kit.tools.compare.normal.operators import Effect, effect_of
 from tests.compare.building import Builder
-from tests.paths import FIXTURES, case_id, shared_files
+from tests.paths import FIXTURES, case_id, corpus
 from tests.torch_support import assert_runs, executorch_load, torch_load
 
 pytestmark = pytest.mark.torch
 
-FOLDERS = sorted({path.parent for path in shared_files("corpus/torch-*/*.pt2")})
+FOLDERS = sorted({path.parent for path in corpus("torch-*/*.pt2")})
 
 
 def canonical(source, release=None):
@@ -41,7 +41,6 @@ def saved(exported):
     return buffer.getvalue()
 
 
-@pytest.mark.shared
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_the_corpus_still_computes_its_recorded_outputs(folder):
     paths = sorted(folder.glob("*.pt2"))

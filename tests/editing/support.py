@@ -7,9 +7,9 @@ import zipfile
 
 import pt2kit
 from pt2kit import graph
-from tests.paths import FIXTURES
+from tests.paths import FIXTURES, quick_corpus
 
-EVERY_FIXTURE = sorted(FIXTURES.glob("*-*/*.pt2"))
+EVERY_FIXTURE = quick_corpus()
 HEAD = FIXTURES / "torch-2.13"
 EDGE = FIXTURES / "executorch-1.4"
 

@@ -10,12 +10,12 @@ from safetensors.torch import load_file, save_file
 import pt2kit
 from pt2kit import graph
 from tests.editing.support import EDGE, HARMLESS_EDITS, HEAD, saved
-from tests.paths import FIXTURES, case_id, shared_files
+from tests.paths import FIXTURES, case_id, corpus
 from tests.torch_support import assert_runs, executorch_load, torch_load
 
 pytestmark = [pytest.mark.torch, pytest.mark.filterwarnings("ignore")]
 
-CORPUS = shared_files("corpus/torch-*/*.pt2")
+CORPUS = corpus("torch-*/*.pt2")
 # Trying each edit alone on the whole corpus takes minutes, so it is asked for.
 EXHAUSTIVE = bool(os.environ.get("PT2KIT_EVERY_EDIT"))
 SOME = [
@@ -24,7 +24,6 @@ SOME = [
 ]
 
 
-@pytest.mark.shared
 @pytest.mark.parametrize("path", CORPUS, ids=case_id)
 def test_after_all_edits_in_a_row_the_outputs_are_the_recorded(path, tmp_path):
     archive = pt2kit.open(path)

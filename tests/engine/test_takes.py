@@ -19,7 +19,7 @@ from pt2schema._text import as_text
 from tests.codec.programs import json_members, program_bytes
 from tests.engine.comparison import same
 from tests.generator.support import build, struct
-from tests.paths import FIXTURES, case_id, shared_files
+from tests.paths import FIXTURES, case_id, corpus, shared_files
 
 PYTHON = Codec(TABLES, DECODERS, ENCODERS, None)
 LAYOUTS = {
@@ -55,11 +55,15 @@ def test_fixtures(engine, archive):
     assert_archive_taken(engine, archive)
 
 
-@pytest.mark.shared
+@pytest.mark.corpus
 def test_the_corpus_from_2_6_on(engine):
     for release in ("2.[6-9]", "2.1[0-9]"):
-        for archive in shared_files(f"corpus/torch-{release}/*.pt2"):
+        for archive in corpus(f"torch-{release}/*.pt2"):
             assert_archive_taken(engine, archive)
+
+
+@pytest.mark.shared
+def test_other_peoples_programs(engine):
     for path in shared_files("corpus/public/*.model.json"):
         assert_taken(engine, path.read_bytes())
 

@@ -10,7 +10,7 @@ from pt2kit import graph
 from pt2kit.ir.operators import is_custom_operator
 from tests.command import run
 from tests.graph.tampering import HEAD, Tampered, payload_calling
-from tests.paths import FIXTURES, case_id, shared_files
+from tests.paths import FIXTURES, case_id, corpus, quick_corpus
 
 EDGE = FIXTURES / "executorch-1.4"
 
@@ -60,13 +60,13 @@ def check_against_recorded_facts(path):
     assert "Outputs" in shown(path)
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*-*/*.pt2"))[::3], ids=case_id)
+@pytest.mark.parametrize("path", quick_corpus()[::3], ids=case_id)
 def test_fixtures_agree_with_their_facts(path):
     check_against_recorded_facts(path)
 
 
-@pytest.mark.shared
-@pytest.mark.parametrize("path", shared_files("corpus/*torch-*/*.pt2"), ids=case_id)
+@pytest.mark.corpus
+@pytest.mark.parametrize("path", corpus(), ids=case_id)
 def test_the_corpus_agrees_with_its_facts(path):
     check_against_recorded_facts(path)
 

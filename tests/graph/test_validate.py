@@ -18,7 +18,7 @@ from tests.graph.tampering import (
     payload_calling,
     zipped,
 )
-from tests.paths import FIXTURES, case_id, shared_files
+from tests.paths import FIXTURES, case_id, corpus, corpus_cases, shared_files
 
 
 def check_sound(path):
@@ -28,14 +28,14 @@ def check_sound(path):
     assert {finding.code for finding in graph.validate(path)} == expected
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*-*/*.pt2")), ids=case_id)
-def test_fixtures_are_sound(path):
+@pytest.mark.parametrize("path", corpus_cases(corpus()))
+def test_the_corpus_is_sound(path):
     check_sound(path)
 
 
 @pytest.mark.shared
-@pytest.mark.parametrize("path", shared_files("corpus/*/*.pt2"), ids=case_id)
-def test_the_corpus_is_sound(path):
+@pytest.mark.parametrize("path", shared_files("corpus/public/*.pt2"), ids=case_id)
+def test_other_peoples_archives_are_sound(path):
     check_sound(path)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from pt2kit.tools.validate import CODES
 from tests.graph.tampering import SPECS, G, Tampered, found, named, payload_calling
-from tests.paths import FIXTURES, ROOT, case_id
+from tests.paths import ROOT, case_id, quick_corpus
 
 CALL = "$.graph_module.module_call_graph[0].signature"
 
@@ -299,7 +299,7 @@ def test_all_faults_of_the_schema_come_in_one_run(release):
     ]
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*-*/*.pt2"))[::2], ids=case_id)
+@pytest.mark.parametrize("path", quick_corpus()[::2], ids=case_id)
 def test_one_fault_of_the_schema_brings_no_false_ones(path):
     t = Tampered(path.stem, path.parent.name)
     t.program["opset_version"] = None

@@ -7,9 +7,9 @@ import pytest
 
 import pt2kit
 from tests.graph.tampering import members_of, named
-from tests.paths import FIXTURES
+from tests.paths import FIXTURES, quick_corpus
 
-TORCH_FIXTURES = sorted(FIXTURES.glob("torch-*/*.pt2"))
+TORCH_FIXTURES = quick_corpus("torch-*/*.pt2")
 
 
 def fixture(release, case):

@@ -21,7 +21,7 @@ from tests.migrate.support import (
     text_of,
     written,
 )
-from tests.paths import FIXTURES, case_id, shared_files
+from tests.paths import corpus, corpus_cases
 
 
 def release_of(path):
@@ -51,18 +51,8 @@ def writable(paths):
     return [path for path in paths if release_of(path) not in ("2.1", "2.2")]
 
 
-@pytest.mark.parametrize(
-    "path", writable(sorted(FIXTURES.glob("*-*/*.pt2"))), ids=case_id
-)
+@pytest.mark.parametrize("path", corpus_cases(writable(corpus())))
 def test_up_and_back_down_gives_what_went_in(path):
-    assert_up_and_back_down(path)
-
-
-@pytest.mark.shared
-@pytest.mark.parametrize(
-    "path", writable(shared_files("corpus/*torch-*/*.pt2")), ids=case_id
-)
-def test_up_and_back_down_on_the_corpus(path):
     assert_up_and_back_down(path)
 
 

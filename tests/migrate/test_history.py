@@ -13,7 +13,7 @@ from pt2kit import migrate
 from pt2kit.migrate.steps import EXECUTORCH_STEPS, TORCH_STEPS
 from tests.generator.support import pt2gen
 from tests.migrate.support import fixture, text_of
-from tests.paths import FIXTURES, ROOT, case_id
+from tests.paths import ROOT, case_id, quick_corpus
 
 SCHEMAS = ROOT / "schemas"
 
@@ -66,7 +66,7 @@ def test_each_release_that_is_written_has_a_frozen_schema_and_a_way_down():
     assert all(step.down for step in TORCH_STEPS if step.newer > oldest)
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*-*/*mlp.pt2")), ids=case_id)
+@pytest.mark.parametrize("path", quick_corpus("*-*/*mlp.pt2"), ids=case_id)
 def test_the_writer_is_told_from_the_content(path):
     data, expected = text_of(path), path.parent.name.removeprefix("torch-")
     reordered = json.dumps(json.loads(data), sort_keys=True, indent=1).encode()

@@ -10,7 +10,7 @@ from proofs.releases.column import run_converted, run_unconverted
 from pt2kit import migrate
 from tests.graph.tampering import Tampered
 from tests.migrate.support import convert, fixture
-from tests.paths import case_id, shared_files
+from tests.paths import case_id, corpus
 from tests.torch_support import assert_runs, executorch_load, torch_load
 
 pytestmark = pytest.mark.torch
@@ -25,9 +25,8 @@ def not_run(outcomes):
     }
 
 
-@pytest.mark.shared
 def test_every_archive_of_the_corpus_runs_once_converted():
-    archives = shared_files("corpus/torch-*/*.pt2")
+    archives = corpus("torch-*/*.pt2")
     outcomes = run_converted(archives, INSTALLED, PYTHON)
     assert len(outcomes) == len(archives) > 300
     assert not_run(outcomes) == {}

@@ -8,7 +8,7 @@ import pytest
 
 from pt2kit import graph
 from tests.editing.support import EDGE, HEAD
-from tests.paths import SHARED
+from tests.paths import ROOT
 from tests.view.support import NASTY, built, nasty_program
 
 pytestmark = pytest.mark.slow
@@ -97,9 +97,10 @@ def is_on_screen(page, selector):
     )
 
 
-@pytest.mark.shared
 def test_eighty_layers_open_as_an_outline_and_search_goes_into_them(show):
-    program = lzma.decompress((SHARED / "bench" / "llama80.pt2.xz").read_bytes())
+    program = lzma.decompress(
+        (ROOT / "benchmarks/programs/llama80.pt2.xz").read_bytes()
+    )
     page = show(graph.view(program))
     assert page.locator(".box").count() == 12
     assert "80 × Layer" in titled(page, "layers.0 … 79").text_content()
