@@ -1,12 +1,20 @@
-"""What an `Argument` refers to, and what it is as a Python value."""
+"""The values of the graph that an object names, and an argument as a Python value.
+
+Only the few types that hold a name are listed here. The generated `walk` and `transform`
+find them in whatever variant or field the schema puts them.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import pt2schema as s
 from pt2kit.errors import Error
+from pt2kit.ir.additions import ADDITIONS
 from pt2kit.ir.devices import device_text
+from pt2kit.messages import quoted
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,125 +28,103 @@ class Ref:
     kind: str
 
 
-# The variants that can name a value, apart from a dict of further arguments.
-_KINDS = {
-    "as_tensor": "tensor",
-    "as_tensors": "tensor",
-    "as_nested_tensors": "tensor",
-    "as_optional_tensor": "tensor",
-    "as_optional_tensors": "tensor",
-    "as_sym_int": "sym_int",
-    "as_sym_ints": "sym_int",
-    "as_sym_bool": "sym_bool",
-    "as_sym_bools": "sym_bool",
-    "as_sym_float": "sym_float",
-    "as_sym_floats": "sym_float",
-    "as_custom_obj": "custom_obj",
+_STRUCTS: dict[type, str] = {
+    s.TensorArgument: "tensor",
+    s.TokenArgument: "tensor",
+    s.CustomObjArgument: "custom_obj",
 }
-_DICT = "as_string_to_argument"
+# These hold a name or a literal.
+_UNIONS: dict[type, str] = {
+    s.SymIntArgument: "sym_int",
+    s.SymBoolArgument: "sym_bool",
+    s.SymFloatArgument: "sym_float",
+}
+_KINDS = _STRUCTS | _UNIONS
+_NAMING = tuple(_KINDS)
+_SCALARS = frozenset([int, float, bool, str, bytes, tuple, type(None)])
 
 
-def value_names(argument: s.Argument) -> list[str]:
-    """The names of the values in an argument, in order. A subgraph's are its own."""
-    variant = argument.type
-    if variant == "as_tensor":
-        return [argument.as_tensor.name]
-    if variant in _KINDS:
-        return _names(argument.value)
-    if variant == _DICT:
-        inner = argument.as_string_to_argument.values()
-        return [name for item in inner for name in value_names(item)]
-    return []
+def _own_name(item: Any) -> str | None:
+    if type(item) in _STRUCTS:
+        return item.name  # type: ignore[no-any-return]
+    return item.value if type(item) in _UNIONS and item.type == "as_name" else None
 
 
-def _names(item: Any) -> list[str]:
-    if isinstance(item, list):
-        return [name for element in item for name in _names(element)]
-    if isinstance(item, s.TensorArgument | s.CustomObjArgument):
-        return [item.name]
-    if item.type == "as_name":
-        return [item.value]
-    return [item.value.name] if item.type == "as_tensor" else []
+def value_names(argument: Any) -> list[str]:
+    """The names of the values in an argument, in order. A subgraph's are its own.
+
+    Any other object of the schema will do, and so will whatever a field holds.
+    """
+    if type(argument) is s.Argument:  # large programs have these by the ten thousand
+        if argument.type == "as_tensor" and not ADDITIONS:
+            return [argument.value.name]
+        if type(argument.value) in _SCALARS or argument.type == "as_ints":
+            return []
+    found = map(_own_name, s.walk(_objects(argument), _NAMING, skip=s.Graph))
+    return [name for name in found if name is not None]
 
 
-def argument_refs(argument: s.Argument) -> list[Ref]:
+def argument_refs(argument: Any) -> list[Ref]:
     """As `value_names`, with the kind of each value."""
-    if argument.type == _DICT:
-        inner = argument.as_string_to_argument.values()
-        return [ref for item in inner for ref in argument_refs(item)]
-    return [Ref(name, _KINDS[argument.type]) for name in value_names(argument)]
+    return [
+        Ref(name, _KINDS[type(item)])
+        for item in s.walk(_objects(argument), _NAMING, skip=s.Graph)
+        if (name := _own_name(item)) is not None
+    ]
 
 
-def rename_values(argument: s.Argument, names: Mapping[str, str]) -> s.Argument:
-    """A copy with values renamed, or the argument itself if its variant names none."""
-    variant = argument.type
-    if variant == "as_tensor":
-        name = argument.as_tensor.name
-        return s.Argument(as_tensor=s.TensorArgument(name=names.get(name, name)))
-    if variant == _DICT:
-        inner = argument.as_string_to_argument.items()
-        renamed = {key: rename_values(item, names) for key, item in inner}
-        return s.Argument(as_string_to_argument=renamed)
-    if variant in _KINDS:
-        return s.Argument(**{variant: _renamed(argument.value, names)})
-    return argument
+def _objects(held: Any) -> Any:
+    """Of what a field holds, the objects that may name a value."""
+    if isinstance(held, list | dict):
+        items = held.values() if isinstance(held, dict) else held
+        return [_objects(item) for item in items]
+    return [] if type(held) in _SCALARS or type(held) is s.Graph else held
 
 
-def _renamed(item: Any, names: Mapping[str, str]) -> Any:
-    if isinstance(item, list):
-        return [_renamed(element, names) for element in item]
-    if isinstance(item, s.TensorArgument):
-        return s.TensorArgument(name=names.get(item.name, item.name))
-    if isinstance(item, s.CustomObjArgument):
-        name = names.get(item.name, item.name)
-        return s.CustomObjArgument(name=name, class_fqn=item.class_fqn)
-    if item.type == "as_name":
-        return type(item)(as_name=names.get(item.value, item.value))
-    if item.type == "as_tensor":
-        return type(item)(as_tensor=_renamed(item.value, names))
-    return item
+def renaming(names: Mapping[str, str]) -> dict[type, Callable[[Any], Any]]:
+    """The functions with which `transform` renames values."""
+
+    def struct(item: Any) -> Any:
+        item.name = names.get(item.name, item.name)
+        return item
+
+    def union(item: Any) -> Any:
+        if item.type == "as_name":
+            item.value = names.get(item.value, item.value)
+        return item
+
+    return {**dict.fromkeys(_STRUCTS, struct), **dict.fromkeys(_UNIONS, union)}
 
 
-def python_value(argument: s.Argument, values: Mapping[str, Any] | None = None) -> Any:
+def rename_values(argument: _T, names: Mapping[str, str]) -> _T:
+    """A copy of an argument, or another object, with values renamed. Subgraphs stay."""
+    return s.transform(argument, renaming(names), skip=s.Graph)
+
+
+def python_value(argument: Any, values: Mapping[str, Any] | None = None) -> Any:
     """An argument as None, a number, a string, an enum member, or a list or dict of such.
 
     A value of the graph is looked up in `values`, or without them becomes a `Ref`. A
-    device becomes text such as "cuda:0", and a subgraph stays a `GraphArgument`.
+    device becomes text such as "cuda:0". Any other struct, such as a subgraph's
+    `GraphArgument`, stays as it is.
     """
-    variant, value = argument.type, argument.value
-    if variant in _KINDS:
-        kind = _KINDS[variant]
-        return _resolved(value, lambda name: _look_up(Ref(name, kind), values))
-    match argument:
-        case s.Argument(as_none=_):
-            return None
-        case s.Argument(as_complex=number):
-            return complex(number.real, number.imag)
-        case s.Argument(as_device=device):
-            return device_text(device)
-        case s.Argument(as_string_to_argument=inner):
-            return {key: python_value(item, values) for key, item in inner.items()}
-    return _copied(value)
-
-
-def _copied(value: Any) -> Any:
-    return [_copied(item) for item in value] if isinstance(value, list) else value
-
-
-def _look_up(ref: Ref, values: Mapping[str, Any] | None) -> Any:
-    if values is None:
-        return ref
-    if ref.name not in values:
-        raise Error(f"no value is given for {ref.name!r}")
-    return values[ref.name]
-
-
-def _resolved(item: Any, resolve: Callable[[str], Any]) -> Any:
-    if isinstance(item, list):
-        return [_resolved(element, resolve) for element in item]
-    if names := _names(item):
-        return resolve(names[0])
-    return None if item.type == "as_none" else item.value
+    cls = type(argument)
+    if cls in _SCALARS:
+        return argument
+    if cls is list:
+        return [python_value(item, values) for item in argument]
+    if cls is dict:
+        return {key: python_value(item, values) for key, item in argument.items()}
+    if cls in _KINDS and (name := _own_name(argument)) is not None:
+        if values is not None and name not in values:
+            raise Error(f"no value is given for {quoted(name)}")
+        return Ref(name, _KINDS[cls]) if values is None else values[name]
+    if hasattr(cls, "__variants__"):
+        is_none = argument.type == "as_none"
+        return None if is_none else python_value(argument.value, values)
+    if cls is s.ComplexValue:
+        return complex(argument.real, argument.imag)
+    return device_text(argument) if cls is s.Device else argument
 
 
 def named_arguments(

@@ -1,15 +1,17 @@
 """Types, arguments and calls as one line of text, spelled as torch prints them."""
 
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from enum import Enum
 from typing import Any
 
 import pt2schema as s
 from pt2kit.ir.arguments import Ref, python_value
 from pt2kit.ir.devices import device_text
-from pt2kit.ir.dtypes import DTYPES
+from pt2kit.ir.dtypes import dtype_name
 from pt2kit.ir.sizes import Symbolic, expression_text
 from pt2kit.ir.walking import Metadata
 
-_DTYPE_NAMES = {dtype.number: dtype.name for dtype in DTYPES.values()}
 _ABBREVIATIONS = (("float", "f"), ("complex", "c"), ("uint", "u"), ("int", "i"))
 _MEMORY_FORMATS = {
     s.MemoryFormat.ContiguousFormat: "contiguous_format",
@@ -17,11 +19,6 @@ _MEMORY_FORMATS = {
     s.MemoryFormat.ChannelsLast3d: "channels_last_3d",
     s.MemoryFormat.PreserveFormat: "preserve_format",
 }
-
-
-def dtype_name(dtype: s.ScalarType) -> str:
-    """Such as "float32"."""
-    return _DTYPE_NAMES.get(dtype, "unknown")
 
 
 def size_value(size: Symbolic) -> int | float | bool | str:
@@ -66,10 +63,21 @@ def _value_text(value: Any) -> str:
         case s.ScalarType():
             return f"torch.{dtype_name(value)}"
         case s.MemoryFormat():
-            return f"torch.{_MEMORY_FORMATS.get(value, 'unknown')}"
+            return f"torch.{_MEMORY_FORMATS.get(value, value.name.lower())}"
         case s.Layout():
             return f"torch.{value.name.lower().replace('sparse', 'sparse_')}"
+        case s.Graph():
+            return "graph"
+        case Enum():
+            return f"{type(value).__name__}.{value.name}"
+    if is_dataclass(value):
+        held = {field.name: getattr(value, field.name) for field in fields(value)}
+        return f"{type(value).__name__}({', '.join(format_fields(held))})"
     return repr(value)
+
+
+def format_fields(held: Mapping[str, Any]) -> list[str]:
+    return [f"{name}={_value_text(python_value(x))}" for name, x in held.items()]
 
 
 def format_call(node: s.Node, *, first: str | None = None) -> str:

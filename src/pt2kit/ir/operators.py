@@ -2,6 +2,9 @@
 
 import re
 
+import pt2schema as s
+
+DELEGATE_CALL = "torch.ops.higher_order.executorch_call_delegate"
 _PREFIXES = (
     "torch.ops.",
     "executorch.exir.dialects.edge.ops.",
@@ -41,6 +44,10 @@ _OWN_NAMESPACES = frozenset(
 _OWN_FUNCTION = re.compile(
     r"(torch|_operator|operator|math|builtins|memory|executorch\.exir\.memory)\."
 )
+
+
+def is_delegate(node: s.Node) -> bool:
+    return node.target == DELEGATE_CALL
 
 
 def short_target(target: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pt2schema as s
-from pt2kit.ir.arguments import value_names
+from pt2kit.ir.arguments import Ref, argument_refs, value_names
 
 _TARGET_FIELDS = {
     "parameter": "parameter_name",
@@ -47,13 +47,33 @@ def program_outputs(program: s.ExportedProgram) -> list[Port]:
 def _port(spec: s.InputSpec | s.OutputSpec) -> Port:
     body: Any = spec.value
     if spec.type == "constant_input":
-        literal = s.Argument(**{body.value.type: body.value.value})
-        return Port(spec.type, body.name or None, None, literal)
-    argument = body.arg
-    if isinstance(argument, s.CustomObjArgument):
-        argument = s.Argument(as_custom_obj=argument)
-    elif not isinstance(argument, s.Argument):
-        argument = s.Argument(as_tensor=s.TensorArgument(name=argument.name))
+        return Port(spec.type, body.name or None, None, _literal(body.value))
+    argument = _as_argument(getattr(body, "arg", body))
     field = _TARGET_FIELDS.get(spec.type)
     name = next(iter(value_names(argument)), None)
     return Port(spec.type, name, getattr(body, field) if field else None, argument)
+
+
+def _literal(constant: s.ConstantValue) -> s.Argument:
+    if constant.type in s.Argument.__variants__:
+        return s.Argument(**{constant.type: constant.value})
+    return s.Argument(as_string=s.dumps(constant).decode())
+
+
+def _as_argument(held: Any) -> s.Argument:
+    """What a spec holds, as the graph's list of inputs or outputs has it."""
+    if isinstance(held, s.Argument):
+        return held
+    if isinstance(held, s.TensorArgument):
+        return s.Argument(as_tensor=held)
+    if isinstance(held, s.CustomObjArgument):
+        return s.Argument(as_custom_obj=held)
+    match argument_refs(held):
+        case [Ref(name, "tensor" | "custom_obj")]:
+            return s.Argument(as_tensor=s.TensorArgument(name=name))
+        case [Ref(name, kind)]:
+            return s.from_dict(s.Argument, {f"as_{kind}": {"as_name": name}})
+        case []:
+            return s.Argument(as_none=True)
+        case refs:
+            return s.Argument(as_tensors=[s.TensorArgument(name=x.name) for x in refs])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pt2schema as s
 from pt2kit.errors import Error
+from pt2kit.ir.additions import ADDITIONS, added_fields
 from pt2kit.ir.arguments import value_names
 
 Metadata = s.TensorMeta | s.SymInt | s.SymBool | s.SymFloat | s.CustomObjArgument
@@ -18,6 +19,8 @@ def key_step(key: str) -> str:
 
 def read_names(node: s.Node) -> list[str]:
     """The values that a node reads, in order, with repeats."""
+    if ADDITIONS:  # any field may name one
+        return value_names([node.inputs, added_fields(node)])
     return [name for item in node.inputs for name in value_names(item.arg)]
 
 
@@ -42,22 +45,22 @@ def list_name(node: s.Node) -> str | None:
 
 
 def subgraphs(node: s.Node) -> list[s.GraphArgument]:
-    """The graphs that a node takes as arguments, such as the branches of `cond`."""
-    return [found for _, found in _placed_subgraphs(node)]
+    """The graphs that a node takes, such as the branches of `cond`.
+
+    One that the schema holds without a name is given one here.
+    """
+    found: list[s.GraphArgument] = []
+    for each in s.walk(node, (s.GraphArgument, s.Graph), skip=s.Graph):
+        if isinstance(each, s.GraphArgument):
+            found.append(each)
+        elif not found or found[-1].graph is not each:
+            found.append(s.GraphArgument(name=f"graph_{len(found)}", graph=each))
+    return found
 
 
-def _placed_subgraphs(node: s.Node) -> Iterator[tuple[str, s.GraphArgument]]:
-    for index, item in enumerate(node.inputs):
-        if item.arg.type in ("as_graph", "as_string_to_argument"):
-            yield from _graphs_in(item.arg, f".inputs[{index}].arg")
-
-
-def _graphs_in(arg: s.Argument, path: str) -> Iterator[tuple[str, s.GraphArgument]]:
-    if arg.type == "as_graph":
-        yield f"{path}.as_graph.graph", arg.as_graph
-    elif arg.type == "as_string_to_argument":
-        for key, item in arg.as_string_to_argument.items():
-            yield from _graphs_in(item, f"{path}.as_string_to_argument{key_step(key)}")
+def graphs_in(top: s.ExportedProgram | s.Graph) -> list[s.Graph]:
+    """The top graph, then the subgraphs, depth first."""
+    return list(s.walk(top, s.Graph))
 
 
 def walk_graphs(top: s.ExportedProgram | s.Graph) -> Iterator[tuple[str, s.Graph]]:
@@ -65,30 +68,15 @@ def walk_graphs(top: s.ExportedProgram | s.Graph) -> Iterator[tuple[str, s.Graph
 
     A subgraph sees only its own inputs, so one name may stand in several graphs.
     """
-    if isinstance(top, s.Graph):
-        pending = [("$", top)]
-    else:
-        pending = [(TOP_GRAPH, top.graph_module.graph)]
-    while pending:
-        path, graph = pending.pop()
-        yield path, graph
-        below = [
-            (f"{path}.nodes[{index}]{place}", found.graph)
-            for index, node in enumerate(graph.nodes)
-            for place, found in _placed_subgraphs(node)
-        ]
-        pending.extend(reversed(below))
+    first, *others = graphs_in(top)
+    if others:  # paths are slow, and most programs have one graph
+        return s.walk_paths(top, s.Graph)
+    return iter([("$" if first is top else TOP_GRAPH, first)])
 
 
 def walk_nodes(top: s.ExportedProgram | s.Graph) -> Iterator[s.Node]:
     """Every node in order, each followed by those of its subgraphs."""
-    graph = top if isinstance(top, s.Graph) else top.graph_module.graph
-    pending = graph.nodes[::-1]
-    while pending:
-        node = pending.pop()
-        yield node
-        for found in reversed(subgraphs(node)):
-            pending.extend(reversed(found.graph.nodes))
+    return s.walk(top, s.Node)
 
 
 def value_metadata(graph: s.Graph, name: str) -> Metadata | None:

@@ -9,7 +9,8 @@ from pt2kit import migrate
 from pt2kit.archive import Archive, is_delegate, shared_tensors
 from pt2kit.ir.arguments import python_value, value_names
 from pt2kit.ir.devices import device_text
-from pt2kit.ir.formatting import dtype_name, format_argument, format_type, size_value
+from pt2kit.ir.dtypes import dtype_name
+from pt2kit.ir.formatting import format_argument, format_type, size_value
 from pt2kit.ir.operators import is_custom_operator
 from pt2kit.ir.signature import STORED_KINDS, Port, program_inputs, program_outputs
 from pt2kit.ir.sizes import expression_text

@@ -9,7 +9,8 @@ from pt2kit.archive.container.blobs import Progress, Region
 from pt2kit.archive.signature import fits
 from pt2kit.archive.writing.review import is_text
 from pt2kit.errors import Error, FormatError
-from pt2kit.ir.formatting import dtype_name, size_value
+from pt2kit.ir.dtypes import dtype_name
+from pt2kit.ir.formatting import size_value
 from pt2kit.ir.signature import STORED_KINDS, Port, program_inputs
 from pt2kit.messages import listed, quoted
 from pt2kit.tools.validate.calling import INPUT_SPECS

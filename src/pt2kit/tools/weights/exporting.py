@@ -96,9 +96,7 @@ def _write_npz(file: BinaryIO, tensors: dict[str, Tensor], meter: Meter) -> None
 
 
 def _npy_dtype(dtype: str) -> str:
-    if dtype.startswith(("bfloat16", "float8")):
-        return "float32"
-    return "complex64" if dtype == "complex32" else dtype
+    return DTYPES[dtype].wider or dtype
 
 
 def _widened(chunks: Iterable[Chunk], dtype: str) -> Iterator[Chunk]:

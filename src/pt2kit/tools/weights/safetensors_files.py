@@ -9,32 +9,12 @@ import os
 import struct
 from collections.abc import Mapping
 
-from pt2kit.archive import Storage, Tensor, describe
+from pt2kit.archive import DTYPES, Storage, Tensor, describe
 from pt2kit.archive.container.blobs import Region
 from pt2kit.errors import Error, FormatError, file_error
 from pt2kit.messages import listed, quoted
 
-_CODES = {
-    "bool": "BOOL",
-    "uint8": "U8",
-    "uint16": "U16",
-    "uint32": "U32",
-    "uint64": "U64",
-    "int8": "I8",
-    "int16": "I16",
-    "int32": "I32",
-    "int64": "I64",
-    "float16": "F16",
-    "bfloat16": "BF16",
-    "float32": "F32",
-    "float64": "F64",
-    "complex64": "C64",
-    "float8_e4m3fn": "F8_E4M3",
-    "float8_e5m2": "F8_E5M2",
-    "float8_e4m3fnuz": "F8_E4M3FNUZ",
-    "float8_e5m2fnuz": "F8_E5M2FNUZ",
-    "float8_e8m0fnu": "F8_E8M0",
-}
+_CODES = {dtype.name: dtype.code for dtype in DTYPES.values() if dtype.code}
 _DTYPES = {code: dtype for dtype, code in _CODES.items()}
 _METADATA = "__metadata__"
 _LENGTH = struct.Struct("<Q")

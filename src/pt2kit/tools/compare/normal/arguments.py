@@ -7,7 +7,7 @@ from typing import Any
 
 import pt2schema as s
 from pt2kit.ir.arguments import Ref, python_value
-from pt2kit.ir.formatting import dtype_name
+from pt2kit.ir.dtypes import dtype_name
 from pt2kit.tools.compare.normal.equivalences import is_dispensable
 from pt2kit.tools.compare.normal.operators import DELEGATE, operator_name, passing
 

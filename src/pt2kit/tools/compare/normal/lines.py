@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import pt2schema as s
-from pt2kit.ir.formatting import dtype_name
+from pt2kit.ir.dtypes import dtype_name
 from pt2kit.ir.sizes import Symbolic
 from pt2kit.ir.walking import Metadata, value_metadata
 from pt2kit.tools.compare.normal.arguments import HOLE, Key, device_text, word
