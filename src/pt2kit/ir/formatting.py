@@ -6,6 +6,7 @@ from enum import Enum
 from typing import Any
 
 import pt2schema as s
+from pt2kit.ir.additions import added_fields
 from pt2kit.ir.arguments import Ref, python_value
 from pt2kit.ir.devices import device_text
 from pt2kit.ir.dtypes import dtype_name
@@ -43,11 +44,15 @@ def format_type(metadata: Metadata | None) -> str:
     return f"{dtype}[{shape}]{device}"
 
 
-def format_argument(argument: s.Argument) -> str:
-    if argument.type == "as_operator":
-        return argument.as_operator
-    if argument.type == "as_device":
-        return f"torch.device({device_text(argument.as_device)!r})"
+def format_argument(argument: Any) -> str:
+    """An argument, or whatever else a field holds."""
+    match argument:
+        case s.Argument(type="as_tensor", value=s.TensorArgument(name=name)):
+            return name
+        case s.Argument(type="as_operator"):
+            return argument.as_operator
+        case s.Argument(type="as_device"):
+            return f"torch.device({device_text(argument.as_device)!r})"
     return _value_text(python_value(argument))
 
 
@@ -77,7 +82,7 @@ def _value_text(value: Any) -> str:
 
 
 def format_fields(held: Mapping[str, Any]) -> list[str]:
-    return [f"{name}={_value_text(python_value(x))}" for name, x in held.items()]
+    return [f"{name}={format_argument(x)}" for name, x in held.items()]
 
 
 def format_call(node: s.Node, *, first: str | None = None) -> str:
@@ -90,4 +95,5 @@ def format_call(node: s.Node, *, first: str | None = None) -> str:
         text = format_argument(item.arg)
         positional = item.kind == s.ArgumentKind.POSITIONAL or not item.name
         texts.append(text if positional else f"{item.name}={text}")
+    texts += format_fields(added_fields(node))
     return f"{node.target}({', '.join(texts)})"

@@ -9,7 +9,6 @@ import pt2schema as s
 from pt2kit.archive import Archive, Opaque, Tensor
 from pt2kit.ir.devices import device_text, parse_device
 from pt2kit.ir.operators import short_target
-from pt2kit.ir.walking import walk_graphs
 from pt2kit.messages import listed, quoted
 from pt2kit.tools.edit.payloads import without_data
 from pt2kit.tools.edit.rewriting import ProgramEdit, rewrite
@@ -90,39 +89,33 @@ class _Mover:
 
     def move(self, edit: ProgramEdit) -> None:
         before = self._count
-        for _, graph in walk_graphs(edit.program):
-            for metadata in graph.tensor_values.values():
-                metadata.device = self._device(metadata.device)
-            for node in graph.nodes:
-                self._node(node)
+        for found in s.walk(edit.program, (s.Device, s.Node)):
+            if isinstance(found, s.Node):
+                self._node(found)
+            elif (new := self.relocate(old := device_text(found))) != old:
+                moved = parse_device(new)
+                found.type, found.index = moved.type, moved.index
         edit.changed = self._count > before
         self._values(edit.archive, edit.name)
         self._samples(edit.archive, edit.name)
 
-    def _device(self, device: s.Device) -> s.Device:
-        old = device_text(device)
-        return device if (new := self.relocate(old)) == old else parse_device(new)
-
     def _node(self, node: s.Node) -> None:
         self._targets.add(node.target)
         for item in node.inputs:
-            item.arg = self._argument(item.name, item.arg)
+            self._device_as_text(item.name, item.arg)
         first = node.inputs[0] if node.inputs else None
         if first and first.arg.type == "as_string" and _AUTOCAST.fullmatch(node.target):
             # Left behind, the region would no longer cast, and its dtypes would be wrong.
             moved = _type_of(self.relocate(first.arg.as_string))
             first.arg = first.arg if moved == "meta" else s.Argument(as_string=moved)
 
-    def _argument(self, name: str, argument: s.Argument) -> s.Argument:
+    def _device_as_text(self, name: str, argument: s.Argument) -> None:
         match argument:
-            case s.Argument(as_device=device):
-                return s.Argument(as_device=self._device(device))
             case s.Argument(as_string=text) if name == "device" and _is_device(text):
-                return s.Argument(as_string=self.relocate(text))
+                argument.as_string = self.relocate(text)
             case s.Argument(as_string_to_argument=inner):
-                moved = {key: self._argument(key, item) for key, item in inner.items()}
-                return s.Argument(as_string_to_argument=moved)
-        return argument
+                for key, item in inner.items():
+                    self._device_as_text(key, item)
 
     def _values(self, archive: Archive, name: str) -> None:
         tensors = archive.tensors(name)

@@ -1,6 +1,5 @@
 """A program as text, in the manner of torch's `print(program)`."""
 
-import re
 from collections.abc import Iterator
 
 import pt2schema as s
@@ -11,9 +10,9 @@ from pt2kit.ir.formatting import format_argument, format_call, format_type
 from pt2kit.ir.signature import Port, program_inputs, program_outputs
 from pt2kit.ir.sizes import expression_text
 from pt2kit.ir.walking import defined_names, subgraphs, value_metadata
+from pt2kit.syntax.stack_trace import parse_stack_trace
 
 _INDENT = "    "
-_FRAME = re.compile(r'\s*File "(.*)", line (\d+), in (.*)')
 
 
 def listing(program: s.ExportedProgram) -> Iterator[str]:
@@ -102,9 +101,8 @@ def _returned(graph: s.Graph) -> str:
 
 def _source_line(stack_trace: str) -> str | None:
     """The innermost frame of a trace."""
-    lines = stack_trace.split("\n")
-    for index in reversed(range(len(lines))):
-        if len(lines[index]) < 4096 and (frame := _FRAME.fullmatch(lines[index])):
-            code = "".join(lines[index + 1 : index + 2]).strip()
-            return f"File: {frame[1]}:{frame[2]} in {frame[3]}, code: {code}"
+    for frame in parse_stack_trace(stack_trace)[-1:]:
+        return (
+            f"File: {frame.file}:{frame.line} in {frame.function}, code: {frame.code}"
+        )
     return None

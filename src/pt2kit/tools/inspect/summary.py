@@ -14,7 +14,7 @@ from pt2kit.ir.formatting import format_argument, format_type, size_value
 from pt2kit.ir.operators import is_custom_operator
 from pt2kit.ir.signature import STORED_KINDS, Port, program_inputs, program_outputs
 from pt2kit.ir.sizes import expression_text
-from pt2kit.ir.walking import value_metadata, walk_graphs
+from pt2kit.ir.walking import graphs_in, value_metadata
 from pt2kit.tools.inspect import facts
 from pt2kit.tools.sources import (
     BareProgram,
@@ -73,7 +73,7 @@ def _pickles(source: Archive | BareProgram) -> list[facts.PickleSummary]:
 def _program(stored: NamedProgram) -> facts.ProgramSummary:
     program, unknown = stored.read()
     top = program.graph_module.graph
-    graphs = [graph for _, graph in walk_graphs(program)]
+    graphs = graphs_in(program)
     nodes = [node for graph in graphs for node in graph.nodes]
     ports = program_inputs(program)
     inputs = [_port(port, top) for port in ports if port.kind not in STORED_KINDS]

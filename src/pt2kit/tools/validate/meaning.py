@@ -16,8 +16,7 @@ from pt2kit.tools.validate.values import check_values
 def check_meaning(
     program: s.ExportedProgram, graphs: Sequence[tuple[str, s.Graph]], no_pickle: bool
 ) -> Iterator[Finding]:
-    for path, graph in graphs:
-        yield from check_values(graph, path)
+    yield from check_values(program, graphs)
     yield from check_calling(program)
     yield from check_symbols(program, graphs)
     yield from _check_module_stacks(graphs)

@@ -2,9 +2,10 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pt2schema as s
+from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.ir.arguments import Ref, argument_refs
 from pt2kit.ir.walking import defined_names, key_step, list_name, subgraphs
 from pt2kit.messages import quoted
@@ -14,8 +15,22 @@ from pt2kit.tools.validate.findings import Finding
 _TARGET = re.compile(r"[\w<>]+(\.[\w<>]+)*|#[^:]+:[^:]+")
 
 
-def check_values(graph: s.Graph, path: str) -> Iterator[Finding]:
-    scope = _Scope(graph)
+def check_values(
+    program: s.ExportedProgram, graphs: Sequence[tuple[str, s.Graph]]
+) -> Iterator[Finding]:
+    for path, graph in graphs:
+        scope = _Scope(graph)
+        yield from _check_graph(scope, path)
+        yield from scope.read_added_fields(graph, path)
+        if graph is program.graph_module.graph:
+            yield from scope.read_added_fields(program, "$")
+        for position, node in enumerate(graph.nodes if len(graphs) > 1 else ()):
+            for name in (each.name.replace(".", "_") for each in subgraphs(node)):
+                yield from check_name(name, f"{path}.nodes[{position}].inputs")
+
+
+def _check_graph(scope: "_Scope", path: str) -> Iterator[Finding]:
+    graph = scope.graph
     for index, argument in enumerate(graph.inputs):
         yield from scope.define(argument, f"{path}.inputs[{index}]")
     for position, node in enumerate(graph.nodes):
@@ -24,6 +39,8 @@ def check_values(graph: s.Graph, path: str) -> Iterator[Finding]:
         for index, item in enumerate(node.inputs):
             if not scope.is_plainly_sound(item.arg):
                 yield from scope.read(item.arg, f"{place}.inputs[{index}].arg")
+        if ADDITIONS:
+            yield from scope.read_added_fields(node, place)
         for index, argument in enumerate(node.outputs):
             yield from scope.define(argument, f"{place}.outputs[{index}]")
         if whole := list_name(node):
@@ -51,7 +68,7 @@ class _Scope:
 
     def is_plainly_sound(self, argument: s.Argument) -> bool:
         """The usual cases, told without building a path or a list of references."""
-        if argument.type == "as_tensor":
+        if argument.type == "as_tensor" and not ADDITIONS:
             return self.kinds.get(argument.value.name) == "tensor"
         return argument.type in ("as_int", "as_ints", "as_float", "as_bool", "as_none")
 
@@ -68,10 +85,15 @@ class _Scope:
                 message = f"{quoted(ref.name)} has no entry in {table}"
                 yield Finding("missing-metadata", path, message)
 
-    def read(self, argument: s.Argument, path: str) -> Iterator[Finding]:
+    def read(self, argument: object, path: str) -> Iterator[Finding]:
         for ref in argument_refs(argument):
             if self.kinds.get(ref.name) != ref.kind:
                 yield self._misread(ref, path)
+
+    def read_added_fields(self, owner: object, path: str) -> Iterator[Finding]:
+        """Any that the schema has gained may name a value. Arguments are read whole."""
+        for place, _, held in used_additions(owner, (s.Graph, s.Node, s.Argument)):
+            yield from self.read(held, path + place[1:])
 
     def _misread(self, ref: Ref, path: str) -> Finding:
         name = quoted(ref.name)
@@ -99,8 +121,6 @@ def _check_node_names(node: s.Node, path: str) -> Iterator[Finding]:
     for index, item in enumerate(node.inputs):
         if item.name and not item.name.isidentifier():
             yield from check_name(item.name, f"{path}.inputs[{index}].name")
-    for subgraph in subgraphs(node):
-        yield from check_name(subgraph.name.replace(".", "_"), f"{path}.inputs")
 
 
 def _fault_of(meta: s.TensorMeta) -> str | None:

@@ -8,6 +8,7 @@ import pt2schema as s
 from pt2kit.archive import Delegate, is_delegate
 from pt2kit.errors import FormatError
 from pt2kit.ir import formatting
+from pt2kit.ir.additions import used_additions
 from pt2kit.ir.arguments import value_names
 from pt2kit.ir.signature import STORED_KINDS, Port, program_inputs, program_outputs
 from pt2kit.ir.walking import (
@@ -26,6 +27,7 @@ Modules = tuple[ModuleFrame, ...]
 
 _LONGEST_TEXT = 2_000  # of an argument or a note; the rest is cut
 _SHOWN_ELSEWHERE = frozenset(("stack_trace", "nn_module_stack", "from_node"))
+_SHOWN_APART = (s.Graph, s.Node, s.TensorMeta)
 _NO_MODULE = "_empty_nn_module_stack"  # torch's mark on the nodes that it inserts
 
 
@@ -36,7 +38,17 @@ def program_box(program: s.ExportedProgram, title: str) -> Box:
         low = "-∞" if bounds.min_val is None else bounds.min_val
         high = "∞" if bounds.max_val is None else bounds.max_val
         box.facts[f"range of {symbol}"] = f"{low} to {high}"
+    box.facts |= _added_facts(program) | _added_facts(program.graph_module.graph)
     return box
+
+
+def _added_facts(owner: object) -> dict[str, str]:
+    """The fields that the schema has gained, short of those that other boxes show."""
+    return {
+        path[2:]: formatting.format_argument(held)[:_LONGEST_TEXT]
+        for path, addition, held in used_additions(owner, _SHOWN_APART)
+        if addition.kind == "field"
+    }
 
 
 def _program_content(program: s.ExportedProgram, outer: Modules) -> list[Box]:
@@ -74,12 +86,14 @@ class _GraphReader:
         value = Value(name, formatting.format_type(metadata), tensor, producer=producer)
         if isinstance(metadata, s.TensorMeta):
             value.layout = _layout(metadata)
+        for path, shown in _added_facts(metadata or []).items():
+            value.layout = f"{value.layout}, {path} {shown}".removeprefix(", ")
         if producer:
             producer.defines[value] = 0
         self.values[name] = value
         return value
 
-    def _read(self, box: Box, argument: s.Argument) -> list[Value]:
+    def _read(self, box: Box, argument: object) -> list[Value]:
         # A damaged graph is drawn too: a value that nothing defines has no arrow.
         found = [
             self.values.get(name) or self._new_value(name, None)
@@ -129,6 +143,10 @@ class _GraphReader:
             shown = formatting.format_argument(item.arg)[:_LONGEST_TEXT]
             values = self._read(box, item.arg)
             box.arguments.append(Argument(item.name or str(index), shown, values))
+        for path, addition, held in used_additions(node, (s.Graph,)):
+            if addition.kind == "field":
+                shown = formatting.format_argument(held)[:_LONGEST_TEXT]
+                box.arguments.append(Argument(path[2:], shown, self._read(box, held)))
         for name in defined_names(node):
             self._new_value(name, box)
         if whole := list_name(node):
@@ -202,10 +220,12 @@ def _add_subgraphs(box: Box, graphs: list[s.GraphArgument], outer: Modules) -> N
     if len(graphs) == 1:
         box.note = graphs[0].name
         box.hold(_subgraph_content(graphs[0].graph, outer))
+        box.facts |= _added_facts(graphs[0].graph)
         return
     branches = [Box("subgraph", found.name, name=found.name) for found in graphs]
     for branch, found in zip(branches, graphs, strict=True):
         branch.hold(_subgraph_content(found.graph, outer))
+        branch.facts |= _added_facts(found.graph)
     box.hold(branches)
 
 
