@@ -1,6 +1,7 @@
 """Imports point one way, as docs/architecture.md says."""
 
 import ast
+import graphlib
 
 import pytest
 
@@ -54,3 +55,18 @@ def test_a_layer_imports_only_those_below(layer):
 def test_the_generator_knows_nothing_of_the_toolkit():
     tops = {name[0] for _, name in imports(ROOT / "codegen")}
     assert tops.isdisjoint({"pt2kit", "pt2schema", "torch"})
+
+
+def test_no_import_cycle():
+    """Imports inside functions count too."""
+    modules = {
+        path: ".".join(path.relative_to(TOOLKIT.parent).with_suffix("").parts)
+        for path in TOOLKIT.rglob("*.py")
+    }
+    needs = {name.removesuffix(".__init__"): set() for name in modules.values()}
+    for path, parts in imports(TOOLKIT):
+        found = (".".join(parts), ".".join(parts[:-1]))
+        if module := next((name for name in found if name in needs), None):
+            needs[modules[path].removesuffix(".__init__")].add(module)
+    assert any(needs.values())
+    graphlib.TopologicalSorter(needs).prepare()
