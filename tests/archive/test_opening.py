@@ -1,4 +1,4 @@
-"""The ways in which people hand over an archive all read the same."""
+"""The ways in which people pass an archive all read the same."""
 
 import copy
 import gzip

@@ -1,16 +1,16 @@
 """One spelling for what conversions may respell, so that programs can be compared."""
 
 import pt2schema as s
+from pt2kit.ir.walking import graphs_in
 from pt2kit.migrate.steps.torch_2_5 import OPEN_BOUND
 from pt2kit.migrate.target_checks import catalog
 from pt2kit.migrate.target_checks.in_place import respell_out_of_place
 from pt2kit.migrate.target_checks.input_checks import unimplied_guards
 from pt2kit.migrate.target_checks.operators import is_dispensable
-from pt2kit.migrate.target_checks.parts import graphs_of
 
 
 def neutralize(program: s.ExportedProgram) -> None:
-    """Apply, in place, each rewrite of a conversion that lifting does not undo.
+    """Apply, in place, each rewrite of a conversion that upgrading does not undo.
 
     Names, metadata and dialects aside, a program and its conversions are then equal.
     """
@@ -20,7 +20,7 @@ def neutralize(program: s.ExportedProgram) -> None:
             bounds.min_val = None
         if bounds.max_val is not None and bounds.max_val >= OPEN_BOUND:
             bounds.max_val = None
-    for graph in graphs_of(program):
+    for graph in graphs_in(program):
         respell_out_of_place(graph)
         for node in graph.nodes:
             if catalog.varies(node.target):

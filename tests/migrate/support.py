@@ -17,7 +17,7 @@ def fixture(release, case):
     return FIXTURES / folder / f"{case}.pt2"
 
 
-def lifted(source):
+def upgraded(source):
     with pt2kit.open(source) as archive:
         return archive.program()
 

@@ -14,11 +14,11 @@ from tests.migrate.support import (
     convert,
     fixture,
     json_of,
-    lifted,
     nodes_of,
     refusal,
     tensor,
     text_of,
+    upgraded,
     written,
 )
 from tests.paths import corpus, corpus_cases
@@ -33,7 +33,7 @@ def assert_up_and_back_down(path):
     up, _ = convert(path, "executorch-1.6" if is_fork else "latest")
     back, _ = convert(up, release_of(path))
     # The fork has two spellings of a bool and of a delegate's results; we write one.
-    before, after = map(lifted if is_fork else json_of, (path, back))
+    before, after = map(upgraded if is_fork else json_of, (path, back))
     if not is_fork:
         after = json.loads(json.dumps(after).replace("%2C", ",").replace("%3B", ";"))
         for tree in before, after:
@@ -107,7 +107,7 @@ def test_a_grad_region_moves_and_its_import_is_named():
     target = "torch._higher_order_ops.wrap.wrap_with_set_grad_enabled"
     assert nodes_of(json_of(data))[0]["target"] == target
     assert any("import torch._higher_order_ops.wrap" in note for note in notes)
-    assert lifted(data).graph_module.graph.nodes[0].target.startswith("torch.ops.")
+    assert upgraded(data).graph_module.graph.nodes[0].target.startswith("torch.ops.")
 
 
 @pytest.mark.parametrize("release", ["2.3", "2.5", "2.13"])
@@ -166,7 +166,7 @@ def test_named_tuples_are_defined_in_2_3_and_registered_later():
     assert rb"{\"class_name\": \"Trio\", \"fields\": [\"a\", \"b\", \"c\"]}" in text_of(
         old
     )
-    assert lifted(old).graph_module.treespec_namedtuple_fields["Trio"].field_names
+    assert upgraded(old).graph_module.treespec_namedtuple_fields["Trio"].field_names
 
 
 @pytest.mark.parametrize(

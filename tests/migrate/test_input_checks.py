@@ -12,7 +12,7 @@ from pt2kit import migrate
 from pt2kit.syntax.guards import evaluate_guard, parse_guard
 from tests.graph.tampering import Tampered
 from tests.migrate.neutral import neutralize
-from tests.migrate.support import convert, fixture, lifted, refusal, written
+from tests.migrate.support import convert, fixture, refusal, upgraded, written
 
 X, Y = "L['x'].size()[0]", "L['y'].size()[0]"
 
@@ -45,7 +45,7 @@ def test_added_guards_admit_exactly_what_the_shapes_did(lines):
     a, b, c, d = lines
     old = with_sizes(f"{a}*s0 + {b}", f"{c}*s0 + {d}", {})
     data, _ = convert(old.archive(), "2.9")
-    guards = lifted(data).guards_code
+    guards = upgraded(data).guards_code
     pairs = itertools.product(range(3, 40), repeat=2)
     admitted = {pair for pair in pairs if holds(guards, *pair)}
     on_the_line = ((a * n + b, c * n + d) for n in range(40))
@@ -67,8 +67,8 @@ def test_no_guard_is_added_where_torch_checks_by_itself():
 
 def test_a_program_moved_into_a_new_archive_gets_its_guards():
     new = pt2kit.open(fixture("2.13", "derived_dim"))
-    new.set_program(lifted(fixture("2.7", "derived_dim")))
-    assert lifted(new.tobytes()).guards_code == [f"{Y} == {X} + 1"]
+    new.set_program(upgraded(fixture("2.7", "derived_dim")))
+    assert upgraded(new.tobytes()).guards_code == [f"{Y} == {X} + 1"]
 
 
 def inexpressible():
@@ -83,7 +83,7 @@ def inexpressible():
 @pytest.mark.parametrize("old", inexpressible())
 def test_a_check_that_no_guard_can_state_costs_the_sample_inputs(old):
     data, notes = convert(old.archive(), "2.13")
-    assert not has_sample_inputs(data) and lifted(data).guards_code == []
+    assert not has_sample_inputs(data) and upgraded(data).guards_code == []
     assert any(note.startswith("dropped the sample inputs") for note in notes)
 
 

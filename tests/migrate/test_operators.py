@@ -7,10 +7,10 @@ from tests.graph.tampering import Tampered
 from tests.migrate.support import (
     argument,
     fixture,
-    lifted,
     nodes_of,
     refusal,
     tensor,
+    upgraded,
     written,
 )
 
@@ -73,7 +73,7 @@ def test_an_operator_that_the_target_lacks(target, release, reason):
 
 def test_a_program_put_into_an_older_archive_is_checked_too():
     archive = pt2kit.open(fixture("2.3", "mlp"))
-    archive.set_program(lifted(calling(ATEN + "rms_norm.default")))
+    archive.set_program(upgraded(calling(ATEN + "rms_norm.default")))
     with pytest.raises(pt2kit.ConversionError, match="rms_norm"):
         archive.tobytes()
 

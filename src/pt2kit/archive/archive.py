@@ -1,16 +1,26 @@
 """`Archive`: the programs of one .pt2 file, with their weights and extra files."""
 
+import base64
 import os
-from collections.abc import Mapping, MutableMapping
+import warnings
+from collections.abc import Iterable, Mapping, MutableMapping
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pt2kit import migrate
-from pt2kit.archive.container.blobs import Progress, Region
+from pt2kit.archive.container.blobs import Blob, Progress, Region
 from pt2kit.archive.container.names import check_new_name
-from pt2kit.archive.delegates.calls import delegate_calls
+from pt2kit.archive.delegates.lowered_module import LoweredModule
+from pt2kit.archive.delegates.named_data import NamedData
 from pt2kit.archive.extra_files import ExtraFiles
-from pt2kit.archive.layout import DEFAULT_PROGRAM, Container
+from pt2kit.archive.layout import (
+    CONSTANTS,
+    DEFAULT_PROGRAM,
+    FLAT_PROGRAM,
+    WEIGHTS,
+    Container,
+)
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.program_entry import ProgramEntry
 from pt2kit.archive.reading.audit import Damage, PickleInfo, find_damage, list_pickles
@@ -21,14 +31,18 @@ from pt2kit.archive.samples import SampleInputs, read_samples, write_samples
 from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.writing.output import Target, write_stream
 from pt2kit.errors import Error
+from pt2kit.ir.operators import is_delegate
+from pt2kit.ir.walking import walk_nodes
 from pt2kit.messages import listed, located, quoted
-from pt2schema import ExportedProgram
+from pt2schema import ExportedProgram, parse
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from pt2kit.archive.delegates.delegate import Delegate
     from pt2kit.archive.writing.plan import Plan
+
+_STATE_DICT = WEIGHTS.payload_member("flat", DEFAULT_PROGRAM)
+_CONSTANTS = CONSTANTS.payload_member("flat", DEFAULT_PROGRAM)
 
 
 def open(source: Source, *, copy_on_write: bool = False) -> "Archive":
@@ -167,11 +181,11 @@ class Archive:
         raise Error(f"{self.label} holds {problem}; name one of {listed(names)}")
 
     def program(self, name: str | None = None) -> ExportedProgram:
-        """A fresh object of the head's types. Changing it does not change the archive."""
+        """A fresh object in the current schema. Changing it does not change the archive."""
         return self._entry(name).program.decode()
 
     def program_bytes(self, name: str | None = None) -> bytes:
-        """The JSON as the file has it, or as the head spells it after `set_program`."""
+        """The JSON as the file has it, or in the current schema after `set_program`."""
         return self._entry(name).program.read()
 
     def unknown_fields(self, name: str | None = None) -> tuple[str, ...]:
@@ -206,9 +220,7 @@ class Archive:
 
     def delegates(self, name: str | None = None) -> "list[Delegate]":
         """ExecuTorch's lowered modules, in the graph and its subgraphs."""
-        from pt2kit.archive.delegates.delegate import Delegate  # which holds archives
-
-        calls = delegate_calls(self.program(name).graph_module.graph)
+        calls = filter(is_delegate, walk_nodes(self.program(name)))
         return [Delegate.from_node(node, self.label) for node in calls]
 
     # Changing
@@ -306,6 +318,8 @@ class Archive:
             n: blob for n, blob in unknown.items() if n not in self._removed_members
         }
         target = self.release if release is None else _as_release(release)
+        if release is None and self._file:
+            target = replace(target, open_ended=True)
         extra, converting = self._extra_files.blobs, release is not None
         return Plan(
             Request(self._entries, extra, kept, target, converting, drop_unknown)
@@ -337,6 +351,74 @@ class Archive:
     def _set_values(self, values: Mapping[str, Value], name: str | None) -> None:
         name = self.resolve(name)
         self._entries[name] = self._entries[name].with_values(values)
+
+
+class Delegate(LoweredModule):
+    """A part of a graph that ExecuTorch lowered to a backend."""
+
+    @classmethod
+    def create(
+        cls,
+        backend_id: str,
+        processed_bytes: bytes,
+        original: Archive,
+        compile_specs: Iterable[tuple[str, bytes]] = (),
+        named_data: NamedData | None = None,
+    ) -> "Delegate":
+        """A new delegate. `original` must be of the release that it will be saved in."""
+        import _pt2delegates as d
+
+        specs = [d.CompileSpec(key=k, value=_encode(v)) for k, v in compile_specs]
+        module = d.LoweredBackendModule(
+            backend_id=backend_id,
+            processed_bytes=_encode(processed_bytes),
+            compile_specs=specs,
+            named_data_store=named_data.to_json() if named_data else None,
+            **_original_fields(original),
+        )
+        return cls(module)
+
+    @cached_property
+    def original(self) -> Archive:
+        """The program before lowering, with its weights and its own delegates."""
+        module = self.module
+        payloads = {
+            FLAT_PROGRAM: self._program_json(),
+            _STATE_DICT: self._decode(
+                module.original_state_dict, "original_state_dict"
+            ),
+            _CONSTANTS: self._decode(module.original_constants, "original_constants"),
+        }
+        members: dict[str, Blob] = {
+            name: Region(data) for name, data in payloads.items()
+        }
+        return Archive._from_files(Files(self._where, members))
+
+    def with_original(self, original: Archive) -> "Delegate":
+        """The same delegate around a changed original program."""
+        module = replace(self.module, **_original_fields(original))
+        return Delegate(module, self.node, self._where, self.unknown_fields)
+
+
+def _encode(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _original_fields(original: Archive) -> dict[str, Any]:
+    if original.release.family != "executorch":
+        raise Error(
+            "a delegate's original program must be in ExecuTorch's format, not in that "
+            f"of {original.release.title}"
+        )
+    plan = original._plan()
+    for note in plan.dropped_additions:
+        warnings.warn(f"{original.label}: {note}", stacklevel=3)
+    members = plan.members
+    return {
+        "original_module": parse(members[FLAT_PROGRAM].read()),
+        "original_state_dict": _encode(members[_STATE_DICT].read()),
+        "original_constants": _encode(members[_CONSTANTS].read()),
+    }
 
 
 def _as_release(release: str | migrate.Release) -> migrate.Release:

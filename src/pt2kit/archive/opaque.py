@@ -1,5 +1,6 @@
 """Pickled objects that are not plain tensors. They are carried, never built."""
 
+from dataclasses import replace
 from typing import Literal
 
 from pt2kit.archive.container.blobs import Blob, Region
@@ -9,7 +10,7 @@ from pt2kit.archive.pickles.payload_writer import PayloadStream, Relocate
 from pt2kit.archive.pickles.reader import Pickle
 from pt2kit.errors import ConversionError
 from pt2kit.ir.devices import device_text, parse_device
-from pt2schema import TensorMeta, dumps, loads
+from pt2schema import Device, PayloadMeta, TensorMeta, transform
 
 Format = Literal["torch.save", "torchbind", "pickle"]
 
@@ -28,12 +29,14 @@ class Opaque:
         is_param: bool = False,
         tensor_meta: TensorMeta | None = None,
         where: str = "a pickled object",
+        entry: PayloadMeta | None = None,
     ) -> None:
         self.blob = data if isinstance(data, Blob) else Region(data)
         self.format = format
         self.is_param = is_param
         self.tensor_meta = tensor_meta
         self.where = where
+        self.entry = entry  # as `Tensor.entry`
 
     @classmethod
     def of(cls, node: object, where: str) -> "Opaque":
@@ -64,11 +67,14 @@ class Opaque:
         """
         if self.format != "torch.save":
             return self
-        meta = self.tensor_meta and loads(dumps(self.tensor_meta), TensorMeta)
-        if meta:
-            meta.device = parse_device(relocate(device_text(meta.device)))
+
+        def move(device: Device) -> Device:
+            moved = parse_device(relocate(device_text(device)))
+            return replace(device, type=moved.type, index=moved.index)
+
+        meta = self.tensor_meta and transform(self.tensor_meta, {Device: move})
         blob = PayloadStream(self.tree(), relocate)
-        return Opaque(blob, self.format, self.is_param, meta, self.where)
+        return Opaque(blob, self.format, self.is_param, meta, self.where, self.entry)
 
     def parse(self) -> Pickle:
         read = read_bare_pickle if self.format == "pickle" else read_payload

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import pt2schema as s
 from pt2kit import migrate
 from pt2kit.archive.container.blobs import Blob
 from pt2kit.archive.reading.contents import StoredProgram
-from pt2kit.archive.reading.tables import Table, Value
+from pt2kit.archive.reading.tables import RawTable, Table, Value
 from pt2kit.archive.signature import Homes, find_homes
 from pt2kit.archive.tensor import Tensor
 from pt2kit.errors import FormatError
+from pt2kit.ir.additions import ADDITIONS, added_fields
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,12 @@ class ProgramEntry:
             self.stored.check_container()
         return dict((self.weights if role == "weights" else self.constants).values())
 
+    def config_fields(self, role: Literal["weights", "constants"]) -> dict[str, Any]:
+        """The fields that the schema gained, as the stored config has set them."""
+        table = getattr(self.stored, role, None)
+        is_raw = ADDITIONS and isinstance(table, RawTable)
+        return added_fields(table.config) if table and is_raw else {}
+
     def values(self) -> dict[str, Value]:
         return self.table("weights") | self.table("constants")
 
@@ -77,6 +84,9 @@ class ProgramEntry:
         old_weights, old_constants = self.weights.values(), self.constants.values()
         weights, constants = {}, {}
         for name, value in values.items():
+            old = old_weights.get(name) or old_constants.get(name)
+            if old and old.entry and isinstance(value, Tensor) and not value.entry:
+                value = replace(value, entry=old.entry)
             is_new_object = name not in old_weights and not isinstance(value, Tensor)
             if name in old_constants or is_new_object:
                 constants[name] = value

@@ -1,11 +1,12 @@
 """What a program's signature and graph say of the values that its archive stores."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 import pt2schema as s
 from pt2kit.archive.tensor import Tensor
 from pt2kit.ir.dtypes import DTYPES
+from pt2kit.ir.signature import STORED_KINDS, program_inputs
 
 Home = Literal["parameter", "buffer", "constant"]
 Homes = Mapping[str, Home]
@@ -13,14 +14,25 @@ Homes = Mapping[str, Home]
 
 
 def find_homes(program: s.ExportedProgram) -> Homes:
-    return {name: home for name, home, _ in _stored_inputs(program)}
+    homes: dict[str, Home] = {}
+    specs = program.graph_module.signature.input_specs
+    for spec, port in zip(specs, program_inputs(program), strict=True):
+        if port.kind == "parameter":
+            homes[port.target or ""] = "parameter"
+        elif port.kind in STORED_KINDS:
+            is_state = port.kind == "buffer" and spec.buffer.persistent
+            homes[port.target or ""] = "buffer" if is_state else "constant"
+    return homes
 
 
 def stored_metadata(program: s.ExportedProgram) -> dict[str, s.TensorMeta]:
     """The metadata of each parameter, buffer and tensor constant, by qualified name."""
     tensors = program.graph_module.graph.tensor_values
-    inputs = _stored_inputs(program)
-    return {name: tensors[value] for name, _, value in inputs if value in tensors}
+    return {
+        port.target or "": tensors[port.name]
+        for port in program_inputs(program)
+        if port.kind in STORED_KINDS and port.name in tensors
+    }
 
 
 def fits(tensor: Tensor, meta: s.TensorMeta) -> bool:
@@ -31,17 +43,3 @@ def fits(tensor: Tensor, meta: s.TensorMeta) -> bool:
         return False
     sizes = zip(meta.sizes, tensor.shape, strict=True)
     return all(x.type != "as_int" or x.as_int == size for x, size in sizes)
-
-
-def _stored_inputs(program: s.ExportedProgram) -> Iterator[tuple[str, Home, str]]:
-    """The qualified name, the home, and the name of the value in the graph."""
-    for spec in program.graph_module.signature.input_specs:
-        match spec.value:
-            case s.InputToParameterSpec(parameter_name=name, arg=arg):
-                yield name, "parameter", arg.name
-            case s.InputToBufferSpec(buffer_name=name, persistent=persistent, arg=arg):
-                yield name, "buffer" if persistent else "constant", arg.name
-            case s.InputToTensorConstantSpec(tensor_constant_name=name, arg=arg):
-                yield name, "constant", arg.name
-            case s.InputToCustomObjSpec(custom_obj_name=name, arg=custom):
-                yield name, "constant", custom.name

@@ -10,6 +10,7 @@ from pt2kit.archive.limits import EXPANSION_ALLOWANCE, MAX_RANK
 from pt2kit.errors import Error, FormatError
 from pt2kit.ir.dtypes import DTYPES
 from pt2kit.messages import located, quoted
+from pt2schema import PayloadMeta
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -52,6 +53,8 @@ class Tensor:
     requires_grad: bool = False
     is_param: bool = False
     where: str = field(default="tensor", repr=False)  # its place, for messages
+    # Its entry in a weights config, if that uses something that the schema gained.
+    entry: PayloadMeta | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         shape = tuple(self.shape)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pt2schema as s
 from pt2kit.archive.tensor import Storage, Tensor
 from pt2kit.errors import FormatError
+from pt2kit.ir.additions import added_fields
 from pt2kit.ir.devices import device_text, parse_device
 from pt2kit.ir.dtypes import DTYPES, dtype_of
 from pt2kit.messages import located, quoted
@@ -35,7 +36,7 @@ def tensor_from_meta(
 
 
 def meta_from_tensor(tensor: Tensor) -> s.TensorMeta:
-    return s.TensorMeta(
+    meta = s.TensorMeta(
         dtype=DTYPES[tensor.dtype].number,
         sizes=[s.SymInt.create(as_int=size) for size in tensor.shape],
         requires_grad=tensor.requires_grad,
@@ -44,12 +45,18 @@ def meta_from_tensor(tensor: Tensor) -> s.TensorMeta:
         storage_offset=s.SymInt.create(as_int=tensor.offset),
         layout=s.Layout.Strided,
     )
+    if stored := tensor.entry and tensor.entry.tensor_meta:
+        device = replace(meta.device, **added_fields(stored.device))
+        meta = replace(meta, device=device, **added_fields(stored))
+    return meta
 
 
 def _number(size: s.SymInt) -> int:
     """A size. Only a fake tensor has symbolic ones, and then the hint is its size."""
     if size.type == "as_int":
         return size.as_int
+    if size.type != "as_expr":
+        raise FormatError(f"a size given as SymInt.{size.type} has no value")
     hint = size.as_expr.hint
     if hint is None or hint.type != "as_int":
         raise FormatError(f"the size {quoted(size.as_expr.expr_str)} has no value")

@@ -1,12 +1,12 @@
-"""Programs of every release: lifted to the head's types, and written back.
+"""Programs of every release: upgraded to the current schema, and written back.
 
-Reading runs the `steps` up, as JSON. Writing first does the `fitting` that the target's
-loader asks for, then runs the steps down, then checks `conformance` to its schema.
+Reading runs the `steps` up, as JSON. Writing first runs the `target_checks`, then the
+steps down, then checks `conformance` to the target's schema.
 That is `writing.write_program`, which a read never has to import.
 """
 
 from pt2kit.migrate.detection import detect_release, read_stamp
-from pt2kit.migrate.reading import embedded_payloads, lift, read_program
+from pt2kit.migrate.reading import embedded_payloads, read_program, upgrade
 from pt2kit.migrate.releases import LATEST, RELEASES, Feature, Release, parse_release
 from pt2kit.migrate.steps.embedded import Embedded
 
@@ -18,8 +18,8 @@ __all__ = [
     "Release",
     "detect_release",
     "embedded_payloads",
-    "lift",
     "parse_release",
     "read_program",
     "read_stamp",
+    "upgrade",
 ]

@@ -12,11 +12,11 @@ from typing import Any
 
 import pt2schema
 from pt2kit.errors import FormatError
+from pt2kit.ir.operators import DELEGATE_CALL
 from pt2kit.migrate.history import first_release, newest_field, schema_of
 from pt2kit.migrate.json_program import Json, place_of, value_name
 from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.executorch import DELEGATE_CALL
 
 Type = tuple[Any, ...]
 
@@ -54,9 +54,9 @@ _PLAIN = {"int", "bool", "str", "bytes", "unit"}
 _parsed = functools.cache(json.loads)
 
 
-def conform(tree: Json, report: Report) -> Json:
+def conform(tree: Json, report: Report, root: str = "ExportedProgram") -> Json:
     """The program with just the fields of the target, spelled as the target does."""
-    conformed: Json = _Conformance(report).named(tree, "ExportedProgram")
+    conformed: Json = _Conformance(report).named(tree, root)
     return conformed
 
 

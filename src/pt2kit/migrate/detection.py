@@ -26,6 +26,16 @@ class Stamp(NamedTuple):
     is_executorch: bool
     torch_version: Version | None
 
+    @property
+    def is_newer(self) -> bool:
+        """Whether the program may have fields that this pt2kit does not know."""
+        fork = EXECUTORCH_RELEASES[-1].schema_version
+        return self.version > (fork if self.is_executorch else pt2schema.SCHEMA_VERSION)
+
+
+def set_version(program: pt2schema.ExportedProgram, version: Version) -> None:
+    program.schema_version.major, program.schema_version.minor = version
+
 
 def detect_release(
     data: bytes, *, container: Container | None = None, raw_weights: bool | None = None
@@ -38,16 +48,19 @@ def nearest_release(
     stamp: Stamp, container: Container | None = None, raw_weights: bool | None = None
 ) -> Release:
     family = EXECUTORCH_RELEASES if stamp.is_executorch else TORCH_RELEASES
-    fitting = [
+    possible = [
         release
         for release in family
         if container in (None, release.container)
         and raw_weights in (None, release.raw_weights)
     ] or list(family)
-    exact = [r for r in fitting if r.schema_version == stamp.version]
+    version = stamp.version
+    if not stamp.is_newer:  # the current schema may be ahead of every release
+        version = min(version, family[-1].schema_version)
+    exact = [r for r in possible if r.schema_version == version]
     # A nightly's fields are among those of the next release.
-    later = [r for r in fitting if r.schema_version >= stamp.version]
-    candidates = exact or later or fitting[-1:]
+    later = [r for r in possible if r.schema_version >= version]
+    candidates = exact or later or possible[-1:]
     if stamp.torch_version:
         earlier = [r for r in candidates if r.number <= stamp.torch_version]
         return earlier[-1] if earlier else candidates[0]

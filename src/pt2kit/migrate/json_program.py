@@ -1,12 +1,17 @@
 """A program as plain JSON, on its way from one schema to the next."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from typing import Any
 
 from pt2kit.migrate.report import node_place
 
 Json = dict[str, Any]
+# Only for speed: any other variant or field is searched for subgraphs.
+_FLAT_VARIANTS = frozenset(
+    ["as_tensor", "as_int", "as_ints", "as_none", "as_float", "as_bool", "as_string"]
+)
+_NODE_FIELDS = frozenset(["target", "inputs", "outputs", "metadata", "name"])
 
 
 class JsonProgram:
@@ -43,12 +48,21 @@ class JsonProgram:
         """The top graph and every subgraph, each before those inside it."""
         graphs = [self.graph]
         for graph in graphs:
-            graphs += [
-                inner["graph"]
-                for node in graph["nodes"]
+            nodes = graph["nodes"]
+            holders = [
+                named["arg"]
+                for node in nodes
                 for named in node["inputs"]
-                if (inner := named["arg"].get("as_graph"))
+                if not _FLAT_VARIANTS.issuperset(named["arg"])
             ]
+            holders += [
+                node[key]
+                for node in nodes
+                if not _NODE_FIELDS.issuperset(node)
+                for key in node
+                if key not in _NODE_FIELDS
+            ]
+            graphs += _graphs_inside(holders)
         return graphs
 
     @cached_property
@@ -67,6 +81,9 @@ class JsonProgram:
         for side in "input", "output":
             users = (s.get(f"user_{side}") for s in signature.get(f"{side}_specs", ()))
             found += [user["arg"] for user in users if user]
+        for argument in found:
+            if "as_string_to_argument" in argument:
+                found += argument["as_string_to_argument"].values()
         return found
 
     @cached_property
@@ -110,6 +127,18 @@ class JsonProgram:
         for node in self.nodes:
             if node["target"] == old:
                 node["target"] = new
+
+
+def _graphs_inside(values: Iterable[Any]) -> Iterator[Json]:
+    """The outermost graphs, told by their fields, whatever holds them."""
+    for value in values:
+        if type(value) is list:
+            yield from _graphs_inside(value)
+        elif type(value) is dict:
+            if "tensor_values" in value and type(value.get("nodes")) is list:
+                yield value
+            else:
+                yield from _graphs_inside(value.values())
 
 
 def value_name(argument: Json) -> str | None:

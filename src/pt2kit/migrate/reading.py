@@ -1,4 +1,4 @@
-"""Lifting a program of any release to the head's types."""
+"""Upgrading a program of any release to the current schema."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -7,10 +7,17 @@ from typing import Any
 import pt2schema
 from pt2kit.collector import collector_paused
 from pt2kit.errors import FormatError
-from pt2kit.migrate.detection import Stamp, detect_release, parse, read_stamp, stamp_of
+from pt2kit.migrate.detection import (
+    Stamp,
+    detect_release,
+    parse,
+    read_stamp,
+    set_version,
+    stamp_of,
+)
 from pt2kit.migrate.history import misfits, schema_of
 from pt2kit.migrate.json_program import Json, JsonProgram
-from pt2kit.migrate.releases import EXECUTORCH_RELEASES, LATEST, dotted
+from pt2kit.migrate.releases import dotted
 from pt2kit.migrate.steps import steps_above
 from pt2kit.migrate.steps.embedded import Embedded, embedded_in
 from pt2kit.migrate.steps.torch_2_3 import without_null_variants
@@ -26,38 +33,35 @@ def read_program(
     unknown: Callable[[str], object] | None = None,
     describe: Describe | None = None,
 ) -> pt2schema.ExportedProgram:
-    """Decode a program's JSON, lifting it first if its schema needs that.
+    """Decode a program's JSON, upgrading it first if its schema needs that.
 
     `unknown` gets the path of each field dropped from a newer minor version; without
     it, and in any known version, such a field is an error. `describe` gives the
     metadata of a tensor that torch 2.1 embedded in the JSON.
     """
     stamp = read_stamp(data)
-    newest = EXECUTORCH_RELEASES[-1] if stamp.is_executorch else LATEST
-    is_newer = stamp.version > newest.schema_version
-    policy: Any = unknown if unknown and is_newer else "error"
+    policy: Any = unknown if unknown and stamp.is_newer else "error"
     cls = pt2schema.ExportedProgram
     try:
         if steps_above(stamp.version, stamp.is_executorch):
             with collector_paused():
                 return pt2schema.from_dict(
-                    cls, _lifted(data, stamp, describe), unknown=policy
+                    cls, _upgraded(data, stamp, describe), unknown=policy
                 )
         program = pt2schema.loads(data, cls, unknown=policy)
     except pt2schema.DecodeError as error:
         raise FormatError(str(error)) from None
-    major, minor = pt2schema.SCHEMA_VERSION
-    program.schema_version = pt2schema.SchemaVersion(major=major, minor=minor)
+    set_version(program, pt2schema.SCHEMA_VERSION)
     return program
 
 
-def _lifted(data: bytes, stamp: Stamp, describe: Describe | None) -> Json:
+def _upgraded(data: bytes, stamp: Stamp, describe: Describe | None) -> Json:
     tree: Json = parse(without_null_variants(data) if stamp.version[0] <= 2 else data)
     literals = _embedded(tree).constants if describe and stamp.version[0] == 1 else {}
     try:
-        lift(tree)
+        upgrade(tree)
     except FormatError as error:
-        raise FormatError(_first_misfit(data) or str(error)) from None
+        raise FormatError(_first_mismatch(data) or str(error)) from None
     if describe and literals:
         for graph in JsonProgram(tree).graphs:
             for name in literals.keys() & graph["tensor_values"].keys():
@@ -66,7 +70,7 @@ def _lifted(data: bytes, stamp: Stamp, describe: Describe | None) -> Json:
     return tree
 
 
-def _first_misfit(data: bytes) -> str | None:
+def _first_mismatch(data: bytes) -> str | None:
     """A step knows that it failed; only the frozen schema can say where."""
     release = detect_release(data)
     if not release.writable or release.schema_version != read_stamp(data).version:
@@ -75,8 +79,8 @@ def _first_misfit(data: bytes) -> str | None:
     return next(misfits(parse(data), root, schema_of(release)), None)
 
 
-def lift(tree: Any) -> Json:
-    """Change a program's JSON values, in place, into those of the head's schema."""
+def upgrade(tree: Any) -> Json:
+    """Change a program's JSON values, in place, into those of the current schema."""
     stamp = stamp_of(tree)
     program = JsonProgram(tree)
     with _expecting_schema(stamp):

@@ -1,7 +1,7 @@
 """The releases that write programs, and what each one has."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Literal
 
@@ -68,6 +68,8 @@ class Release:
     family: Family
     number: Version
     schema_version: Version
+    # The caller did not name it, so the current schema may stand in for its own.
+    open_ended: bool = field(default=False, repr=False)
 
     def __str__(self) -> str:
         prefix = "" if self.family == "torch" else f"{self.family}-"
@@ -137,7 +139,7 @@ EXECUTORCH_RELEASES = (
     Release("executorch", (1, 6), (5, 6)),
 )
 RELEASES = TORCH_RELEASES + EXECUTORCH_RELEASES
-LATEST = TORCH_RELEASES[-1]
+LATEST = replace(TORCH_RELEASES[-1], open_ended=True)
 
 _NAME = re.compile(r"(?:(torch|executorch)[- ]?)?v?(\d{1,4})\.(\d{1,4})(?:[.+]\S*)?")
 

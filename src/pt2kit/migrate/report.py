@@ -2,7 +2,9 @@
 
 from collections import Counter
 
+import pt2schema as s
 from pt2kit.errors import ConversionError
+from pt2kit.ir.walking import node_name
 from pt2kit.migrate.releases import Feature, Release, dotted
 
 MAX_REFUSALS_SHOWN = 10
@@ -56,6 +58,10 @@ class Report:
         lines += [self.advice] if self.advice else []
         listing = f" {lines[0]}" if len(lines) == 1 else "\n  ".join(["", *lines])
         raise ConversionError(f"cannot convert to {self.target.title}:{listing}")
+
+
+def place_of(node: s.Node) -> str:
+    return node_place(node_name(node), node.target)
 
 
 def node_place(name: str | None, target: str) -> str:

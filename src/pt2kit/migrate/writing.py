@@ -1,18 +1,21 @@
 """Writing a program as the JSON of a release."""
 
 import json
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import pt2schema
 from pt2kit.collector import collector_paused
 from pt2kit.errors import ConversionError, FormatError
+from pt2kit.ir.additions import ADDITIONS, METADATA, Addition, used_additions
 from pt2kit.migrate.conformance import conform
-from pt2kit.migrate.detection import Stamp, nearest_release, release_number
+from pt2kit.migrate.detection import Stamp, nearest_release, release_number, set_version
+from pt2kit.migrate.history import first_release
 from pt2kit.migrate.json_program import JsonProgram
 from pt2kit.migrate.releases import Feature, Release
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps import steps_above
-from pt2kit.migrate.target_checks import fit
+from pt2kit.migrate.target_checks import adapt_to_target
 from pt2kit.migrate.target_checks.input_checks import carry_input_checks
 
 
@@ -35,11 +38,12 @@ def write_program(
     """
     if not target.writable:
         raise ConversionError(
-            f"nothing writes the format of {target.title}: name a release from 2.3 on"
+            f"nothing writes the format of {target.title}: name a release from "
+            f"{Feature.PUBLISHED_SCHEMA.first} on"
         )
     report = Report(target)
     try:
-        fit(program, source, report)
+        adapt_to_target(program, source, report)
         keeps_samples = carry_input_checks(program, source, report, has_sample_inputs)
         _stamp(program, source, report)
         with collector_paused():
@@ -50,11 +54,42 @@ def write_program(
     return Written(data, report.notes, has_sample_inputs and not keeps_samples)
 
 
+def write_config(config: pt2schema.PayloadConfig, target: Release) -> bytes:
+    """A weights config, without the fields that the schema gained after `target`."""
+    if not ADDITIONS or target.schema_version == pt2schema.SCHEMA_VERSION:
+        return pt2schema.dumps(config)
+    report = Report(target)
+    tree = conform(pt2schema.to_dict(config), report, "PayloadConfig")
+    report.raise_refusals()
+    return json.dumps(tree).encode()
+
+
+def check_additions(value: Any, report: Report, place: str = "") -> None:
+    """Refuse what `value` uses of the schema's additions, or note dropped metadata.
+
+    This comes before the steps down, which rebuild parts as the old schemas had them.
+    """
+    for path, addition, _ in used_additions(value):
+        first = _first_with(addition)
+        target = report.target
+        if first and first.family == target.family and first.number <= target.number:
+            continue
+        if addition.is_metadata:
+            report.note(f"dropped {METADATA[str(addition)]}")
+        else:
+            report.too_new(place + path, str(addition), first)
+
+
+@cache
+def _first_with(addition: Addition) -> Release | None:
+    name, owner = addition.name, addition.owner.__name__
+    return first_release(owner, lambda had: name in had.fields or name in had.members)
+
+
 def _stamp(program: pt2schema.ExportedProgram, source: Release, report: Report) -> None:
     """Releases that share a schema are told apart by `torch_version`."""
     target = report.target
-    major, minor = target.schema_version
-    program.schema_version = pt2schema.SchemaVersion(major=major, minor=minor)
+    set_version(program, target.schema_version)
     number = release_number(program.torch_version)
     reads_as = nearest_release(Stamp(target.schema_version, False, number))
     stays = number == target.number or source == target == reads_as

@@ -79,9 +79,10 @@ class StoredProgram:
 
     def decode(self) -> s.ExportedProgram:
         data = self.read()
-        release = self._release or self._detect(data)
+        if self._release is None:
+            self._detect(data)
         unknown: list[str] = []
-        with located(self._where_with_version(data, release)):
+        with located(self._where_with_version(data)):
             program = migrate.read_program(
                 data, unknown=unknown.append, describe=describe_literal
             )
@@ -89,10 +90,11 @@ class StoredProgram:
             self._unknown_fields = warn_of_unknown(self.where, unknown)
         return program
 
-    def _where_with_version(self, data: bytes, release: migrate.Release) -> str:
+    def _where_with_version(self, data: bytes) -> str:
         """What looks like damage in a file from the future is rather news."""
-        major, minor = version = migrate.read_stamp(data).version
-        if version <= release.schema_version:
+        stamp = migrate.read_stamp(data)
+        major, minor = stamp.version
+        if not stamp.is_newer:
             return self.where
         return f"{self.where} (schema {major}.{minor}, newer than this pt2kit knows)"
 

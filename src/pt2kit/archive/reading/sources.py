@@ -1,4 +1,4 @@
-"""From what the user hands over to members by name, relative to the archive's root."""
+"""From what the user passes to members by name, relative to the archive's root."""
 
 import io
 import os

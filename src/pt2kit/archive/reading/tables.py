@@ -18,6 +18,7 @@ from pt2kit.archive.tensor import Storage, Tensor
 from pt2kit.archive.tensor_meta import tensor_from_meta
 from pt2kit.archive.values import interpret
 from pt2kit.errors import FormatError, FormatWarning
+from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.messages import listed, quoted
 
 Value = Tensor | Opaque
@@ -94,15 +95,13 @@ class _RawSource:
         except s.DecodeError as error:
             raise FormatError(f"{self.where}: {error}") from None
 
-    def read_config(
-        self, tree: Any
-    ) -> tuple[dict[str, s.PayloadMeta], tuple[str, ...]]:
+    def read_config(self, tree: Any) -> tuple[s.PayloadConfig, tuple[str, ...]]:
         unknown: list[str] = []
         try:
             config = s.from_dict(s.PayloadConfig, tree, unknown=unknown.append)
         except s.DecodeError as error:
             raise FormatError(f"{self.where}: {error}") from None
-        return config.config, warn_of_unknown(self.where, unknown)
+        return config, warn_of_unknown(self.where, unknown)
 
     def read_places(self, tree: Any) -> list[tuple[str, Format | None]]:
         """Each entry's member, and its format if pickled. A newer dtype is no obstacle."""
@@ -134,12 +133,13 @@ class _RawSource:
         member, form = self._place(entry.path_name, entry.use_pickle)
         where = f"{self.label}: {quoted(member)}: {quoted(name)}"
         blob = self.blob(member)
+        kept = entry if ADDITIONS and any(used_additions(entry)) else None
         if form:
-            opaque = Opaque(blob, form, entry.is_param, entry.tensor_meta, where)
+            opaque = Opaque(blob, form, entry.is_param, entry.tensor_meta, where, kept)
             if member not in self.shared.unpickled:
                 self.shared.unpickled[member] = plain_or_opaque(opaque)
             if isinstance(value := self.shared.unpickled[member], Tensor):
-                return replace(value, is_param=entry.is_param, where=where)
+                return replace(value, is_param=entry.is_param, where=where, entry=kept)
             return opaque
         if entry.tensor_meta is None:
             raise FormatError(f"{self.where}: {quoted(name)} has no tensor_meta")
@@ -147,7 +147,8 @@ class _RawSource:
             storage = self.shared.storages.setdefault(member, Storage(blob))
         else:  # torch puts all tensors without data on one member, tied or not
             storage = Storage(None)
-        return tensor_from_meta(entry.tensor_meta, storage, entry.is_param, where)
+        tensor = tensor_from_meta(entry.tensor_meta, storage, entry.is_param, where)
+        return replace(tensor, entry=kept) if kept else tensor
 
 
 def plain_or_opaque(opaque: Opaque) -> Value:
@@ -177,7 +178,17 @@ class RawTable(Table):
         tree = Lazy(source.read_tree)
         self._places = Lazy(lambda: source.read_places(tree()))
         self._config = config = Lazy(lambda: source.read_config(tree()))
-        self._read = Lazy(lambda: source.read_values(config()[0]))
+        self._read = Lazy(lambda: source.read_values(config()[0].config))
+
+    @property
+    def config(self) -> s.PayloadConfig:
+        return self._config()[0]
+
+    @property
+    def has_additions(self) -> bool:
+        """Whether the config may name a field that the schema gained."""
+        text = self._source.files[self.member].read() if ADDITIONS else b""
+        return any(f'"{each.name}"'.encode() in text for each in ADDITIONS)
 
     @property
     def unknown_fields(self) -> tuple[str, ...]:

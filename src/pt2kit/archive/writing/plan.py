@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import pt2schema as s
 from pt2kit import migrate
 from pt2kit.archive import layout
 from pt2kit.archive.container.blobs import Blob, Region
@@ -16,11 +17,14 @@ from pt2kit.archive.reading.contents import Contents, StoredProgram
 from pt2kit.archive.reading.sources import Files
 from pt2kit.archive.reading.tables import PickledTable, RawTable, Table
 from pt2kit.archive.signature import find_homes
+from pt2kit.archive.writing.additions import report_additions, with_current_schema
 from pt2kit.archive.writing.portability import portable_samples, portable_values
 from pt2kit.archive.writing.raw_writer import RawWriter
 from pt2kit.archive.writing.review import is_text, review_values
 from pt2kit.errors import ConversionError, Error, FormatWarning
+from pt2kit.ir.additions import ADDITIONS
 from pt2kit.messages import listed, quoted
+from pt2kit.migrate.releases import Feature, dotted
 from pt2kit.migrate.writing import write_program
 
 
@@ -39,9 +43,10 @@ class Plan:
 
     def __init__(self, request: Request) -> None:
         self.notes: list[str] = []
+        self.dropped_additions: list[str] = []  # those among the notes
         self._request = request
-        self._target = request.target
-        self._container: Container = request.target.container
+        self._target = self._choose_target()
+        self._container: Container = self._target.container
         # Members that are only carried keep their names, so they claim them first.
         self.members = dict(request.unknown_members)
         self._raw = {
@@ -65,12 +70,34 @@ class Plan:
         check_case(name for name in self.members if not name.startswith("extra/"))
         return ZipStream({layout.TOP_FOLDER + n: b for n, b in self.members.items()})
 
+    def _choose_target(self) -> migrate.Release:
+        """The requested release, unless it was left open and lacks an addition."""
+        request = self._request
+        target = request.target
+        for name, entry in sorted(request.entries.items()) if ADDITIONS else ():
+            is_copied = entry.is_as_stored and entry.program.release == target
+            if is_copied and not request.converting:
+                continue
+            report = report_additions(name, entry, target)
+            is_open = target.open_ended and target.family == "torch"
+            if is_open and (report.has_refusals or report.notes):
+                current = with_current_schema(target)
+                self.notes.append(
+                    f"wrote the current schema, {dotted(current.schema_version)}: "
+                    f"{quoted(name)} uses an addition that {target.title} lacks"
+                )
+                return current
+            report.raise_refusals()
+            self.dropped_additions += report.notes
+            self.notes += report.notes
+        return target
+
     def _check_target(self) -> None:
         names = sorted(self._request.entries)
         if not self._target.writable:
             raise ConversionError(
                 f"nothing writes the format of {self._target.title}; name a release "
-                "from 2.3 on, such as release='latest' or --to latest"
+                f"from {Feature.PUBLISHED_SCHEMA.first} on, such as release='latest' or --to latest"
             )
         if not names:
             raise Error("the archive holds no program, so there is nothing to save")
@@ -79,7 +106,7 @@ class Plan:
         if len(names) > 1:
             raise ConversionError(
                 f"{self._target.title} keeps one program in an archive, and this one has "
-                f"{listed(names)}; several need torch 2.8 or later"
+                f"{listed(names)}; several need {Feature.FOLDERS.first.title} or later"
             )
         if names != [layout.DEFAULT_PROGRAM]:
             self.notes.append(
@@ -111,7 +138,7 @@ class Plan:
                 f"dropped the sample inputs: {self._target.title} has no place for them"
             )
         if self._container == "flat":
-            numbers = ".".join(map(str, self._target.schema_version))
+            numbers = dotted(self._target.schema_version)
             self.members[layout.FLAT_VERSION] = version or Region(numbers.encode())
 
     def _rewrite(
@@ -135,7 +162,12 @@ class Plan:
         table: Table = getattr(entry, kind.role)
         source, raw = entry.program.release, self._target.raw_weights
         payload_member = kind.payload_member(self._container, name)
-        if isinstance(table, RawTable) and raw and self._raw[kind].copy(name, table):
+        if (
+            isinstance(table, RawTable)
+            and raw
+            and self._may_copy(table)
+            and self._raw[kind].copy(name, table)
+        ):
             return
         if isinstance(table, PickledTable) and source == self._target:
             self.members[payload_member] = table.blob
@@ -144,9 +176,15 @@ class Plan:
             self._drop_fields(name, stored.unknown_fields)
         values = portable_values(table.values(), source, self._target, self.notes)
         if raw:
-            self._raw[kind].write(name, values)
+            fields = entry.config_fields(kind.role)
+            self._raw[kind].write(name, values, fields, self._target)
         else:
             self.members[payload_member] = PayloadStream(values)
+
+    def _may_copy(self, table: RawTable) -> bool:
+        """A config that was written in the current schema spells out every field."""
+        is_current = self._target.schema_version == s.SCHEMA_VERSION
+        return is_current or not self._request.converting or not table.has_additions
 
     def _drop_fields(self, name: str, fields: tuple[str, ...]) -> None:
         if not fields:

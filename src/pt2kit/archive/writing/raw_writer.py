@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 import pt2schema as s
 from pt2kit.archive.container.blobs import Blob, Region
@@ -12,6 +13,21 @@ from pt2kit.archive.pickles.payload_writer import PayloadStream
 from pt2kit.archive.reading.tables import RawTable, Value
 from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.tensor_meta import meta_from_tensor
+from pt2kit.ir.additions import added_fields
+from pt2kit.migrate import Release
+from pt2kit.migrate.writing import write_config
+
+
+def config_entry(value: Value, path_name: str = "") -> s.PayloadMeta:
+    return s.PayloadMeta(
+        path_name=path_name,
+        is_param=value.is_param,
+        use_pickle=isinstance(value, Opaque),
+        tensor_meta=(
+            meta_from_tensor(value) if isinstance(value, Tensor) else value.tensor_meta
+        ),
+        **(added_fields(value.entry) if value.entry else {}),
+    )
 
 
 class RawWriter:
@@ -37,7 +53,13 @@ class RawWriter:
         self._members[self._kind.config_member(program)] = config
         return True
 
-    def write(self, program: str, values: Mapping[str, Value]) -> None:
+    def write(
+        self,
+        program: str,
+        values: Mapping[str, Value],
+        config_fields: Mapping[str, Any],
+        target: Release,
+    ) -> None:
         config = {
             name: (
                 self._tensor(value)
@@ -46,7 +68,7 @@ class RawWriter:
             )
             for name, value in values.items()
         }
-        data = s.dumps(s.PayloadConfig(config=config))
+        data = write_config(s.PayloadConfig(config=config, **config_fields), target)
         self._members[self._kind.config_member(program)] = Region(data)
 
     def _tensor(self, tensor: Tensor) -> s.PayloadMeta:
@@ -61,12 +83,7 @@ class RawWriter:
             key, blob = tensor.view_key, Region(b"")
             if tensor.extent.stop > tensor.nbytes:
                 tensor = replace(tensor, strides=(), offset=0)
-        return s.PayloadMeta(
-            path_name=self._add(self._kind.tensor_prefix, key, blob),
-            is_param=tensor.is_param,
-            use_pickle=False,
-            tensor_meta=meta_from_tensor(tensor),
-        )
+        return config_entry(tensor, self._add(self._kind.tensor_prefix, key, blob))
 
     def _object(self, value: Opaque) -> s.PayloadMeta:
         prefix, blob = self._kind.tensor_prefix, value.blob
@@ -74,12 +91,7 @@ class RawWriter:
             prefix = OBJECT_PREFIX[value.format]
         elif value.format != "torch.save":
             blob = PayloadStream(value)
-        return s.PayloadMeta(
-            path_name=self._add(prefix, (prefix, value.blob), blob),
-            is_param=value.is_param,
-            use_pickle=True,
-            tensor_meta=value.tensor_meta,
-        )
+        return config_entry(value, self._add(prefix, (prefix, value.blob), blob))
 
     def _add(self, prefix: str, key: tuple[object, ...], blob: Blob) -> str:
         """The name of the member for `key`, which the first call adds."""

@@ -17,16 +17,17 @@ def review_values(
 ) -> Iterator[str]:
     """Notes on the values. A storage that is missing or too short is refused."""
     values, described = entry.values(), stored_metadata(program)
+    homes = entry.homes or find_homes(program)
     tensors = {key: x for key, x in values.items() if isinstance(x, Tensor)}
     for tensor in tensors.values():
         tensor.check()
-    if missing := sorted(find_homes(program).keys() - values.keys()):
+    if missing := sorted(homes.keys() - values.keys()):
         yield f"{quoted(name)} will not load: it lacks {listed(missing)}"
     shared = (key for key in tensors if key in described)
-    if misfits := [key for key in shared if not fits(tensors[key], described[key])]:
+    if mismatches := [key for key in shared if not fits(tensors[key], described[key])]:
         yield (
             f"{quoted(name)} will not run: the graph takes another dtype or shape for "
-            f"{listed(misfits)}"
+            f"{listed(mismatches)}"
         )
     empty = [k for k, x in tensors.items() if not x.has_data and x.device != "meta"]
     # Between other formats these move to the meta device instead.

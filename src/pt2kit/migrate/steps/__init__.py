@@ -31,7 +31,7 @@ EXECUTORCH_STEPS: tuple[Migration, ...] = ()
 
 
 def steps_above(version: Version, is_executorch: bool) -> list[Migration]:
-    """The way from a schema to the head, oldest step first."""
+    """The way from a schema to the current one, oldest step first."""
     if not is_executorch:
         return [step for step in TORCH_STEPS if step.newer > version]
     own = [step for step in EXECUTORCH_STEPS if step.newer > version]

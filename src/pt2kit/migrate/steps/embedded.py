@@ -14,7 +14,7 @@ from pt2kit.migrate.json_program import Json, JsonProgram
 
 
 class Embedded(NamedTuple):
-    """By the names that the lifted program uses."""
+    """By the names that the upgraded program uses."""
 
     constants: dict[str, bytes]  # `torch.save` payloads
     objects: dict[str, bytes]  # plain pickles
@@ -47,7 +47,7 @@ def _objects(program: JsonProgram) -> Iterator[tuple[Json, str]]:
     return ((held, f"_custom_obj{number}") for number, held in enumerate(objects))
 
 
-def lift_embedded(program: JsonProgram) -> None:
+def extract_embedded(program: JsonProgram) -> None:
     for held, name in _objects(program):
         del held["blob"]
         held["name"] = name
@@ -91,7 +91,7 @@ def _result_metadata(graph: Json, node: Json) -> Any:
 
 
 def _pass_down(node: Json, needs: dict[int, dict[str, Json]]) -> dict[str, Json]:
-    """Hand a higher-order node's subgraphs the literals that any of them reads."""
+    """Pass a higher-order node's subgraphs the literals that any of them reads."""
     inner = [g["graph"] for n in node["inputs"] if (g := n["arg"].get("as_graph"))]
     needed = {name: meta for g in inner for name, meta in needs[id(g)].items()}
     if not needed:

@@ -13,7 +13,6 @@ from pt2kit.migrate.releases import EXECUTORCH_RELEASES
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps.migration import Migration
 
-DELEGATE_CALL = "torch.ops.higher_order.executorch_call_delegate"
 _ALLOCATION = "memory.alloc"
 _ALLOCATED_DTYPE = re.compile(r"(?<=;)[0-9]{1,4}$")
 

@@ -5,7 +5,7 @@ from functools import cache
 
 from pt2kit.errors import FormatError
 from pt2kit.migrate.json_program import Json, JsonProgram, value_name
-from pt2kit.migrate.steps.embedded import lift_embedded
+from pt2kit.migrate.steps.embedded import extract_embedded
 from pt2kit.migrate.steps.migration import Migration
 from pt2kit.syntax.module_stack import make_loadable
 from pt2kit.syntax.treespec import LEAF, TreeSpec, dump_treespec, parse_treespec
@@ -27,7 +27,7 @@ def up(program: JsonProgram) -> None:
         "output_specs": _output_specs(program.graph["outputs"], names),
     }
     _move_call_spec(program)
-    lift_embedded(program)
+    extract_embedded(program)
     program.tree["dialect"] = "ATEN"
     program.changed("arguments")
 

@@ -2,24 +2,26 @@
 
 import pt2schema as s
 from pt2kit.errors import Error
+from pt2kit.ir.walking import graphs_in
 from pt2kit.migrate.releases import Feature, Release, parse_release
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.target_checks.in_place import make_functional
 from pt2kit.migrate.target_checks.loaders import check_loadable
 from pt2kit.migrate.target_checks.metadata import make_metadata_loadable
-from pt2kit.migrate.target_checks.operators import fit_operators
-from pt2kit.migrate.target_checks.parts import graphs_of
+from pt2kit.migrate.target_checks.operators import adapt_operators
 
 
-def fit(program: s.ExportedProgram, source: Release, report: Report) -> None:
-    graphs = graphs_of(program)
+def adapt_to_target(
+    program: s.ExportedProgram, source: Release, report: Report
+) -> None:
+    graphs = graphs_in(program)
     make_metadata_loadable(graphs, report)
     source = _origin(program, source)
     if source == report.target:
         return
     if not report.target.has(Feature.IN_PLACE_OPERATORS):
         make_functional(graphs, report)
-    fit_operators(graphs, source, report)
+    adapt_operators(graphs, source, report)
     check_loadable(program, graphs, report)
 
 

@@ -7,10 +7,11 @@ form. Any other would need the graph traced again, and is refused.
 from collections import Counter
 
 import pt2schema as s
+from pt2kit.ir.arguments import value_names
+from pt2kit.ir.walking import defined_names, read_names
 from pt2kit.migrate.releases import Feature
-from pt2kit.migrate.report import Report
+from pt2kit.migrate.report import Report, place_of
 from pt2kit.migrate.target_checks import catalog
-from pt2kit.migrate.target_checks.parts import names_in, place_of
 
 _ATEN = "torch.ops.aten."
 # Elementwise, so that both forms give the same dtype and layout for one input dtype.
@@ -99,8 +100,8 @@ def respell_out_of_place(graph: s.Graph) -> list[tuple[str, str]]:
     """Rewrite what can be. Returns each old target with its new one."""
     if not any("_." in node.target for node in graph.nodes):
         return []
-    reads = Counter(names_in([[n.arg for n in node.inputs] for node in graph.nodes]))
-    reads.update(names_in(graph.outputs))
+    reads = Counter(name for node in graph.nodes for name in read_names(node))
+    reads.update(value_names(graph.outputs))
     unshared: set[str] = set()
     changes = []
     for node in graph.nodes:
@@ -110,14 +111,14 @@ def respell_out_of_place(graph: s.Graph) -> list[tuple[str, str]]:
             changes.append((node.target, f"{_ATEN}{name}.{overload}"))
             node.target = changes[-1][1]
         if name in _ALLOCATING and not catalog.mutates(node.target):
-            unshared.update(n for n in names_in(node.outputs) if reads[n] == 1)
+            unshared.update(n for n in defined_names(node) if reads[n] == 1)
     return changes
 
 
 def _is_unobserved(node: s.Node, name: str, graph: s.Graph, unshared: set[str]) -> bool:
     if name == "detach":  # changes no element
         return True
-    operands = list(names_in([named.arg for named in node.inputs]))
+    operands = read_names(node)
     if name not in _ELEMENTWISE or not operands or operands[0] not in unshared:
         return False
     # In place, the result keeps the first operand's dtype; out of place, it may widen.

@@ -1,10 +1,10 @@
 """What a schema can say, but the loader of its release does not take."""
 
 import pt2schema as s
+from pt2kit.ir.arguments import value_names
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES, NEEDS_IMPORT, Feature
-from pt2kit.migrate.report import Report
+from pt2kit.migrate.report import Report, place_of
 from pt2kit.migrate.steps.torch_2_7 import HIGHER_ORDER
-from pt2kit.migrate.target_checks.parts import names_in, place_of
 
 _GRAPH_INPUTS = {"as_sym_int": Feature.SYM_INT_INPUTS}
 _GRAPH_OUTPUTS = {
@@ -27,7 +27,7 @@ def check_loadable(
         ):
             for position, argument in enumerate(arguments):
                 if argument.type in limits:
-                    place = f"{side} {next(names_in(argument), position)!r}"
+                    place = f"{side} {next(iter(value_names(argument)), position)!r}"
                     report.require(place, limits[argument.type])
         for node in graph.nodes:
             _note_import(node, report)

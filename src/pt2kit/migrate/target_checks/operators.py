@@ -6,12 +6,11 @@ A loader drops an argument that its operator lacks, and computes something else.
 from typing import Any
 
 import pt2schema as s
+from pt2kit.ir.operators import DELEGATE_CALL
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES, Release, operator_provider
-from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.executorch import DELEGATE_CALL
+from pt2kit.migrate.report import Report, place_of
 from pt2kit.migrate.target_checks import catalog
 from pt2kit.migrate.target_checks.catalog import REQUIRED, Signature
-from pt2kit.migrate.target_checks.parts import place_of
 
 _EXECUTORCH_ONLY = {
     "executorch.exir.dialects.edge.": "an edge operator",
@@ -29,13 +28,13 @@ _TRACED_PLACEMENT = {
 _SCALARS = {"as_int", "as_float", "as_bool", "as_string", "as_ints"}
 
 
-def fit_operators(graphs: list[s.Graph], source: Release, report: Report) -> None:
+def adapt_operators(graphs: list[s.Graph], source: Release, report: Report) -> None:
     for graph in graphs:
         for node in graph.nodes:
             if node.target.startswith(tuple(_EXECUTORCH_ONLY)):
                 _require_executorch(node, report)
             elif catalog.varies(node.target):
-                _fit_call(node, source, report)
+                _adapt_call(node, source, report)
 
 
 def _require_executorch(node: s.Node, report: Report) -> None:
@@ -44,7 +43,7 @@ def _require_executorch(node: s.Node, report: Report) -> None:
         report.too_new(place_of(node), _EXECUTORCH_ONLY[prefix], EXECUTORCH_RELEASES[0])
 
 
-def _fit_call(node: s.Node, source: Release, report: Report) -> None:
+def _adapt_call(node: s.Node, source: Release, report: Report) -> None:
     known = catalog.signatures(node.target)
     origin = operator_provider(source, node.target)
     target = operator_provider(report.target, node.target)
@@ -59,10 +58,10 @@ def _fit_call(node: s.Node, source: Release, report: Report) -> None:
         alike = [r for r in known if known[r].results == known[origin].results]
         _refuse(node, f"this form of {operator}", alike, report)
     elif node.target.startswith("torch.ops.") and wanted.defaults:
-        _fit_arguments(node, wanted, report)
+        _adapt_arguments(node, wanted, report)
 
 
-def _fit_arguments(node: s.Node, wanted: Signature, report: Report) -> None:
+def _adapt_arguments(node: s.Node, wanted: Signature, report: Report) -> None:
     known = catalog.signatures(node.target)
     operator = node.target.removeprefix("torch.ops.")
     for named in [n for n in node.inputs if n.name not in wanted.defaults]:

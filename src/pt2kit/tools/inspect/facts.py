@@ -76,7 +76,7 @@ class DelegateSummary:
 class ProgramSummary:
     name: str
     producer: str
-    schema_version: tuple[int, int]  # as written, before any lift
+    schema_version: tuple[int, int]  # as written, before any upgrade
     verifiers: list[str]
     opset_version: dict[str, int]
     nodes: int  # in the top graph

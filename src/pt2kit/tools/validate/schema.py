@@ -50,9 +50,9 @@ def schema_faults(stored: NamedProgram, refusal: Error) -> list[Finding]:
 
 def _faults(data: bytes, release: migrate.Release) -> Iterator[tuple[str, str]]:
     tree = s.parse(data)
-    newer = migrate.read_stamp(data).version > release.schema_version
+    newer = migrate.read_stamp(data).is_newer
     if not release.writable:  # no schema of it was ever published
-        tree, release = migrate.lift(tree), migrate.LATEST
+        tree, release = migrate.upgrade(tree), migrate.LATEST
     elif release.schema_version[0] == s.SCHEMA_VERSION[0]:
         release = migrate.LATEST
     return _Walk(release, newer).value(tree, ("ref", "ExportedProgram"), "$")

@@ -1,4 +1,4 @@
-"""Old programs arrive in the head's types, with the head's meaning."""
+"""Old programs arrive in the current schema's types, with its meaning."""
 
 import gc
 import json
@@ -20,9 +20,9 @@ from tests.migrate.support import (
     argument,
     convert,
     fixture,
-    lifted,
     tensor,
     text_of,
+    upgraded,
 )
 from tests.paths import FIXTURES, case_id
 
@@ -36,8 +36,8 @@ def higher_order(program):
 
 
 @pytest.mark.parametrize("path", TORCH_FIXTURES, ids=case_id)
-def test_a_lifted_program_is_of_the_head(path):
-    program = lifted(path)
+def test_an_upgraded_program_is_of_the_current_schema(path):
+    program = upgraded(path)
     version = program.schema_version
     assert (version.major, version.minor) == s.SCHEMA_VERSION
     assert [f for f in graph.validate(program) if f.severity == "error"] == []
@@ -45,7 +45,7 @@ def test_a_lifted_program_is_of_the_head(path):
 
 @pytest.mark.parametrize("release", OLD)
 def test_a_tuple_of_one_is_told_from_a_bare_tensor(release):
-    node = higher_order(lifted(fixture(release, "cond")))
+    node = higher_order(upgraded(fixture(release, "cond")))
     assert [output.type for output in node.outputs] == ["as_tensor"]
     assert node.is_hop_single_tensor_return is (release == "2.1")
 
@@ -60,14 +60,14 @@ def test_a_list_of_results_becomes_one_output_each():
 
 @pytest.mark.parametrize("release", OLD)
 def test_map_takes_two_lists(release):
-    node = higher_order(lifted(fixture(release, "map_rows")))
+    node = higher_order(upgraded(fixture(release, "map_rows")))
     assert node.target == "torch.ops.higher_order.map_impl"
     assert [n.arg.type for n in node.inputs] == ["as_graph", "as_tensors", "as_tensors"]
 
 
 @pytest.mark.parametrize("release", OLD[1:])
 def test_constant_inputs_have_names(release):
-    specs = lifted(fixture(release, "const_input")).graph_module.signature.input_specs
+    specs = upgraded(fixture(release, "const_input")).graph_module.signature.input_specs
     constants = [spec.constant_input for spec in specs[1:]]
     assert [constant.value.value for constant in constants] == [3, "mul"]
     assert len({constant.name for constant in constants} - {""}) == 2
@@ -78,7 +78,7 @@ def test_a_bool_written_as_an_int_is_a_bool():
     old.module["signature"]["input_specs"][1]["constant_input"]["value"][
         "as_int"
     ] = True
-    spec = lifted(old.archive()).graph_module.signature.input_specs[1]
+    spec = upgraded(old.archive()).graph_module.signature.input_specs[1]
     assert spec.constant_input.value == s.ConstantValue.create(as_bool=True)
 
 
@@ -90,11 +90,11 @@ def test_an_open_range_is_none(release, bound):
     old = Tampered("dynamic", f"torch-{release}")
     old.program["range_constraints"]["s0"]["max_val"] = bound
     expected = {"s0": s.RangeConstraint(min_val=2, max_val=None)}
-    assert lifted(old.archive()).range_constraints == expected
+    assert upgraded(old.archive()).range_constraints == expected
 
 
 def test_expressions_are_respelled_but_not_the_keys_of_ranges():
-    program = lifted(fixture("2.5", "derived_dim"))
+    program = upgraded(fixture("2.5", "derived_dim"))
     [size] = program.graph_module.graph.tensor_values["y"].sizes
     symbol = "Symbol('s0', positive=True, integer=True)"
     assert size.as_expr.expr_str == f"Add({symbol}, Integer(1))"
@@ -103,14 +103,14 @@ def test_expressions_are_respelled_but_not_the_keys_of_ranges():
 
 @pytest.mark.parametrize("release", ["2.1", "2.2"])
 def test_data_dependent_symbols_are_renamed(release):
-    program = lifted(fixture(release, "unbacked"))
+    program = upgraded(fixture(release, "unbacked"))
     size = program.graph_module.graph.tensor_values["nonzero"].sizes[0]
     assert size.as_expr.expr_str == "Symbol('u4', integer=True)"
     assert program.range_constraints["u4"].max_val == 6
 
 
 def test_flash_attention_on_the_cpu_gets_its_own_operator():
-    nodes = lifted(fixture("2.2", "attention")).graph_module.graph.nodes
+    nodes = upgraded(fixture("2.2", "attention")).graph_module.graph.nodes
     [node] = [node for node in nodes if "flash" in node.target]
     assert node.target.endswith("_flash_attention_for_cpu.default")
     assert len(node.outputs) == 2
@@ -131,7 +131,7 @@ def test_a_literal_inside_a_branch_of_2_1_is_passed_to_both():
     branch["constants"] = payload
     branch["nodes"][0]["inputs"] = [argument("self", tensor("_tensor_constant0"))]
     assert graph.validate(convert(old.archive(), "latest")[0]) == []
-    _, *branches, operands = higher_order(lifted(old.archive())).inputs
+    _, *branches, operands = higher_order(upgraded(old.archive())).inputs
     assert [len(b.arg.as_graph.graph.inputs) for b in branches] == [2, 2]
     assert len(operands.arg.as_tensors) == 2
 
@@ -172,7 +172,7 @@ def test_the_signature_of_2_1_with_a_mutation_and_gradients():
 def test_a_null_variant_inside_a_string_is_text():
     old = Tampered("mlp", "torch-2.2")
     old.nodes[0]["metadata"]["note"] = text = '{"as_none": null, "as_int": null}'
-    assert lifted(old.archive()).graph_module.graph.nodes[0].metadata["note"] == text
+    assert upgraded(old.archive()).graph_module.graph.nodes[0].metadata["note"] == text
 
 
 @pytest.mark.parametrize("release", ["2.1", "2.2"])
@@ -185,7 +185,7 @@ def test_reformatted_json_reads_the_same(release):
 def test_a_nightly_that_already_has_newer_forms_reads_the_same():
     nightly = Tampered("cond", "torch-2.7")
     nightly.program["schema_version"]["minor"] = 4
-    assert lifted(nightly.archive()) == lifted(fixture("2.7", "cond"))
+    assert upgraded(nightly.archive()) == upgraded(fixture("2.7", "cond"))
 
 
 def test_executorch_s_dtype_numbers_become_torch_s():
@@ -193,7 +193,7 @@ def test_executorch_s_dtype_numbers_become_torch_s():
     node = next(node for node in old.nodes if node["target"] == "memory.alloc")
     node["inputs"][0]["arg"]["as_string"] = "(4, 4);15"
     old.graph["tensor_values"]["x"]["dtype"] = 16
-    top = lifted(old.archive()).graph_module.graph
+    top = upgraded(old.archive()).graph_module.graph
     assert top.tensor_values["x"].dtype is s.ScalarType.FLOAT8E4M3FN
     assert top.nodes[old.nodes.index(node)].inputs[0].arg.as_string == "(4, 4);30"
     again = json.loads(text_of(convert(old.archive(), "executorch-1.4")[0]))
@@ -204,7 +204,7 @@ def test_a_newer_major_version_is_named():
     newer = Tampered("mlp")
     newer.program["schema_version"] = {"major": 99, "minor": 1}
     with pytest.raises(pt2kit.FormatError, match=r"schema version 99\.1 is a major"):
-        lifted(newer.archive())
+        upgraded(newer.archive())
 
 
 def test_a_misshapen_old_program_is_refused_with_the_place():
@@ -212,7 +212,7 @@ def test_a_misshapen_old_program_is_refused_with_the_place():
     old.nodes[1]["inputs"] = 7
     place = r"\$\.graph_module\.graph\.nodes\[1\]\.inputs: expected list, found int"
     with pytest.raises(pt2kit.FormatError, match=place):
-        lifted(old.archive())
+        upgraded(old.archive())
 
 
 def slots(value):

@@ -1,36 +1,32 @@
 """ExecuTorch's delegates: the parts of a graph that were lowered to a backend."""
 
-import base64
 import json
-from collections.abc import Iterable
-from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import _pt2delegates as d
-import _pt2history_executorch as history
 import pt2schema as s
-from pt2kit.archive import layout
-from pt2kit.archive.archive import Archive
-from pt2kit.archive.container.blobs import Blob, Region
-from pt2kit.archive.delegates.calls import is_delegate
 from pt2kit.archive.delegates.named_data import NamedData, decode_base64
-from pt2kit.archive.reading.sources import Files
 from pt2kit.archive.reading.tables import warn_of_unknown
-from pt2kit.errors import ConversionError, Error, FormatError
+from pt2kit.errors import ConversionError, FormatError
+from pt2kit.ir.operators import is_delegate
 from pt2kit.messages import listed, located, quoted
 from pt2kit.migrate import detect_release
+from pt2kit.migrate.history import schema_of
 
-_STATE_DICT = layout.WEIGHTS.payload_member("flat", layout.DEFAULT_PROGRAM)
-_CONSTANTS = layout.CONSTANTS.payload_member("flat", layout.DEFAULT_PROGRAM)
+if TYPE_CHECKING:  # imported on use: these types would slow the start of every command
+    import _pt2delegates as d
+
+_Module = TypeVar("_Module", bound="LoweredModule")
 
 
-class Delegate:
-    """A `LoweredBackendModule`, with its base64 and nested JSON decoded on demand."""
+class LoweredModule:
+    """A `LoweredBackendModule`, with its base64 and nested JSON decoded on demand.
+
+    `Delegate` adds the original program, which is an archive of its own.
+    """
 
     def __init__(
         self,
-        module: d.LoweredBackendModule,
+        module: "d.LoweredBackendModule",
         node: s.Node | None = None,
         where: str = "delegate",
         unknown_fields: tuple[str, ...] = (),
@@ -41,8 +37,10 @@ class Delegate:
         self._where = where
 
     @classmethod
-    def from_node(cls, node: s.Node, label: str = "program") -> "Delegate":
+    def from_node(cls: type[_Module], node: s.Node, label: str = "program") -> _Module:
         """The delegate that a call of `executorch_call_delegate` holds."""
+        import _pt2delegates as d
+
         if (
             not is_delegate(node)
             or not node.inputs
@@ -59,26 +57,6 @@ class Delegate:
         except d.DecodeError as error:
             raise FormatError(f"{where}: {error}") from None
         return cls(module, node, where, warn_of_unknown(where, unknown))
-
-    @classmethod
-    def create(
-        cls,
-        backend_id: str,
-        processed_bytes: bytes,
-        original: Archive,
-        compile_specs: Iterable[tuple[str, bytes]] = (),
-        named_data: NamedData | None = None,
-    ) -> "Delegate":
-        """A new delegate. `original` must be of the release that it will be saved in."""
-        specs = [d.CompileSpec(key=k, value=_encode(v)) for k, v in compile_specs]
-        module = d.LoweredBackendModule(
-            backend_id=backend_id,
-            processed_bytes=_encode(processed_bytes),
-            compile_specs=specs,
-            named_data_store=named_data.to_json() if named_data else None,
-            **_original_fields(original),
-        )
-        return cls(module)
 
     def __repr__(self) -> str:
         return f"Delegate({self.name!r}, backend_id={self.backend_id!r})"
@@ -103,7 +81,7 @@ class Delegate:
         return [(spec.key, self._decode(spec.value, "compile_specs")) for spec in specs]
 
     @property
-    def scratch_specs(self) -> list[d.DelegateScratchSpec]:
+    def scratch_specs(self) -> "list[d.DelegateScratchSpec]":
         return self.module.scratch_specs or []
 
     @property
@@ -113,29 +91,10 @@ class Delegate:
         with located(f"{self._where}: named_data_store"):
             return None if store is None else NamedData.from_json(store)
 
-    @cached_property
-    def original(self) -> Archive:
-        """The program before lowering, with its weights and its own delegates."""
-        module = self.module
-        payloads = {
-            layout.FLAT_PROGRAM: self._program_json(),
-            _STATE_DICT: self._decode(
-                module.original_state_dict, "original_state_dict"
-            ),
-            _CONSTANTS: self._decode(module.original_constants, "original_constants"),
-        }
-        members: dict[str, Blob] = {
-            name: Region(data) for name, data in payloads.items()
-        }
-        return Archive._from_files(Files(self._where, members))
-
-    def with_original(self, original: Archive) -> "Delegate":
-        """The same delegate around a changed original program."""
-        module = replace(self.module, **_original_fields(original))
-        return Delegate(module, self.node, self._where, self.unknown_fields)
-
     def to_text(self) -> str:
         """The `as_string` of the call's first argument, in the original's release."""
+        import _pt2delegates as d
+
         tree: Any = d.to_dict(self.module)
         with located(self._where):
             release = detect_release(self._program_json())
@@ -143,7 +102,7 @@ class Delegate:
             raise FormatError(
                 f"{self._where}: its original program is not ExecuTorch's"
             )
-        known = history.types(release.schema_version)["LoweredBackendModule"].fields
+        known = schema_of(release)["LoweredBackendModule"].fields
         lost = [key for key, value in tree.items() if value and key not in known]
         if lost := [*lost, *self.unknown_fields]:
             raise ConversionError(
@@ -159,21 +118,3 @@ class Delegate:
     def _decode(self, text: str, field: str) -> bytes:
         with located(f"{self._where}: {field}"):
             return decode_base64(text)
-
-
-def _encode(data: bytes) -> str:
-    return base64.b64encode(data).decode()
-
-
-def _original_fields(original: Archive) -> dict[str, Any]:
-    if original.release.family != "executorch":
-        raise Error(
-            "a delegate's original program must be in ExecuTorch's format, not in that "
-            f"of {original.release.title}"
-        )
-    members = original._plan().members
-    return {
-        "original_module": d.parse(members[layout.FLAT_PROGRAM].read()),
-        "original_state_dict": _encode(members[_STATE_DICT].read()),
-        "original_constants": _encode(members[_CONSTANTS].read()),
-    }
