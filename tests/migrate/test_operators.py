@@ -3,6 +3,7 @@
 import pytest
 
 import pt2kit
+from pt2kit import graph
 from tests.graph.tampering import Tampered
 from tests.migrate.support import (
     argument,
@@ -116,3 +117,30 @@ def test_any_other_in_place_operator_is_refused(changed):
     message = refusal(changed.archive(), "2.4")
     assert "node 'gelu'" in message
     assert message.endswith("an in-place operator, first in torch 2.5")
+
+
+def branches_in_a_dict(release):
+    """The case `cond` with its first branch moved into a dict argument."""
+    changed = Tampered("cond", release)
+    [call] = [node for node in changed.nodes if node["target"].endswith(".cond")]
+    branch = call["inputs"][1]["arg"]
+    call["inputs"][1]["arg"] = {"as_string_to_argument": {"then": branch}}
+    return changed, branch["as_graph"]["graph"]
+
+
+def test_the_checks_see_a_subgraph_in_a_dict():
+    changed, branch = branches_in_a_dict("torch-2.13")
+    branch["nodes"][0]["target"] = "executorch.exir.dialects.edge.ops.aten.sin.default"
+    assert "an edge operator" in refusal(changed.archive(), "2.12")
+
+
+def test_the_steps_see_a_subgraph_in_a_dict():
+    changed, branch = branches_in_a_dict("torch-2.4")
+    branch["nodes"][0]["inputs"].append(argument("out", {"as_none": []}))
+    [found] = [
+        named.arg
+        for node in graph.walk_nodes(upgraded(changed.archive()))
+        for named in node.inputs
+        if named.name == "out"
+    ]
+    assert found.as_none is True

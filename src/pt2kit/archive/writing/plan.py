@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pt2schema as s
 from pt2kit import migrate
@@ -76,7 +76,7 @@ class Plan:
         target = request.target
         for name, entry in sorted(request.entries.items()) if ADDITIONS else ():
             is_copied = entry.is_as_stored and entry.program.release == target
-            if is_copied and not request.converting:
+            if is_copied and target.open_ended and not request.converting:
                 continue
             report = report_additions(name, entry, target)
             is_open = target.open_ended and target.family == "torch"
@@ -88,6 +88,8 @@ class Plan:
                 )
                 return current
             report.raise_refusals()
+            if report.notes:  # a copy would keep what they say was dropped
+                self._request = replace(request, converting=True)
             self.dropped_additions += report.notes
             self.notes += report.notes
         return target
