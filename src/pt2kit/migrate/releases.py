@@ -23,6 +23,7 @@ class Feature(Enum):
     SAMPLE_INPUTS = (2, 4), "sample inputs"
     REGISTERED_NAMED_TUPLES = (2, 4), "a registered named tuple"
     STACK_PARENTHESES = (2, 4), "parentheses in nn_module_stack"
+    RESERVED_INPUT_NAMES = (2, 4), "an input named after a keyword or a builtin"
     INT_OUTPUTS = (2, 4), "a constant int as an output"
     NONE_OUTPUTS = (2, 4), "None as an output"
     TORCH_VERSION = (2, 5), "the version of torch that wrote the program"

@@ -1,7 +1,5 @@
 """Between torch 2.3 (schema 5.1) and 2.4 (schema 5.3)."""
 
-import builtins
-import keyword
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +11,6 @@ from pt2kit.syntax.treespec import TreeSpec, dump_treespec, parse_treespec
 
 _NAMED_TUPLE = "collections.namedtuple"
 _LITERALS = {"as_none", "as_int", "as_float", "as_string", "as_bool"}
-_RENAMED_BY_FX = {*keyword.kwlist, *vars(builtins), "inf", "nan", "torch", "device"}
 
 
 def up(program: JsonProgram) -> None:
@@ -25,7 +22,6 @@ def up(program: JsonProgram) -> None:
 
 
 def down(program: JsonProgram, report: Report) -> None:
-    _rename_reserved_inputs(program, report)
     for optional in program.optional_tensors():
         if "as_tensor" in optional:
             optional["as_tensor"] = optional["as_tensor"]["name"]
@@ -80,31 +76,6 @@ def _definition(name: Any, program: JsonProgram, report: Report) -> Any:
     feature = f"the registered named tuple {name!r}"
     report.too_new("the signature", feature, Feature.REGISTERED_NAMED_TUPLES.first)
     return name
-
-
-def _rename_reserved_inputs(program: JsonProgram, report: Report) -> None:
-    """2.3 lets fx rename an input called `input`, then misses it in the signature."""
-    inputs = [
-        a["as_tensor"]["name"] for a in program.graph["inputs"] if "as_tensor" in a
-    ]
-    taken = value_names(program)
-    renames = {n: fresh_name(f"{n}_arg", taken) for n in inputs if n in _RENAMED_BY_FX}
-    if not renames:
-        return
-    for old, new in renames.items():
-        report.note(f"renamed the input {old!r} to {new!r}")
-    for graph in program.graphs:
-        values = graph["tensor_values"]
-        graph["tensor_values"] = {renames.get(n, n): v for n, v in values.items()}
-    pending: list[Any] = [program.module["signature"], *program.arguments]
-    while pending:
-        part = pending.pop()
-        if isinstance(part, list):
-            pending += part
-        elif isinstance(part, dict) and "as_graph" not in part:
-            for field in part.keys() & {"name", "user_input_name"}:
-                part[field] = renames.get(part[field], part[field])
-            pending += part.values()
 
 
 STEP = Migration(

@@ -6,6 +6,7 @@ from pt2kit.ir.walking import graphs_in
 from pt2kit.migrate.releases import Feature, Release, parse_release
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.target_checks.in_place import make_functional
+from pt2kit.migrate.target_checks.input_names import rename_reserved_inputs
 from pt2kit.migrate.target_checks.loaders import check_loadable
 from pt2kit.migrate.target_checks.metadata import make_metadata_loadable
 from pt2kit.migrate.target_checks.operators import adapt_operators
@@ -14,6 +15,8 @@ from pt2kit.migrate.target_checks.operators import adapt_operators
 def adapt_to_target(
     program: s.ExportedProgram, source: Release, report: Report
 ) -> None:
+    if not report.target.has(Feature.RESERVED_INPUT_NAMES):
+        rename_reserved_inputs(program, report)
     graphs = graphs_in(program)
     make_metadata_loadable(graphs, report)
     source = _origin(program, source)
