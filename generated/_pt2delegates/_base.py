@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import enum
 import itertools
 from typing import Any, ClassVar, Generic, TypeVar
@@ -47,6 +48,19 @@ class Record:
 
 class Struct(Record):
     __slots__ = ()
+
+    def __setstate__(self, state: tuple[None, dict[str, object]]) -> None:
+        """A field that the schema gained after the pickle was made gets its default."""
+        values = state[1]
+        for name, value in values.items():
+            setattr(self, name, value)
+        if len(values) == len(fields := _slots(self)):
+            return
+        for name in fields.keys() - values.keys():
+            if fields[name].default_factory is not dataclasses.MISSING:
+                setattr(self, name, fields[name].default_factory())
+            elif fields[name].default is not dataclasses.MISSING:
+                setattr(self, name, fields[name].default)
 
 
 class Union(Record):

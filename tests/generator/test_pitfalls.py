@@ -54,6 +54,13 @@ def test_a_field_may_share_a_name_with_a_builtin_or_a_type(tmp_path):
     }
 
 
+def test_an_older_pickle_gains_the_defaults(tmp_path):
+    s = build(tmp_path, {"S": struct(a="int", b=("int", "2"), c=("List[int]", "[3]"))})
+    older = object.__new__(s.S)
+    older.__setstate__((None, {"a": 1}))
+    assert older == s.S(a=1, b=2, c=[3])
+
+
 def test_defaults_are_fresh_at_every_level(tmp_path):
     s = build(tmp_path, {"S": struct(rows=("Dict[str, List[int]]", {"a": [1]}))})
     for make in (s.S, lambda: s.loads("{}", s.S)):
