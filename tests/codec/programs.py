@@ -3,7 +3,22 @@
 import json
 import zipfile
 
+import pt2schema as s
 from tests.paths import FIXTURES
+from tests.promises.stored import without_additions
+
+FIXTURES_SCHEMA = (8, 20)
+
+
+def as_released(written, original):
+    """`written` without the fields that the schema has gained since torch wrote `original`.
+
+    While the schema is the fixtures' own, it is left byte for byte.
+    """
+    if s.SCHEMA_VERSION == FIXTURES_SCHEMA:
+        return written
+    tree = without_additions(json.loads(written), json.loads(original))
+    return json.dumps(tree).encode()
 
 
 def json_members(archive):

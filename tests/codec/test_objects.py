@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import pt2schema as s
-from tests.codec.programs import program_bytes
+from tests.codec.programs import as_released, program_bytes
 
 
 def test_a_union_holds_one_variant():
@@ -63,11 +63,12 @@ def test_nan_equals_nan():
 
 
 def test_a_deep_copy_shares_nothing():
-    program = s.loads(program_bytes("mlp"), s.ExportedProgram)
+    data = program_bytes("mlp")
+    program = s.loads(data, s.ExportedProgram)
     twin = copy.deepcopy(program)
     twin.graph_module.graph.nodes[0].inputs[0].arg.as_tensor.name = "other"
     assert twin != program
-    assert s.dumps(program) == program_bytes("mlp")
+    assert as_released(s.dumps(program), data) == data
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from pt2schema._output import Texts
 from pt2schema._streaming import StreamingDecoder
 from pt2schema._tables import TABLES, TABLES_VERSION
 from pt2schema._text import as_text
-from tests.codec.programs import json_members, program_bytes
+from tests.codec.programs import as_released, json_members, program_bytes
 from tests.engine.comparison import same
 from tests.generator.support import build, struct
 from tests.paths import FIXTURES, case_id, corpus, shared_files
@@ -158,7 +158,7 @@ def test_a_decoded_list_grows_and_shrinks(engine):
 def test_an_unpickled_program(engine):
     data = program_bytes("mlp")
     twin = pickle.loads(pickle.dumps(engine.loads(data, s.ExportedProgram)))
-    assert engine.dumps(twin, s.ExportedProgram) == data
+    assert as_released(engine.dumps(twin, s.ExportedProgram), data) == data
 
 
 def test_unknown_fields_are_dropped_only_on_request(engine):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import pt2schema as s
-from tests.codec.programs import program_bytes
+from tests.codec.programs import as_released, program_bytes
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +23,7 @@ def test_threads_share_one_package():
     def work(number):
         own = data.replace(b"linear", b"layer%d" % number)
         for _ in range(30):
-            assert s.dumps(s.loads(own, s.ExportedProgram)) == own
+            assert as_released(s.dumps(s.loads(own, s.ExportedProgram)), own) == own
             with pytest.raises(s.DecodeError, match="JSON"):
                 s.loads(own.replace(b"\\n", b"\\q"), s.ExportedProgram)
 

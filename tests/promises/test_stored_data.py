@@ -26,6 +26,9 @@ def test_saved_archives(name):
     facts = json.loads(recorded(ARCHIVES, name))
     archive = pt2kit.open(ARCHIVES[name])
     assert archive.check_crcs() == []
+    for program in facts["programs"]:  # which are upgraded to the current schema
+        major, minor = s.SCHEMA_VERSION
+        program["program"]["schema_version"] = {"major": major, "minor": minor}
     assert without_additions(archive_facts(archive), facts) == facts
 
 
