@@ -9,8 +9,9 @@ INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
 regen: .venv/ready  ## Restamp schema.yaml and write generated/
 	@$(BIN)/pt2gen generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
 
-check: .venv/ready  ## Fail unless schema, version and generated code agree
+check: .venv/ready  ## Fail unless schema, version, generated code and the dtype table agree
 	@$(BIN)/pt2gen check $(if $(AGAINST),--against $(AGAINST))
+	@PYTHONPATH=src:generated $(BIN)/python -m pt2kit.schema_check
 
 freeze: check  ## Release the schema: add it to schemas/torch/
 	@$(BIN)/pt2gen freeze

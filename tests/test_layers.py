@@ -16,6 +16,7 @@ RANKS = {
     "syntax": 1,
     "ir": 2,
     "migrate": 3,
+    "schema_check": 3,
     "archive": 4,
     "tools": 5,
     "graph": 6,

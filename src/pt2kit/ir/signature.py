@@ -6,7 +6,7 @@ from typing import Any
 import pt2schema as s
 from pt2kit.ir.arguments import Ref, argument_refs, value_names
 
-_TARGET_FIELDS = {
+TARGET_FIELDS = {
     "parameter": "parameter_name",
     "buffer": "buffer_name",
     "tensor_constant": "tensor_constant_name",
@@ -49,7 +49,7 @@ def _port(spec: s.InputSpec | s.OutputSpec) -> Port:
     if spec.type == "constant_input":
         return Port(spec.type, body.name or None, None, _literal(body.value))
     argument = _as_argument(getattr(body, "arg", body))
-    field = _TARGET_FIELDS.get(spec.type)
+    field = TARGET_FIELDS.get(spec.type)
     name = next(iter(value_names(argument)), None)
     return Port(spec.type, name, getattr(body, field) if field else None, argument)
 

@@ -1,22 +1,24 @@
 """torch's dtypes, layouts, memory formats and devices, against the schema's."""
 
 from collections.abc import Mapping
+from enum import IntEnum
 from typing import Generic, TypeVar
 
 import torch
 
 import pt2schema as s
-from pt2kit.archive import DTYPES as _NAMED_DTYPES
 from pt2kit.errors import FormatError
+from pt2kit.ir import dtypes
 from pt2kit.torch.errors import SerializeError
 
 Live = TypeVar("Live")
-Stored = TypeVar("Stored", bound=int)
+Stored = TypeVar("Stored", bound=IntEnum)
 
 
 class Correspondence(Generic[Live, Stored]):
-    def __init__(self, what: str, stored: Mapping[Live, Stored]) -> None:
-        self._what = what
+    def __init__(self, enum: type[Stored], stored: Mapping[Live, Stored]) -> None:
+        self._names = {int(member): member.name for member in enum}
+        self._enum = enum.__name__
         self._stored = stored
         self._live = {int(member): live for live, member in stored.items()}
 
@@ -27,15 +29,21 @@ class Correspondence(Generic[Live, Stored]):
 
     def live(self, number: int) -> Live:
         if number not in self._live:
-            raise FormatError(f"{int(number)} is not the number of a {self._what}")
+            name = self._names.get(number, int(number))
+            raise FormatError(f"torch {torch.__version__} has no {self._enum}.{name}")
         return self._live[number]
 
 
 DTYPES: Correspondence[torch.dtype, s.ScalarType] = Correspondence(
-    "dtype", {getattr(torch, d.name): d.number for d in _NAMED_DTYPES.values()}
+    s.ScalarType,
+    {
+        live: dtype.number
+        for dtype in dtypes.DTYPES.values()
+        if isinstance(live := getattr(torch, dtype.name, None), torch.dtype)
+    },
 )
 LAYOUTS = Correspondence(
-    "layout",
+    s.Layout,
     {
         torch.strided: s.Layout.Strided,
         torch.sparse_coo: s.Layout.SparseCoo,
@@ -47,7 +55,7 @@ LAYOUTS = Correspondence(
     },
 )
 MEMORY_FORMATS = Correspondence(
-    "memory format",
+    s.MemoryFormat,
     {
         torch.contiguous_format: s.MemoryFormat.ContiguousFormat,
         torch.channels_last: s.MemoryFormat.ChannelsLast,

@@ -1,47 +1,28 @@
-"""How each kind of input and output, other than the user's own, stands in a file."""
-
-from typing import NamedTuple
+"""Each kind of input and output, other than the user's own: its variant and struct."""
 
 from torch.export.graph_signature import InputKind, OutputKind
 
 import pt2schema as s
 
-
-class SpecForm(NamedTuple):
-    variant: str
-    struct: type
-    target_field: str | None = None
-
-
-NAMED_INPUTS = {
-    InputKind.PARAMETER: SpecForm(
-        "parameter", s.InputToParameterSpec, "parameter_name"
-    ),
-    InputKind.BUFFER: SpecForm("buffer", s.InputToBufferSpec, "buffer_name"),
-    InputKind.CONSTANT_TENSOR: SpecForm(
-        "tensor_constant", s.InputToTensorConstantSpec, "tensor_constant_name"
-    ),
-    InputKind.CUSTOM_OBJ: SpecForm(
-        "custom_obj", s.InputToCustomObjSpec, "custom_obj_name"
-    ),
-    InputKind.TOKEN: SpecForm("token", s.InputTokenSpec),
+NAMED_INPUTS: dict[InputKind, tuple[str, type]] = {
+    InputKind.PARAMETER: ("parameter", s.InputToParameterSpec),
+    InputKind.BUFFER: ("buffer", s.InputToBufferSpec),
+    InputKind.CONSTANT_TENSOR: ("tensor_constant", s.InputToTensorConstantSpec),
+    InputKind.CUSTOM_OBJ: ("custom_obj", s.InputToCustomObjSpec),
+    InputKind.TOKEN: ("token", s.InputTokenSpec),
 }
-NAMED_OUTPUTS = {
-    OutputKind.LOSS_OUTPUT: SpecForm("loss_output", s.LossOutputSpec),
-    OutputKind.BUFFER_MUTATION: SpecForm(
-        "buffer_mutation", s.BufferMutationSpec, "buffer_name"
+NAMED_OUTPUTS: dict[OutputKind, tuple[str, type]] = {
+    OutputKind.LOSS_OUTPUT: ("loss_output", s.LossOutputSpec),
+    OutputKind.BUFFER_MUTATION: ("buffer_mutation", s.BufferMutationSpec),
+    OutputKind.PARAMETER_MUTATION: ("parameter_mutation", s.ParameterMutationSpec),
+    OutputKind.USER_INPUT_MUTATION: ("user_input_mutation", s.UserInputMutationSpec),
+    OutputKind.GRADIENT_TO_PARAMETER: (
+        "gradient_to_parameter",
+        s.GradientToParameterSpec,
     ),
-    OutputKind.PARAMETER_MUTATION: SpecForm(
-        "parameter_mutation", s.ParameterMutationSpec, "parameter_name"
+    OutputKind.GRADIENT_TO_USER_INPUT: (
+        "gradient_to_user_input",
+        s.GradientToUserInputSpec,
     ),
-    OutputKind.USER_INPUT_MUTATION: SpecForm(
-        "user_input_mutation", s.UserInputMutationSpec, "user_input_name"
-    ),
-    OutputKind.GRADIENT_TO_PARAMETER: SpecForm(
-        "gradient_to_parameter", s.GradientToParameterSpec, "parameter_name"
-    ),
-    OutputKind.GRADIENT_TO_USER_INPUT: SpecForm(
-        "gradient_to_user_input", s.GradientToUserInputSpec, "user_input_name"
-    ),
-    OutputKind.TOKEN: SpecForm("token", s.OutputTokenSpec),
+    OutputKind.TOKEN: ("token", s.OutputTokenSpec),
 }

@@ -12,7 +12,6 @@ from pt2kit.torch.handlers import handler_of
 
 ALLOC = "memory.alloc"
 VIEW = "executorch.exir.memory.view"
-CALL_DELEGATE = "torch.ops.higher_order.executorch_call_delegate"
 DIALECTS = "executorch.exir.dialects."
 
 _OPERATORS = (

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 
 import pt2schema as s
-from pt2kit.errors import FormatError
+from pt2kit.errors import Error, FormatError
+from pt2kit.ir.arguments import python_value, value_names
 from pt2kit.ir.devices import device_text
 from pt2kit.messages import listed, quoted
 from pt2kit.torch.deserialize.devices import Devices
@@ -20,8 +21,7 @@ LITERALS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("as_int", "as_float", "as_bool", "as_string"), lambda v: v),
     **dict.fromkeys(("as_ints", "as_floats", "as_bools", "as_strings"), list),
     "as_int_lists": lambda rows: [tuple(row) for row in rows],
-    "as_float_lists": lambda rows: [list(row) for row in rows],
-    "as_complex": lambda number: complex(number.real, number.imag),
+    **dict.fromkeys(("as_float_lists", "as_complex"), python_value),
     "as_scalar_type": DTYPES.live,
     "as_layout": LAYOUTS.live,
     "as_memory_format": MEMORY_FORMATS.live,
@@ -60,13 +60,12 @@ class ArgumentBuilder:
 
     def _values(self, item: Any) -> Any:
         """Tensors and scalars, named or literal, alone or in lists."""
-        if isinstance(item, list):
-            return [self._values(element) for element in item]
-        if isinstance(item, s.TensorArgument):
-            return self._node(item.name)
-        if item.type == "as_name":
-            return self._node(item.value)
-        return self._builders[item.type](item.value)
+        try:
+            return python_value(item, self.nodes)
+        except Error:
+            for name in value_names(item):
+                self._node(name)  # which refuses in the bridge's terms
+            raise
 
     def _custom_object(self, custom: s.CustomObjArgument) -> Any:
         if custom.name not in self.nodes and custom.name in self._constants:

@@ -23,15 +23,16 @@ from torch.export import ExportedProgram
 import pt2schema as s
 from pt2kit import archive
 from pt2kit.errors import FormatError
+from pt2kit.ir.operators import DELEGATE_CALL
 from pt2kit.messages import quoted
 from pt2kit.torch import compat
 from pt2kit.torch.enums import DTYPES
-from pt2kit.torch.targets import ALLOC, CALL_DELEGATE, DIALECTS, VIEW
+from pt2kit.torch.targets import ALLOC, DIALECTS, VIEW
 
 _FUNCTIONS = {
     ALLOC: memory.alloc,
     VIEW: memory.view,
-    CALL_DELEGATE: executorch_call_delegate,
+    DELEGATE_CALL: executorch_call_delegate,
 }
 _OPERATOR = re.compile(
     re.escape(DIALECTS) + r"(edge|backend)\.ops\.(\w+)\.(\w+)\.(\w+)"

@@ -10,6 +10,7 @@ from torch import fx
 import pt2schema as s
 from pt2kit.errors import FormatError
 from pt2kit.ir.arguments import value_names
+from pt2kit.ir.operators import DELEGATE_CALL
 from pt2kit.ir.walking import node_name
 from pt2kit.messages import quoted
 from pt2kit.torch import compat
@@ -23,7 +24,7 @@ from pt2kit.torch.deserialize.operators import (
     is_keyword,
 )
 from pt2kit.torch.errors import refusal, refusing
-from pt2kit.torch.targets import ALLOC, CALL_DELEGATE
+from pt2kit.torch.targets import ALLOC
 
 _LITERAL_INPUTS = ("as_none", "as_bool", "as_int", "as_float", "as_string")
 _SINGLE = ("as_tensor", "as_sym_int", "as_sym_float", "as_sym_bool", "as_custom_obj")
@@ -122,7 +123,7 @@ class GraphBuilder:
         if stored.target == ALLOC:
             return (executorch_support().allocation(stored),), {}
         build = self._arguments.build
-        if stored.target == CALL_DELEGATE:
+        if stored.target == DELEGATE_CALL:
             lowered = executorch_support().lowered_module(
                 stored, self._context.original
             )

@@ -10,14 +10,13 @@ import torch
 
 import pt2schema as s
 from pt2kit.errors import Error, FormatError
-from pt2kit.ir.walking import walk_nodes
+from pt2kit.ir.operators import DELEGATE_CALL
 from pt2kit.messages import listed, quoted
 from pt2kit.torch import compat
 from pt2kit.torch.errors import MissingOperatorError, UnsafeError
 from pt2kit.torch.handlers import handler_named
 from pt2kit.torch.targets import (
     ALLOC,
-    CALL_DELEGATE,
     DIALECTS,
     SCALAR_FUNCTIONS,
     VIEW,
@@ -129,7 +128,7 @@ def find_loaded(name: str) -> Any:
     """What a dotted name stands for among the modules already imported, or None."""
     parts = name.split(".")
     if parts[:2] == ["torch", "ops"]:
-        return _walk(torch.ops, parts[2:])
+        return _registered(torch.ops, parts[2:])
     found: Any = sys.modules.get(parts[0])
     for count, part in enumerate(parts[1:], start=2):
         # Not getattr: a lazy module would import what it is asked for.
@@ -141,19 +140,11 @@ def find_loaded(name: str) -> Any:
 
 
 def _targets(graph: s.Graph) -> Iterable[str]:
-    for node in walk_nodes(graph):
-        yield node.target
-        for item in node.inputs:
-            if item.arg.type in ("as_operator", "as_string_to_argument"):
-                yield from _operators_in(item.arg)
-
-
-def _operators_in(argument: s.Argument) -> Iterable[str]:
-    if argument.type == "as_operator":
-        yield argument.as_operator
-    elif argument.type == "as_string_to_argument":
-        for inner in argument.as_string_to_argument.values():
-            yield from _operators_in(inner)
+    for found in s.walk(graph, (s.Node, s.Argument)):
+        if isinstance(found, s.Node):
+            yield found.target
+        elif found.type == "as_operator":
+            yield found.as_operator
 
 
 def _is_permitted(name: str, allowed: frozenset[str]) -> bool:
@@ -171,7 +162,7 @@ def _resolve(name: str, allowed: frozenset[str]) -> Any:
         return _FUNCTIONS[name]
     if name.startswith("#"):
         return _from_handler(name)
-    if name.startswith(DIALECTS) or name in (ALLOC, VIEW, CALL_DELEGATE):
+    if name.startswith(DIALECTS) or name in (ALLOC, VIEW, DELEGATE_CALL):
         with _LOOKUP_LOCK:
             return executorch_support().find_target(name)
     if name.startswith("torch.ops."):
@@ -193,7 +184,7 @@ def _from_handler(name: str) -> Any:
         return None
 
 
-def _walk(found: Any, parts: Sequence[str]) -> Any:
+def _registered(found: Any, parts: Sequence[str]) -> Any:
     """A namespace, then an operator, then an overload."""
     if len(parts) > 3 or not all(part.isidentifier() for part in parts):
         return None

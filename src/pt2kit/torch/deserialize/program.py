@@ -9,10 +9,12 @@ from torch.export import ExportedProgram
 import pt2schema as s
 from pt2kit.archive import Archive
 from pt2kit.errors import Error, FormatError
+from pt2kit.ir.additions import used_additions
 from pt2kit.messages import listed, quoted
 from pt2kit.migrate import Release
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.target_checks.input_checks import carry_input_checks
+from pt2kit.schema_check import is_taught
 from pt2kit.syntax.guards import format_guard, parse_guard
 from pt2kit.torch import compat
 from pt2kit.torch.compat import pytree
@@ -41,6 +43,7 @@ def build_program(archive: Archive, name: str, options: Options) -> ExportedProg
     with refusing(FormatError, archive.label):
         stored = archive.program(name)
         _check_opsets(stored.opset_version, options.expected_opset_version)
+        _check_additions(stored)
         try:
             return _build(archive, name, stored, devices, options)
         except MissingOperatorError:
@@ -102,6 +105,16 @@ def _build(
         with refusing(FormatError, "the program fails its verifier"):
             program.validate()  # type: ignore[no-untyped-call]
     return program
+
+
+def _check_additions(stored: s.ExportedProgram) -> None:
+    """Leaving out what the schema has gained could change what the program computes."""
+    for path, addition, _ in used_additions(stored):
+        if not is_taught(addition):
+            raise Error(
+                f"{path}: pt2kit.torch has not been taught what the {addition.kind} "
+                f"{addition} means to a live program"
+            )
 
 
 def _check_stored(program: ExportedProgram) -> None:

@@ -8,6 +8,7 @@ from torch.export import graph_signature as live
 
 import pt2schema as s
 from pt2kit.errors import FormatError
+from pt2kit.ir.signature import TARGET_FIELDS
 from pt2kit.messages import quoted
 from pt2kit.torch.compat import pytree
 from pt2kit.torch.deserialize.arguments import LITERALS
@@ -16,8 +17,8 @@ from pt2kit.torch.deserialize.trees import TreeBuilder
 from pt2kit.torch.errors import refusing
 from pt2kit.torch.specs import NAMED_INPUTS, NAMED_OUTPUTS
 
-_INPUTS = {form.variant: (kind, form) for kind, form in NAMED_INPUTS.items()}
-_OUTPUTS = {form.variant: (kind, form) for kind, form in NAMED_OUTPUTS.items()}
+_INPUTS = {variant: kind for kind, (variant, _) in NAMED_INPUTS.items()}
+_OUTPUTS = {variant: kind for kind, (variant, _) in NAMED_OUTPUTS.items()}
 _SCALARS = {
     "as_sym_int": live.SymIntArgument,
     "as_sym_float": live.SymFloatArgument,
@@ -58,23 +59,20 @@ def _input(spec: s.InputSpec) -> live.InputSpec:
         return live.InputSpec(user, live.ConstantArgument(body.name, value), None)
     if spec.type == "user_input":
         return live.InputSpec(user, _argument(body.arg), None)
-    kind, form = _INPUTS[spec.type]
-    target = _target(body, form.target_field)
-    return live.InputSpec(
-        kind, _named(body.arg), target, getattr(body, "persistent", None)
-    )
+    kind, persistent = _INPUTS[spec.type], getattr(body, "persistent", None)
+    return live.InputSpec(kind, _named(body.arg), _target(spec), persistent)
 
 
 def _output(spec: s.OutputSpec) -> live.OutputSpec:
     body = spec.value
     if spec.type == "user_output":
         return live.OutputSpec(live.OutputKind.USER_OUTPUT, _argument(body.arg), None)
-    kind, form = _OUTPUTS[spec.type]
-    return live.OutputSpec(kind, _named(body.arg), _target(body, form.target_field))
+    return live.OutputSpec(_OUTPUTS[spec.type], _named(body.arg), _target(spec))
 
 
-def _target(body: Any, field: str | None) -> str | None:
-    return check_path("the name", getattr(body, field)) if field else None
+def _target(spec: s.InputSpec | s.OutputSpec) -> str | None:
+    field = TARGET_FIELDS.get(spec.type)
+    return check_path("the name", getattr(spec.value, field)) if field else None
 
 
 def _named(stored: s.TensorArgument | s.TokenArgument | s.CustomObjArgument) -> Any:

@@ -16,11 +16,13 @@ from pt2kit.archive.pickles.nodes import Call, Global
 from pt2kit.archive.pickles.reader import Pickle
 from pt2kit.archive.values import interpret
 from pt2kit.errors import Error, FormatError
+from pt2kit.ir import dtypes
 from pt2kit.messages import listed
 from pt2kit.torch import compat
 from pt2kit.torch.compat import pytree
 from pt2kit.torch.deserialize.devices import Devices
 from pt2kit.torch.deserialize.options import Options
+from pt2kit.torch.enums import DTYPES
 from pt2kit.torch.errors import UnsafeError, refusing
 
 _ALIGNMENT = 16  # enough for any dtype
@@ -62,7 +64,7 @@ class WeightBuilder:
         return self._tensors[key]
 
     def _tensor(self, stored: Tensor) -> torch.Tensor:
-        dtype = getattr(torch, stored.dtype)
+        dtype = DTYPES.live(dtypes.DTYPES[stored.dtype].number)
         device = self._devices.place(stored.device)
         if "meta" in (device.type, stored.device):  # which has no data to move
             data = torch.empty_strided(

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 import pt2schema as s
+from pt2kit.ir.arguments import value_names
 from pt2kit.torch import compat
 from pt2kit.torch.enums import DTYPES, LAYOUTS, MEMORY_FORMATS, stored_device
 from pt2kit.torch.errors import SerializeError
@@ -165,8 +166,7 @@ def _mixed_list(
 
 
 def _as_tensor(item: s.Argument) -> s.TensorArgument:
-    is_symbolic = item.type.startswith("as_sym_")
-    return s.TensorArgument(name=item.value.as_name if is_symbolic else item.value.name)
+    return s.TensorArgument(name=value_names(item)[0])
 
 
 def _element_kind(declared: Any) -> str:

@@ -11,6 +11,7 @@ from torch.export import ExportedProgram
 
 import pt2schema as s
 from pt2kit.archive import Archive
+from pt2kit.ir.operators import DELEGATE_CALL
 from pt2kit.torch import compat
 from pt2kit.torch.errors import SerializeError, refusal
 from pt2kit.torch.serialize.arguments import KEYWORD, POSITIONAL, ArgumentWriter
@@ -19,7 +20,6 @@ from pt2kit.torch.serialize.results import ResultWriter
 from pt2kit.torch.serialize.values import ValueWriter
 from pt2kit.torch.targets import (
     ALLOC,
-    CALL_DELEGATE,
     SCALAR_FUNCTIONS,
     schema_of,
     target_name,
@@ -114,7 +114,7 @@ class GraphWriter:
     ) -> list[s.NamedArgument]:
         if target.parameters is not None:
             return _by_schema(node, target.parameters, arguments)
-        if target.name in (ALLOC, CALL_DELEGATE):
+        if target.name in (ALLOC, DELEGATE_CALL):
             from pt2kit.torch.serialize import executorch
 
             if target.name == ALLOC:

@@ -10,6 +10,7 @@ import pt2schema as s
 from pt2kit import migrate
 from pt2kit.archive import Archive, Opaque, Tensor
 from pt2kit.errors import FormatWarning
+from pt2kit.ir.operators import DELEGATE_CALL
 from pt2kit.messages import listed
 from pt2kit.migrate.target_checks.input_checks import unimplied_guards
 from pt2kit.torch import compat
@@ -20,7 +21,7 @@ from pt2kit.torch.serialize.metadata import module_metadata
 from pt2kit.torch.serialize.signature import SignatureWriter
 from pt2kit.torch.serialize.values import range_constraints
 from pt2kit.torch.serialize.weights import WeightWriter, sample_inputs_payload
-from pt2kit.torch.targets import CALL_DELEGATE, target_name
+from pt2kit.torch.targets import target_name
 
 
 def build_archive(
@@ -105,5 +106,5 @@ def _is_executorch(exported: ExportedProgram) -> bool:
         for node in module.graph.nodes
         if node.op == "call_function"
     }
-    prefixes = ("executorch.", "memory.", CALL_DELEGATE)
+    prefixes = ("executorch.", "memory.", DELEGATE_CALL)
     return any(target_name(target).startswith(prefixes) for target in targets)
