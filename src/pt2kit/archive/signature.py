@@ -6,7 +6,7 @@ from typing import Literal
 import pt2schema as s
 from pt2kit.archive.tensor import Tensor
 from pt2kit.ir.dtypes import DTYPES
-from pt2kit.ir.signature import STORED_KINDS, program_inputs
+from pt2kit.ir.signature import stored_inputs
 
 Home = Literal["parameter", "buffer", "constant"]
 Homes = Mapping[str, Home]
@@ -15,13 +15,13 @@ Homes = Mapping[str, Home]
 
 def find_homes(program: s.ExportedProgram) -> Homes:
     homes: dict[str, Home] = {}
-    specs = program.graph_module.signature.input_specs
-    for spec, port in zip(specs, program_inputs(program), strict=True):
-        if port.kind == "parameter":
-            homes[port.target or ""] = "parameter"
-        elif port.kind in STORED_KINDS:
-            is_state = port.kind == "buffer" and spec.buffer.persistent
-            homes[port.target or ""] = "buffer" if is_state else "constant"
+    for name, (kind, spec) in stored_inputs(program).items():
+        if kind == "parameter":
+            homes[name] = "parameter"
+        else:
+            homes[name] = (
+                "buffer" if kind == "buffer" and spec.persistent else "constant"
+            )
     return homes
 
 
@@ -29,9 +29,9 @@ def stored_metadata(program: s.ExportedProgram) -> dict[str, s.TensorMeta]:
     """The metadata of each parameter, buffer and tensor constant, by qualified name."""
     tensors = program.graph_module.graph.tensor_values
     return {
-        port.target or "": tensors[port.name]
-        for port in program_inputs(program)
-        if port.kind in STORED_KINDS and port.name in tensors
+        name: tensors[spec.arg.name]
+        for name, (_, spec) in stored_inputs(program).items()
+        if spec.arg.name in tensors
     }
 
 

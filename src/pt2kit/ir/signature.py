@@ -40,6 +40,15 @@ def program_inputs(program: s.ExportedProgram) -> list[Port]:
     return [_port(spec) for spec in program.graph_module.signature.input_specs]
 
 
+def stored_inputs(program: s.ExportedProgram) -> dict[str, tuple[str, Any]]:
+    """Each weight's kind and spec, by qualified name. Far cheaper than ports."""
+    return {
+        getattr(spec.value, _TARGET_FIELDS[spec.type]): (spec.type, spec.value)
+        for spec in program.graph_module.signature.input_specs
+        if spec.type in STORED_KINDS
+    }
+
+
 def program_outputs(program: s.ExportedProgram) -> list[Port]:
     return [_port(spec) for spec in program.graph_module.signature.output_specs]
 
