@@ -43,7 +43,7 @@ def program_inputs(program: s.ExportedProgram) -> list[Port]:
 def stored_inputs(program: s.ExportedProgram) -> dict[str, tuple[str, Any]]:
     """Each weight's kind and spec, by qualified name. Far cheaper than ports."""
     return {
-        getattr(spec.value, _TARGET_FIELDS[spec.type]): (spec.type, spec.value)
+        getattr(spec.value, TARGET_FIELDS[spec.type]): (spec.type, spec.value)
         for spec in program.graph_module.signature.input_specs
         if spec.type in STORED_KINDS
     }
