@@ -1,11 +1,11 @@
 """One spelling for what conversions may respell, so that programs can be compared."""
 
 import pt2schema as s
+from pt2kit.ir.guards.prover import unproved_guards
 from pt2kit.ir.walking import graphs_in
 from pt2kit.migrate.steps.torch_2_5 import OPEN_BOUND
 from pt2kit.migrate.target_checks import catalog
 from pt2kit.migrate.target_checks.in_place import respell_out_of_place
-from pt2kit.migrate.target_checks.input_checks import unimplied_guards
 from pt2kit.migrate.target_checks.operators import is_dispensable
 
 
@@ -14,7 +14,7 @@ def neutralize(program: s.ExportedProgram) -> None:
 
     Names, metadata and dialects aside, a program and its conversions are then equal.
     """
-    program.guards_code = unimplied_guards(program)
+    program.guards_code = unproved_guards(program)
     for bounds in program.range_constraints.values():
         if bounds.min_val is not None and bounds.min_val <= -OPEN_BOUND:
             bounds.min_val = None

@@ -23,7 +23,9 @@ __all__ = [
     "evaluate_guard",
     "format_guard",
     "guard_inputs",
+    "guard_parts",
     "parse_guard",
+    "replace_inputs",
 ]
 
 
@@ -180,11 +182,22 @@ def _index(term: Term) -> int:
 
 
 def guard_inputs(guard: Guard) -> Iterator[Input]:
-    if isinstance(guard, Input):
-        yield guard
-    elif isinstance(guard, Operation):
+    return (part for part in guard_parts(guard) if isinstance(part, Input))
+
+
+def guard_parts(guard: Guard) -> Iterator[Guard]:
+    """The guard and all below it, in reading order."""
+    yield guard
+    if isinstance(guard, Operation):
         for operand in guard.operands:
-            yield from guard_inputs(operand)
+            yield from guard_parts(operand)
+
+
+def replace_inputs(guard: Guard, replace: Callable[[Input], Guard]) -> Guard:
+    if isinstance(guard, Operation):
+        operands = tuple(replace_inputs(part, replace) for part in guard.operands)
+        return Operation(guard.operator, operands)
+    return replace(guard) if isinstance(guard, Input) else guard
 
 
 def format_guard(guard: Guard) -> str:

@@ -7,13 +7,17 @@ from typing import NamedTuple
 
 import pt2schema as s
 from pt2kit.errors import FormatError
+from pt2kit.ir.arguments import value_names
+from pt2kit.ir.signature import USER_KINDS
+from pt2kit.ir.sizes import Symbolic, parsed
+from pt2kit.ir.walking import value_metadata
 from pt2kit.syntax import expressions as e
-from pt2kit.syntax.guards import Input
+from pt2kit.syntax.guards import Input, Literal
 from pt2kit.syntax.treespec import Attribute, Step, TreeSpec, parse_treespec
 
 Path = tuple[Step, ...]
 _SEQUENCES = "builtins.tuple", "builtins.list"
-_LARGEST_SIZE = 2**63 - 2
+LARGEST_SIZE = 2**63 - 2
 
 
 class Line(NamedTuple):
@@ -41,12 +45,11 @@ class Inputs:
             for spec, argument in zip(
                 module.signature.input_specs, module.graph.inputs, strict=False
             )
-            if spec.type in ("user_input", "constant_input")
+            if spec.type in USER_KINDS
         ]
         self._paths = _paths(module)
         self._positions = {_loose(path): i for i, path in enumerate(self._paths)}
         self.sizes = list(self._sizes())
-        self._by_source = {size.source: size for size in self.sizes}
 
     def strings(self) -> list[str]:
         """The constant inputs that are text, and the keys on the way to any input."""
@@ -63,27 +66,43 @@ class Inputs:
         plain = not any(isinstance(step, Attribute) for step in path)
         return Input(path, source.query, source.dim) if plain else None
 
-    def read(self, source: Input) -> Line | s.Argument | None:
-        """What a guard reads: a size, a constant input, or None for anything else."""
+    def flat(self, source: Input) -> Input | None:
+        """The input by its position, which is how the graph knows it."""
         position = self.position(source.path)
-        if position is None or position >= len(self._arguments):
+        if position is None:
             return None
-        flat = Input(("flat_args", position), source.query, source.dim)
-        if size := self._by_source.get(flat):
-            return size.line
-        return None if source.query else self._arguments[position]
+        return Input(("flat_args", position), source.query, source.dim)
+
+    def argument(self, source: Input) -> s.Argument | None:
+        position = self.position(source.path)
+        known = position is not None and position < len(self._arguments)
+        return self._arguments[position or 0] if known else None
+
+    def declared(self, source: Input) -> Symbolic | Literal | None:
+        """What the graph records of the size, stride or scalar that a guard reads."""
+        if (argument := self.argument(source)) is None:
+            return None
+        if not (names := value_names(argument)):
+            value = None if source.query else argument.value
+            return Literal(value) if isinstance(value, int | float | str) else None
+        metadata = value_metadata(self._program.graph_module.graph, names[0])
+        if isinstance(metadata, s.TensorMeta):
+            rows = {"size": metadata.sizes, "stride": metadata.strides}
+            row, dim = rows.get(source.query or "", []), source.dim or 0
+            return row[dim] if -len(row) <= dim < len(row) else None
+        return metadata if isinstance(metadata, Symbolic) and not source.query else None
 
     def bounds(self) -> dict[str, tuple[int, int]]:
         """What the check by shapes lets each symbol be. It always allows 0 and 1."""
         found: dict[str, tuple[int, int]] = {}
         for source, line, limits in self.sizes:
             if line and line.symbol:
-                least, most = 0 if source.query else -_LARGEST_SIZE, _LARGEST_SIZE
+                least, most = 0 if source.query else -LARGEST_SIZE, LARGEST_SIZE
                 if limits and limits.min_val is not None and limits.min_val > 2:
                     least = limits.min_val
                 if limits and limits.max_val is not None:
                     most = min(most, limits.max_val)
-                low, high = found.get(line.symbol, (-_LARGEST_SIZE, _LARGEST_SIZE))
+                low, high = found.get(line.symbol, (-LARGEST_SIZE, LARGEST_SIZE))
                 found[line.symbol] = (
                     max(low, -((line.offset - least) // line.slope)),
                     min(high, (most - line.offset) // line.slope),
@@ -116,7 +135,9 @@ class Inputs:
     def _size(self, source: Input, size: s.SymInt) -> Size:
         if size.type == "as_int":
             return Size(source, Line(None, 0, size.as_int), None)
-        expression = e.parse_expression(size.as_expr.expr_str)
+        if size.type != "as_expr":
+            return Size(source, None, None)
+        expression = parsed(size.as_expr.expr_str)
         limits = self._program.range_constraints.get(e.to_infix(expression))
         return Size(source, _line(expression), limits)
 

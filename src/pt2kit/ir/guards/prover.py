@@ -1,19 +1,21 @@
 """Proving that a guard holds for every input that the check by shapes lets through.
 
-Sums of sizes are kept as linear forms, so that `y == x + 1` cancels; all else becomes
-an interval. What that leaves open is tried value by value, if there are few.
+The solver looks for a contradiction in the guard's failing. What that leaves open is
+tried value by value, if there are few. Hash method 2 leaves out what is proved here, so
+a prover that proves more, or less, needs a new method.
 """
 
+import contextlib
 import itertools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from fractions import Fraction
-from typing import Any
 
 import pt2schema as s
-from pt2kit.errors import Error
-from pt2kit.ir.guards.inputs import Inputs, Line
+from pt2kit.errors import Error, FormatError
+from pt2kit.ir.guards.encoding import Bounds, Encoding
+from pt2kit.ir.guards.inputs import LARGEST_SIZE, Inputs
+from pt2kit.ir.guards.solver import Solver, Unproved
+from pt2kit.ir.sizes import parsed
+from pt2kit.syntax import expressions as e
 from pt2kit.syntax.guards import (
     Guard,
     Input,
@@ -21,166 +23,137 @@ from pt2kit.syntax.guards import (
     Operation,
     evaluate_guard,
     guard_inputs,
+    guard_parts,
+    parse_guard,
+    replace_inputs,
 )
 
-MAX_TRIALS = 200_000  # for all the guards of a program
-_CONSTANTS = {"as_int", "as_float", "as_bool", "as_string"}
+MAX_TRIAL_STEPS = 1_000_000  # for one guard: its length, times the values to try
+MAX_PROGRAM_STEPS = 20_000_000  # past this a program is refused: no verdict may change
+
+_SIGNS = {"Add": "+", "Mul": "*", "Max": "max", "Min": "min"}
+_SIGNS |= {"FloorDiv": "//", "CleanDiv": "//", "Mod": "%", "PythonMod": "%"}
+_SIGNS |= {"Pow": "**", "PowByNatural": "**"}
 
 
-Exact = int | Fraction
+def unproved_guards(program: s.ExportedProgram) -> list[str]:
+    """The guards that may say more than the shapes and ranges do."""
+    guards: dict[str, Guard] = {}
+    for code in program.guards_code:
+        with contextlib.suppress(FormatError):
+            guards[code] = parse_guard(code)
+    if not guards:
+        return list(program.guards_code)
+    prover = _Prover(Inputs(program))
+    ties = {code: prover.tied_sizes(guard) for code, guard in guards.items()}
+    prover.tied.update(*ties.values())
+    proved = {code for code in guards if not ties[code] and prover.proves(guards[code])}
+    return [code for code in program.guards_code if code not in proved]
 
 
-class _Unknown(Exception):
-    """The guard reads or does something that the proof does not follow."""
+class _Prover:
+    """No release checks by shape that a size is `s0 + s2`: only a guard says so.
 
+    Such a guard is never proved, but the others may rely on it. `tied` holds its size.
+    """
 
-@dataclass(frozen=True, slots=True)
-class _Form:
-    """Some number from `low` to `high`, plus a multiple of each symbol."""
-
-    low: Exact
-    high: Exact
-    slopes: Mapping[str, Exact] = field(default_factory=dict)
-
-    def __add__(self, other: "_Form") -> "_Form":
-        symbols = self.slopes.keys() | other.slopes.keys()
-        slopes = {x: self.slopes.get(x, 0) + other.slopes.get(x, 0) for x in symbols}
-        return _Form(self.low + other.low, self.high + other.high, slopes)
-
-    def times(self, factor: Exact) -> "_Form":
-        low, high = sorted((self.low * factor, self.high * factor))
-        return _Form(low, high, {x: k * factor for x, k in self.slopes.items()})
-
-    @property
-    def number(self) -> int | None:
-        fixed = self.low == self.high and not any(self.slopes.values())
-        return int(self.low) if fixed else None
-
-
-class _Algebra:
-    """A quotient as an interval has exact ends; with slopes it can still cancel."""
-
-    def __init__(self, inputs: Inputs, *, keeps_slopes: bool) -> None:
+    def __init__(self, inputs: Inputs) -> None:
+        self.tied: set[Input] = set()
         self._inputs = inputs
-        self._bounds = inputs.bounds()
-        self._keeps_slopes = keeps_slopes
+        self._steps = 0
+        # Symbols are known by the order of the inputs, never by their names.
+        bounds = inputs.bounds()
+        self._symbols = {name: Input((n,), "symbol") for n, name in enumerate(bounds)}
+        self._bounds = {self._symbols[name]: ends for name, ends in bounds.items()}
+
+    def tied_sizes(self, guard: Guard) -> set[Input]:
+        """The sizes of several symbols that this guard equates with their expression."""
+        if not isinstance(guard, Operation) or guard.operator != "==":
+            return set()
+        found = set()
+        for read in filter(None, map(self._inputs.flat, set(guard_inputs(guard)))):
+            if (term := self._declared(read)) and len(set(guard_inputs(term))) > 1:
+                left, right = guard.operands
+                pairs = [(left, read), (right, term)], [(left, term), (right, read)]
+                sums = (tuple(Operation("+", side) for side in pair) for pair in pairs)
+                if any(self.proves(Operation("==", sides)) for sides in sums):
+                    found.add(read)
+        return found
 
     def proves(self, guard: Guard) -> bool:
-        match guard:
-            case Operation("and", operands):
-                return all(map(self.proves, operands))
-            case Operation("or", operands):
-                return any(map(self.proves, operands))
-            case Operation(
-                "==" | "!=" | "<" | "<=" | ">" | ">=" as sign, (left, right)
-            ):
-                try:
-                    difference = self._form(left) + self._form(right).times(-1)
-                except _Unknown:
-                    return False
-                low, high = self._span(difference)
-                holds = {"<": high < 0, "<=": high <= 0, ">": low > 0, ">=": low >= 0}
-                holds |= {"==": low == high == 0, "!=": high < 0 or low > 0}
-                return holds[sign]
-        return False
-
-    def _form(self, guard: Guard) -> _Form:
-        match guard:
-            case Literal(int(number)):
-                return _Form(number, number)
-            case Input() if isinstance(line := self._inputs.read(guard), Line):
-                slopes = {line.symbol: line.slope} if line.symbol else {}
-                return _Form(line.offset, line.offset, slopes)
-            case Operation(sign, operands):
-                return self._combined(sign, [self._form(x) for x in operands])
-        raise _Unknown
-
-    def _combined(self, sign: str, forms: list[_Form]) -> _Form:
-        match sign, forms:
-            case "+", _:
-                return sum(forms, _Form(0, 0))
-            case "neg", [form]:
-                return form.times(-1)
-            case "*", [product, *factors]:
-                for factor in factors:
-                    product = self._product(product, factor)
-                return product
-            case "//" | "%", [form, _Form(number=int(divisor))] if divisor > 0:
-                return self._divided(form, divisor)[sign == "%"]
-            case "%", [form, divisor]:
-                room = self._span(divisor + form.times(-1))[0]
-                if self._span(form)[0] >= 0 and room > 0:
-                    return form
-            case "max" | "min", [_, *_]:
-                pick = max if sign == "max" else min
-                lows, highs = zip(*map(self._span, forms), strict=True)
-                return _Form(pick(lows), pick(highs))
-        raise _Unknown
-
-    def _product(self, left: _Form, right: _Form) -> _Form:
-        for form, factor in (left, right.number), (right, left.number):
-            if factor is not None:
-                return form.times(factor)
-        ends = [a * b for a in self._span(left) for b in self._span(right)]
-        if max(map(abs, ends)).bit_length() > 4096:
-            raise _Unknown
-        return _Form(min(ends), max(ends))
-
-    def _divided(self, form: _Form, divisor: int) -> tuple[_Form, _Form]:
-        """The quotient and the remainder."""
-        if form.low == form.high and not any(k % divisor for k in form.slopes.values()):
-            whole, left = divmod(form.low, divisor)
-            slopes = {x: k // divisor for x, k in form.slopes.items()}
-            return _Form(whole, whole, slopes), _Form(left, left)
-        rest = _Form(0, divisor - 1)
-        if self._keeps_slopes:
-            return (form + rest.times(-1)).times(Fraction(1, divisor)), rest
-        low, high = self._span(form)
-        return _Form(low // divisor, high // divisor), rest
-
-    def _span(self, form: _Form) -> tuple[int, int]:
-        low, high = form.low, form.high
-        for symbol, slope in form.slopes.items():
-            ends = [slope * bound for bound in self._bounds[symbol]]
-            low, high = low + min(ends), high + max(ends)
-        return math.ceil(low), math.floor(high)
-
-
-class Prover:
-    def __init__(self, inputs: Inputs) -> None:
-        self._inputs = inputs
-        self._bounds = inputs.bounds()
-        self._algebras = [_Algebra(inputs, keeps_slopes=k) for k in (False, True)]
-        self._trials_left = MAX_TRIALS
-
-    def implies(self, guard: Guard) -> bool:
-        return any(a.proves(guard) for a in self._algebras) or self._by_trial(guard)
-
-    def _by_trial(self, guard: Guard) -> bool:
-        held = {source: self._inputs.read(source) for source in guard_inputs(guard)}
-        symbols = {x.symbol for x in held.values() if isinstance(x, Line) and x.symbol}
-        bounds = {symbol: self._bounds[symbol] for symbol in symbols}
-        trials = math.prod(max(0, high - low + 1) for low, high in bounds.values())
-        if trials > self._trials_left:
-            return False
-        self._trials_left -= trials
-        choices = [range(low, high + 1) for low, high in bounds.values()]
-        try:
-            return all(
-                _holds(guard, held, dict(zip(bounds, values, strict=True)))
-                for values in itertools.product(*choices if trials else [()])
+        if isinstance(guard, Operation) and guard.operator == "and":
+            return all(map(self.proves, guard.operands))
+        if self._steps > MAX_PROGRAM_STEPS:
+            raise FormatError(
+                f"its guards take more than {MAX_PROGRAM_STEPS:,} steps to prove"
             )
-        except (_Unknown, Error):
+        try:
+            guard = replace_inputs(guard, self._term)
+        except Unproved:
             return False
+        bounds = {read: self._bounds[read] for read in guard_inputs(guard)}
+        return self._by_solver(guard, bounds) or self._by_trial(guard, bounds)
 
+    def _term(self, read: Input) -> Guard:
+        """What a guard reads, in variables that have bounds."""
+        if read in self._bounds:
+            return read
+        flat, argument = self._inputs.flat(read), self._inputs.argument(read)
+        if flat is None or argument is None:
+            raise Unproved
+        if argument.type in ("as_int", "as_float", "as_bool", "as_string"):
+            if read.query:
+                raise Unproved
+            return Literal(argument.value)  # type: ignore[arg-type]
+        if not isinstance(self._inputs.declared(read), s.SymInt):
+            raise Unproved
+        term = None if read.query == "stride" else self._declared(flat)
+        if term and (flat in self.tied or len(set(guard_inputs(term))) < 2):
+            return term
+        self._bounds[flat] = 0 if read.query else -LARGEST_SIZE - 2, LARGEST_SIZE + 1
+        return flat
 
-def _holds(guard: Guard, held: dict[Input, Any], sizes: dict[str, int]) -> bool:
-    def read(source: Input) -> Any:
-        match held[source]:
-            case Line(symbol, slope, offset):
-                return slope * sizes[symbol] + offset if symbol else offset
-            case s.Argument() as constant if constant.type in _CONSTANTS:
-                return constant.value
-        raise _Unknown
+    def _declared(self, read: Input) -> Guard | None:
+        size = self._inputs.declared(read)
+        if not isinstance(size, s.SymInt) or read.query == "stride":
+            return None
+        if size.type == "as_expr":
+            with contextlib.suppress(Unproved):
+                return self._translated(parsed(size.as_expr.expr_str))
+        return Literal(size.as_int) if size.type == "as_int" else None
 
-    return bool(evaluate_guard(guard, read))
+    def _translated(self, expr: e.Expr) -> Guard:
+        match expr:
+            case e.Integer(value):
+                return Literal(value)
+            case e.Symbol(name) if name in self._symbols:
+                return self._symbols[name]
+            case e.Call(function, args) if function in _SIGNS:
+                return Operation(_SIGNS[function], tuple(map(self._translated, args)))
+        raise Unproved
+
+    def _by_solver(self, guard: Guard, bounds: dict[Input, Bounds]) -> bool:
+        solver = Solver({})
+        try:
+            encoding = Encoding(guard, bounds)
+            solver = Solver(encoding.bounds)
+            return solver.refutes(encoding.failure)
+        except Unproved:
+            return False
+        finally:
+            self._steps += solver.steps
+
+    def _by_trial(self, guard: Guard, bounds: dict[Input, Bounds]) -> bool:
+        length = sum(1 for _ in guard_parts(guard))
+        trials = math.prod(max(0, high - low + 1) for low, high in bounds.values())
+        if not 0 < trials * length <= MAX_TRIAL_STEPS:
+            return False
+        choices = [range(low, high + 1) for low, high in bounds.values()]
+        with contextlib.suppress(Error):
+            for values in itertools.product(*choices):
+                self._steps += length
+                sizes = dict(zip(bounds, values, strict=True))
+                if not evaluate_guard(guard, sizes.__getitem__):
+                    return False
+            return True
+        return False

@@ -8,7 +8,7 @@ such as `y == x + 1` only through `guards_code`.
 import pt2schema as s
 from pt2kit.errors import FormatError
 from pt2kit.ir.guards.inputs import Inputs, Line, Size
-from pt2kit.ir.guards.prover import Prover
+from pt2kit.ir.guards.prover import unproved_guards
 from pt2kit.messages import quoted
 from pt2kit.migrate.detection import release_number
 from pt2kit.migrate.releases import Feature, Release
@@ -57,23 +57,8 @@ def _predates_guards(program: s.ExportedProgram, source: Release) -> bool:
     return not (source.has(guards) and stated and stated >= guards.since)
 
 
-def unimplied_guards(program: s.ExportedProgram) -> list[str]:
-    """The guards that say more than the shapes and ranges do."""
-    if not program.guards_code:
-        return []
-    prover = Prover(Inputs(program))
-
-    def is_implied(text: str) -> bool:
-        try:
-            return prover.implies(parse_guard(text))
-        except FormatError:
-            return False
-
-    return [text for text in program.guards_code if not is_implied(text)]
-
-
 def _drop_guards(program: s.ExportedProgram, report: Report, has_samples: bool) -> None:
-    unimplied = unimplied_guards(program)
+    unimplied = unproved_guards(program)
     if unimplied and has_samples:
         report.advice = _ADVICE
         for text in unimplied:

@@ -10,9 +10,9 @@ import pt2schema as s
 from pt2kit import migrate
 from pt2kit.archive import Archive, Opaque, Tensor
 from pt2kit.errors import FormatWarning
+from pt2kit.ir.guards.prover import unproved_guards
 from pt2kit.ir.operators import DELEGATE_CALL
 from pt2kit.messages import listed
-from pt2kit.migrate.target_checks.input_checks import unimplied_guards
 from pt2kit.torch import compat
 from pt2kit.torch.errors import SerializeError, refusing
 from pt2kit.torch.serialize.arguments import ArgumentWriter
@@ -89,7 +89,7 @@ def _program(
 
 def _drop_guards(program: s.ExportedProgram) -> None:
     """ExecuTorch has no guard code, in its files or on a device."""
-    if lost := unimplied_guards(program):
+    if lost := unproved_guards(program):
         message = f"ExecuTorch's format cannot hold the guards {listed(lost)}"
         warnings.warn(message, FormatWarning, stacklevel=4)
     program.guards_code = []
