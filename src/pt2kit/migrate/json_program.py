@@ -11,6 +11,7 @@ Json = dict[str, Any]
 _FLAT_VARIANTS = frozenset(
     ["as_tensor", "as_int", "as_ints", "as_none", "as_float", "as_bool", "as_string"]
 )
+_DICT = "as_string_to_argument"
 _NODE_FIELDS = frozenset(["target", "inputs", "outputs", "metadata", "name"])
 
 
@@ -23,6 +24,7 @@ class JsonProgram:
 
     def __init__(self, tree: Json) -> None:
         self.tree = tree
+        self._has_dicts = False  # among the arguments; found out along with `graphs`
 
     def changed(self, *lists: str) -> None:
         for name in lists:
@@ -55,10 +57,11 @@ class JsonProgram:
                 for named in node["inputs"]
                 if not _FLAT_VARIANTS.issuperset(named["arg"])
             ]
+            self._has_dicts |= any(_DICT in argument for argument in holders)
             holders += [
                 node[key]
                 for node in nodes
-                if not _NODE_FIELDS.issuperset(node)
+                if len(node) > 4 and not _NODE_FIELDS.issuperset(node)
                 for key in node
                 if key not in _NODE_FIELDS
             ]
@@ -81,9 +84,8 @@ class JsonProgram:
         for side in "input", "output":
             users = (s.get(f"user_{side}") for s in signature.get(f"{side}_specs", ()))
             found += [user["arg"] for user in users if user]
-        for argument in found:
-            if "as_string_to_argument" in argument:
-                found += argument["as_string_to_argument"].values()
+        for argument in found if self._has_dicts else ():
+            found += argument.get(_DICT, {}).values()
         return found
 
     @cached_property
