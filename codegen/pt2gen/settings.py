@@ -1,5 +1,6 @@
 """What `[tool.pt2gen]` of a project's pyproject.toml says."""
 
+import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,12 +63,13 @@ def settings_for(schema: Path | None) -> Settings:
     path = next(
         (p for x in (folder, *folder.parents) if (p := x / FILE_NAME).is_file()), None
     )
-    return parse_settings(path, read_file(path)) if path else Settings()
+    data = read_file(path) if path else b""
+    # Another tool's mistakes are not ours to report.
+    is_ours = "pt2gen" in data.decode(json.detect_encoding(data), "replace")
+    return parse_settings(path, data) if path and is_ours else Settings()
 
 
 def parse_settings(path: Path, data: bytes) -> Settings:
-    if b"pt2gen" not in data.replace(b"\0", b""):
-        return Settings()  # another tool's mistakes are not ours to report
     try:
         tool = tomllib.loads(data.decode("utf-8-sig")).get("tool")
         table = tool.get("pt2gen") if isinstance(tool, dict) else None

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-__all__ = ["CHANGES", "VERSIONS", "Change", "Field", "TypeDef", "types"]
+__all__ = ["CHANGES", "VERSIONS", "Change", "Field", "TypeDef", "tables", "types"]
 
 Version = tuple[int, int]
+_Key = tuple[str, str]
+_Table = tuple[str, tuple[tuple[str, str, Any, str | None], ...]]
 
 
 class Field(NamedTuple):
@@ -29,12 +31,33 @@ class Change(NamedTuple):
     bump: str
 
 
-def types(version: Version) -> dict[str, TypeDef]:
-    """The types of one of `VERSIONS`, by name."""
-    found: dict[str, TypeDef | None] = {}
+def tables(version: Version) -> dict[_Key, _Table]:
+    """The kind and the rows of each type of one of `VERSIONS`, by `("ref", name)`.
+
+    A row is a name, that name in Python, a shape or a member's number, and a default.
+    """
+    found: dict[_Key, _Table | None] = {}
     for each in VERSIONS[: VERSIONS.index(version) + 1]:
         found.update(_NEW_OR_CHANGED[each])
-    return {name: definition for name, definition in found.items() if definition}
+    return {key: table for key, table in found.items() if table}
+
+
+def types(version: Version) -> dict[str, TypeDef]:
+    """The same as named tuples, by name."""
+    return {name: _type_def(table) for (_, name), table in tables(version).items()}
+
+
+def _type_def(table: _Table) -> TypeDef:
+    kind, rows = table
+    if kind == "enum":
+        return TypeDef(kind, {}, {name: number for name, _, number, _ in rows})
+    return TypeDef(kind, {name: Field(_type(x), text) for name, _, x, text in rows})
+
+
+def _type(shape: Any) -> tuple[Any, ...]:
+    if isinstance(shape, str):
+        return (shape,)
+    return tuple(shape) if shape[0] == "ref" else (shape[0], _type(shape[1]))
 
 
 VERSIONS: tuple[Version, ...] = (
@@ -55,354 +78,516 @@ CHANGES: dict[Version, tuple[Change, ...]] = {
 """The diff from the version before."""
 
 # None stands for a type that the version removed.
-_NEW_OR_CHANGED: dict[Version, dict[str, TypeDef | None]] = {
+_NEW_OR_CHANGED: dict[Version, dict[_Key, _Table | None]] = {
     (5, 4): {
-        "Argument": TypeDef(
+        ("ref", "Argument"): (
             "union",
-            {
-                "as_none": Field(("unit",)),
-                "as_tensor": Field(("ref", "TensorArgument")),
-                "as_tensors": Field(("list", ("ref", "TensorArgument"))),
-                "as_int": Field(("int",)),
-                "as_ints": Field(("list", ("int",))),
-                "as_float": Field(("float",)),
-                "as_floats": Field(("list", ("float",))),
-                "as_string": Field(("str",)),
-                "as_strings": Field(("list", ("str",))),
-                "as_sym_int": Field(("ref", "SymIntArgument")),
-                "as_sym_ints": Field(("list", ("ref", "SymIntArgument"))),
-                "as_scalar_type": Field(("ref", "ScalarType")),
-                "as_memory_format": Field(("ref", "MemoryFormat")),
-                "as_layout": Field(("ref", "Layout")),
-                "as_device": Field(("ref", "Device")),
-                "as_bool": Field(("bool",)),
-                "as_bools": Field(("list", ("bool",))),
-                "as_sym_bool": Field(("ref", "SymBoolArgument")),
-                "as_sym_bools": Field(("list", ("ref", "SymBoolArgument"))),
-                "as_graph": Field(("ref", "GraphArgument")),
-                "as_optional_tensors": Field(
-                    ("list", ("ref", "OptionalTensorArgument"))
+            (
+                ("as_none", "as_none", "unit", None),
+                ("as_tensor", "as_tensor", ("ref", "TensorArgument"), None),
+                ("as_tensors", "as_tensors", ("list", ("ref", "TensorArgument")), None),
+                ("as_int", "as_int", "int", None),
+                ("as_ints", "as_ints", ("list", "int"), None),
+                ("as_float", "as_float", "float", None),
+                ("as_floats", "as_floats", ("list", "float"), None),
+                ("as_string", "as_string", "str", None),
+                ("as_strings", "as_strings", ("list", "str"), None),
+                ("as_sym_int", "as_sym_int", ("ref", "SymIntArgument"), None),
+                (
+                    "as_sym_ints",
+                    "as_sym_ints",
+                    ("list", ("ref", "SymIntArgument")),
+                    None,
                 ),
-                "as_custom_obj": Field(("ref", "CustomObjArgument")),
-                "as_operator": Field(("str",)),
-            },
-        ),
-        "BufferMutationSpec": TypeDef(
-            "struct",
-            {"arg": Field(("ref", "TensorArgument")), "buffer_name": Field(("str",))},
-        ),
-        "CompileSpec": TypeDef(
-            "struct", {"key": Field(("str",)), "value": Field(("str",))}
-        ),
-        "ConstantInputSpec": TypeDef(
-            "struct",
-            {"name": Field(("str",)), "value": Field(("ref", "ConstantValue"))},
-        ),
-        "ConstantValue": TypeDef(
-            "union",
-            {
-                "as_none": Field(("unit",)),
-                "as_int": Field(("int",)),
-                "as_float": Field(("float",)),
-                "as_string": Field(("str",)),
-                "as_bool": Field(("bool",)),
-            },
-        ),
-        "CustomObjArgument": TypeDef(
-            "struct", {"name": Field(("str",)), "class_fqn": Field(("str",))}
-        ),
-        "Device": TypeDef(
-            "struct",
-            {"type": Field(("str",)), "index": Field(("optional", ("int",)), "null")},
-        ),
-        "ExportedProgram": TypeDef(
-            "struct",
-            {
-                "graph_module": Field(("ref", "GraphModule")),
-                "opset_version": Field(("dict", ("int",))),
-                "range_constraints": Field(("dict", ("ref", "RangeConstraint"))),
-                "schema_version": Field(("ref", "SchemaVersion")),
-                "dialect": Field(("str",), '""'),
-                "verifiers": Field(("list", ("str",)), "[]"),
-            },
-        ),
-        "GradientToParameterSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "parameter_name": Field(("str",)),
-            },
-        ),
-        "GradientToUserInputSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "user_input_name": Field(("str",)),
-            },
-        ),
-        "Graph": TypeDef(
-            "struct",
-            {
-                "inputs": Field(("list", ("ref", "Argument"))),
-                "outputs": Field(("list", ("ref", "Argument"))),
-                "nodes": Field(("list", ("ref", "Node"))),
-                "tensor_values": Field(("dict", ("ref", "TensorMeta"))),
-                "sym_int_values": Field(("dict", ("ref", "SymInt"))),
-                "sym_bool_values": Field(("dict", ("ref", "SymBool"))),
-                "is_single_tensor_return": Field(("bool",), "false"),
-                "custom_obj_values": Field(
-                    ("dict", ("ref", "CustomObjArgument")), "{}"
+                ("as_scalar_type", "as_scalar_type", ("ref", "ScalarType"), None),
+                ("as_memory_format", "as_memory_format", ("ref", "MemoryFormat"), None),
+                ("as_layout", "as_layout", ("ref", "Layout"), None),
+                ("as_device", "as_device", ("ref", "Device"), None),
+                ("as_bool", "as_bool", "bool", None),
+                ("as_bools", "as_bools", ("list", "bool"), None),
+                ("as_sym_bool", "as_sym_bool", ("ref", "SymBoolArgument"), None),
+                (
+                    "as_sym_bools",
+                    "as_sym_bools",
+                    ("list", ("ref", "SymBoolArgument")),
+                    None,
                 ),
-            },
-        ),
-        "GraphArgument": TypeDef(
-            "struct", {"name": Field(("str",)), "graph": Field(("ref", "Graph"))}
-        ),
-        "GraphModule": TypeDef(
-            "struct",
-            {
-                "graph": Field(("ref", "Graph")),
-                "signature": Field(("ref", "GraphSignature")),
-                "module_call_graph": Field(("list", ("ref", "ModuleCallEntry"))),
-            },
-        ),
-        "GraphSignature": TypeDef(
-            "struct",
-            {
-                "input_specs": Field(("list", ("ref", "InputSpec"))),
-                "output_specs": Field(("list", ("ref", "OutputSpec"))),
-            },
-        ),
-        "InputSpec": TypeDef(
-            "union",
-            {
-                "user_input": Field(("ref", "UserInputSpec")),
-                "parameter": Field(("ref", "InputToParameterSpec")),
-                "buffer": Field(("ref", "InputToBufferSpec")),
-                "tensor_constant": Field(("ref", "InputToTensorConstantSpec")),
-                "custom_obj": Field(("ref", "InputToCustomObjSpec")),
-                "token": Field(("ref", "InputTokenSpec")),
-                "constant_input": Field(("ref", "ConstantInputSpec")),
-            },
-        ),
-        "InputToBufferSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "buffer_name": Field(("str",)),
-                "persistent": Field(("bool",)),
-            },
-        ),
-        "InputToCustomObjSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "CustomObjArgument")),
-                "custom_obj_name": Field(("str",)),
-            },
-        ),
-        "InputToParameterSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "parameter_name": Field(("str",)),
-            },
-        ),
-        "InputToTensorConstantSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "tensor_constant_name": Field(("str",)),
-            },
-        ),
-        "InputTokenSpec": TypeDef("struct", {"arg": Field(("ref", "TokenArgument"))}),
-        "Layout": TypeDef(
-            "enum",
-            {},
-            {
-                "Unknown": 0,
-                "SparseCoo": 1,
-                "SparseCsr": 2,
-                "SparseCsc": 3,
-                "SparseBsr": 4,
-                "SparseBsc": 5,
-                "_mkldnn": 6,
-                "Strided": 7,
-            },
-        ),
-        "LossOutputSpec": TypeDef("struct", {"arg": Field(("ref", "TensorArgument"))}),
-        "LoweredBackendModule": TypeDef(
-            "struct",
-            {
-                "backend_id": Field(("str",)),
-                "processed_bytes": Field(("str",)),
-                "compile_specs": Field(("list", ("ref", "CompileSpec"))),
-                "original_module": Field(("ref", "ExportedProgram")),
-                "original_state_dict": Field(("str",)),
-                "original_constants": Field(("str",)),
-                "named_data_store": Field(("optional", ("bytes",)), "null"),
-            },
-        ),
-        "MemoryFormat": TypeDef(
-            "enum",
-            {},
-            {
-                "Unknown": 0,
-                "ContiguousFormat": 1,
-                "ChannelsLast": 2,
-                "ChannelsLast3d": 3,
-                "PreserveFormat": 4,
-            },
-        ),
-        "ModuleCallEntry": TypeDef(
-            "struct",
-            {
-                "fqn": Field(("str",)),
-                "signature": Field(
-                    ("optional", ("ref", "ModuleCallSignature")), "null"
+                ("as_graph", "as_graph", ("ref", "GraphArgument"), None),
+                (
+                    "as_optional_tensors",
+                    "as_optional_tensors",
+                    ("list", ("ref", "OptionalTensorArgument")),
+                    None,
                 ),
-            },
+                ("as_custom_obj", "as_custom_obj", ("ref", "CustomObjArgument"), None),
+                ("as_operator", "as_operator", "str", None),
+            ),
         ),
-        "ModuleCallSignature": TypeDef(
+        ("ref", "BufferMutationSpec"): (
             "struct",
-            {
-                "inputs": Field(("list", ("ref", "Argument"))),
-                "outputs": Field(("list", ("ref", "Argument"))),
-                "in_spec": Field(("str",)),
-                "out_spec": Field(("str",)),
-            },
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("buffer_name", "buffer_name", "str", None),
+            ),
         ),
-        "NamedArgument": TypeDef(
-            "struct", {"name": Field(("str",)), "arg": Field(("ref", "Argument"))}
-        ),
-        "Node": TypeDef(
+        ("ref", "CompileSpec"): (
             "struct",
-            {
-                "name": Field(("str",)),
-                "target": Field(("str",)),
-                "inputs": Field(("list", ("ref", "NamedArgument"))),
-                "outputs": Field(("list", ("ref", "Argument"))),
-                "metadata": Field(("dict", ("str",))),
-            },
+            (
+                ("key", "key", "str", None),
+                ("value", "value", "str", None),
+            ),
         ),
-        "OptionalTensorArgument": TypeDef(
+        ("ref", "ConstantInputSpec"): (
+            "struct",
+            (
+                ("name", "name", "str", None),
+                ("value", "value", ("ref", "ConstantValue"), None),
+            ),
+        ),
+        ("ref", "ConstantValue"): (
             "union",
-            {
-                "as_tensor": Field(("ref", "TensorArgument")),
-                "as_none": Field(("unit",)),
-            },
+            (
+                ("as_none", "as_none", "unit", None),
+                ("as_int", "as_int", "int", None),
+                ("as_float", "as_float", "float", None),
+                ("as_string", "as_string", "str", None),
+                ("as_bool", "as_bool", "bool", None),
+            ),
         ),
-        "OutputSpec": TypeDef(
+        ("ref", "CustomObjArgument"): (
+            "struct",
+            (
+                ("name", "name", "str", None),
+                ("class_fqn", "class_fqn", "str", None),
+            ),
+        ),
+        ("ref", "Device"): (
+            "struct",
+            (
+                ("type", "type", "str", None),
+                ("index", "index", ("optional", "int"), "null"),
+            ),
+        ),
+        ("ref", "ExportedProgram"): (
+            "struct",
+            (
+                ("graph_module", "graph_module", ("ref", "GraphModule"), None),
+                ("opset_version", "opset_version", ("dict", "int"), None),
+                (
+                    "range_constraints",
+                    "range_constraints",
+                    ("dict", ("ref", "RangeConstraint")),
+                    None,
+                ),
+                ("schema_version", "schema_version", ("ref", "SchemaVersion"), None),
+                ("dialect", "dialect", "str", '""'),
+                ("verifiers", "verifiers", ("list", "str"), "[]"),
+            ),
+        ),
+        ("ref", "GradientToParameterSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("parameter_name", "parameter_name", "str", None),
+            ),
+        ),
+        ("ref", "GradientToUserInputSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("user_input_name", "user_input_name", "str", None),
+            ),
+        ),
+        ("ref", "Graph"): (
+            "struct",
+            (
+                ("inputs", "inputs", ("list", ("ref", "Argument")), None),
+                ("outputs", "outputs", ("list", ("ref", "Argument")), None),
+                ("nodes", "nodes", ("list", ("ref", "Node")), None),
+                (
+                    "tensor_values",
+                    "tensor_values",
+                    ("dict", ("ref", "TensorMeta")),
+                    None,
+                ),
+                ("sym_int_values", "sym_int_values", ("dict", ("ref", "SymInt")), None),
+                (
+                    "sym_bool_values",
+                    "sym_bool_values",
+                    ("dict", ("ref", "SymBool")),
+                    None,
+                ),
+                ("is_single_tensor_return", "is_single_tensor_return", "bool", "false"),
+                (
+                    "custom_obj_values",
+                    "custom_obj_values",
+                    ("dict", ("ref", "CustomObjArgument")),
+                    "{}",
+                ),
+            ),
+        ),
+        ("ref", "GraphArgument"): (
+            "struct",
+            (
+                ("name", "name", "str", None),
+                ("graph", "graph", ("ref", "Graph"), None),
+            ),
+        ),
+        ("ref", "GraphModule"): (
+            "struct",
+            (
+                ("graph", "graph", ("ref", "Graph"), None),
+                ("signature", "signature", ("ref", "GraphSignature"), None),
+                (
+                    "module_call_graph",
+                    "module_call_graph",
+                    ("list", ("ref", "ModuleCallEntry")),
+                    None,
+                ),
+            ),
+        ),
+        ("ref", "GraphSignature"): (
+            "struct",
+            (
+                ("input_specs", "input_specs", ("list", ("ref", "InputSpec")), None),
+                ("output_specs", "output_specs", ("list", ("ref", "OutputSpec")), None),
+            ),
+        ),
+        ("ref", "InputSpec"): (
             "union",
-            {
-                "user_output": Field(("ref", "UserOutputSpec")),
-                "loss_output": Field(("ref", "LossOutputSpec")),
-                "buffer_mutation": Field(("ref", "BufferMutationSpec")),
-                "gradient_to_parameter": Field(("ref", "GradientToParameterSpec")),
-                "gradient_to_user_input": Field(("ref", "GradientToUserInputSpec")),
-                "user_input_mutation": Field(("ref", "UserInputMutationSpec")),
-                "token": Field(("ref", "OutputTokenSpec")),
-            },
+            (
+                ("user_input", "user_input", ("ref", "UserInputSpec"), None),
+                ("parameter", "parameter", ("ref", "InputToParameterSpec"), None),
+                ("buffer", "buffer", ("ref", "InputToBufferSpec"), None),
+                (
+                    "tensor_constant",
+                    "tensor_constant",
+                    ("ref", "InputToTensorConstantSpec"),
+                    None,
+                ),
+                ("custom_obj", "custom_obj", ("ref", "InputToCustomObjSpec"), None),
+                ("token", "token", ("ref", "InputTokenSpec"), None),
+                (
+                    "constant_input",
+                    "constant_input",
+                    ("ref", "ConstantInputSpec"),
+                    None,
+                ),
+            ),
         ),
-        "OutputTokenSpec": TypeDef("struct", {"arg": Field(("ref", "TokenArgument"))}),
-        "RangeConstraint": TypeDef(
-            "struct", {"min_val": Field(("int",)), "max_val": Field(("int",))}
+        ("ref", "InputToBufferSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("buffer_name", "buffer_name", "str", None),
+                ("persistent", "persistent", "bool", None),
+            ),
         ),
-        "ScalarType": TypeDef(
+        ("ref", "InputToCustomObjSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "CustomObjArgument"), None),
+                ("custom_obj_name", "custom_obj_name", "str", None),
+            ),
+        ),
+        ("ref", "InputToParameterSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("parameter_name", "parameter_name", "str", None),
+            ),
+        ),
+        ("ref", "InputToTensorConstantSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("tensor_constant_name", "tensor_constant_name", "str", None),
+            ),
+        ),
+        ("ref", "InputTokenSpec"): (
+            "struct",
+            (("arg", "arg", ("ref", "TokenArgument"), None),),
+        ),
+        ("ref", "Layout"): (
             "enum",
-            {},
-            {
-                "UNKNOWN": 0,
-                "BYTE": 1,
-                "CHAR": 2,
-                "SHORT": 3,
-                "INT": 4,
-                "LONG": 5,
-                "HALF": 6,
-                "FLOAT": 7,
-                "DOUBLE": 8,
-                "COMPLEXHALF": 9,
-                "COMPLEXFLOAT": 10,
-                "COMPLEXDOUBLE": 11,
-                "BOOL": 12,
-                "BFLOAT16": 13,
-                "UINT16": 14,
-                "FLOAT8E5M2": 15,
-                "FLOAT8E4M3FN": 16,
-            },
+            (
+                ("Unknown", "Unknown", 0, None),
+                ("SparseCoo", "SparseCoo", 1, None),
+                ("SparseCsr", "SparseCsr", 2, None),
+                ("SparseCsc", "SparseCsc", 3, None),
+                ("SparseBsr", "SparseBsr", 4, None),
+                ("SparseBsc", "SparseBsc", 5, None),
+                ("_mkldnn", "_mkldnn", 6, None),
+                ("Strided", "Strided", 7, None),
+            ),
         ),
-        "SchemaVersion": TypeDef(
-            "struct", {"major": Field(("int",)), "minor": Field(("int",))}
-        ),
-        "SymBool": TypeDef(
-            "union", {"as_expr": Field(("ref", "SymExpr")), "as_bool": Field(("bool",))}
-        ),
-        "SymBoolArgument": TypeDef(
-            "union", {"as_name": Field(("str",)), "as_bool": Field(("bool",))}
-        ),
-        "SymExpr": TypeDef(
+        ("ref", "LossOutputSpec"): (
             "struct",
-            {
-                "expr_str": Field(("str",)),
-                "hint": Field(("optional", ("ref", "SymExprHint")), "null"),
-            },
+            (("arg", "arg", ("ref", "TensorArgument"), None),),
         ),
-        "SymExprHint": TypeDef(
+        ("ref", "LoweredBackendModule"): (
+            "struct",
+            (
+                ("backend_id", "backend_id", "str", None),
+                ("processed_bytes", "processed_bytes", "str", None),
+                (
+                    "compile_specs",
+                    "compile_specs",
+                    ("list", ("ref", "CompileSpec")),
+                    None,
+                ),
+                (
+                    "original_module",
+                    "original_module",
+                    ("ref", "ExportedProgram"),
+                    None,
+                ),
+                ("original_state_dict", "original_state_dict", "str", None),
+                ("original_constants", "original_constants", "str", None),
+                ("named_data_store", "named_data_store", ("optional", "bytes"), "null"),
+            ),
+        ),
+        ("ref", "MemoryFormat"): (
+            "enum",
+            (
+                ("Unknown", "Unknown", 0, None),
+                ("ContiguousFormat", "ContiguousFormat", 1, None),
+                ("ChannelsLast", "ChannelsLast", 2, None),
+                ("ChannelsLast3d", "ChannelsLast3d", 3, None),
+                ("PreserveFormat", "PreserveFormat", 4, None),
+            ),
+        ),
+        ("ref", "ModuleCallEntry"): (
+            "struct",
+            (
+                ("fqn", "fqn", "str", None),
+                (
+                    "signature",
+                    "signature",
+                    ("optional", ("ref", "ModuleCallSignature")),
+                    "null",
+                ),
+            ),
+        ),
+        ("ref", "ModuleCallSignature"): (
+            "struct",
+            (
+                ("inputs", "inputs", ("list", ("ref", "Argument")), None),
+                ("outputs", "outputs", ("list", ("ref", "Argument")), None),
+                ("in_spec", "in_spec", "str", None),
+                ("out_spec", "out_spec", "str", None),
+            ),
+        ),
+        ("ref", "NamedArgument"): (
+            "struct",
+            (
+                ("name", "name", "str", None),
+                ("arg", "arg", ("ref", "Argument"), None),
+            ),
+        ),
+        ("ref", "Node"): (
+            "struct",
+            (
+                ("name", "name", "str", None),
+                ("target", "target", "str", None),
+                ("inputs", "inputs", ("list", ("ref", "NamedArgument")), None),
+                ("outputs", "outputs", ("list", ("ref", "Argument")), None),
+                ("metadata", "metadata", ("dict", "str"), None),
+            ),
+        ),
+        ("ref", "OptionalTensorArgument"): (
             "union",
-            {
-                "as_int": Field(("int",)),
-                "as_float": Field(("float",)),
-                "as_bool": Field(("bool",)),
-            },
+            (
+                ("as_tensor", "as_tensor", ("ref", "TensorArgument"), None),
+                ("as_none", "as_none", "unit", None),
+            ),
         ),
-        "SymInt": TypeDef(
-            "union", {"as_expr": Field(("ref", "SymExpr")), "as_int": Field(("int",))}
+        ("ref", "OutputSpec"): (
+            "union",
+            (
+                ("user_output", "user_output", ("ref", "UserOutputSpec"), None),
+                ("loss_output", "loss_output", ("ref", "LossOutputSpec"), None),
+                (
+                    "buffer_mutation",
+                    "buffer_mutation",
+                    ("ref", "BufferMutationSpec"),
+                    None,
+                ),
+                (
+                    "gradient_to_parameter",
+                    "gradient_to_parameter",
+                    ("ref", "GradientToParameterSpec"),
+                    None,
+                ),
+                (
+                    "gradient_to_user_input",
+                    "gradient_to_user_input",
+                    ("ref", "GradientToUserInputSpec"),
+                    None,
+                ),
+                (
+                    "user_input_mutation",
+                    "user_input_mutation",
+                    ("ref", "UserInputMutationSpec"),
+                    None,
+                ),
+                ("token", "token", ("ref", "OutputTokenSpec"), None),
+            ),
         ),
-        "SymIntArgument": TypeDef(
-            "union", {"as_name": Field(("str",)), "as_int": Field(("int",))}
-        ),
-        "TensorArgument": TypeDef("struct", {"name": Field(("str",))}),
-        "TensorMeta": TypeDef(
+        ("ref", "OutputTokenSpec"): (
             "struct",
-            {
-                "dtype": Field(("ref", "ScalarType")),
-                "sizes": Field(("list", ("ref", "SymInt"))),
-                "requires_grad": Field(("bool",)),
-                "device": Field(("ref", "Device")),
-                "strides": Field(("list", ("ref", "SymInt"))),
-                "storage_offset": Field(("ref", "SymInt")),
-                "layout": Field(("ref", "Layout")),
-            },
+            (("arg", "arg", ("ref", "TokenArgument"), None),),
         ),
-        "TokenArgument": TypeDef("struct", {"name": Field(("str",))}),
-        "UserInputMutationSpec": TypeDef(
+        ("ref", "RangeConstraint"): (
             "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "user_input_name": Field(("str",)),
-            },
+            (
+                ("min_val", "min_val", "int", None),
+                ("max_val", "max_val", "int", None),
+            ),
         ),
-        "UserInputSpec": TypeDef("struct", {"arg": Field(("ref", "Argument"))}),
-        "UserOutputSpec": TypeDef("struct", {"arg": Field(("ref", "Argument"))}),
+        ("ref", "ScalarType"): (
+            "enum",
+            (
+                ("UNKNOWN", "UNKNOWN", 0, None),
+                ("BYTE", "BYTE", 1, None),
+                ("CHAR", "CHAR", 2, None),
+                ("SHORT", "SHORT", 3, None),
+                ("INT", "INT", 4, None),
+                ("LONG", "LONG", 5, None),
+                ("HALF", "HALF", 6, None),
+                ("FLOAT", "FLOAT", 7, None),
+                ("DOUBLE", "DOUBLE", 8, None),
+                ("COMPLEXHALF", "COMPLEXHALF", 9, None),
+                ("COMPLEXFLOAT", "COMPLEXFLOAT", 10, None),
+                ("COMPLEXDOUBLE", "COMPLEXDOUBLE", 11, None),
+                ("BOOL", "BOOL", 12, None),
+                ("BFLOAT16", "BFLOAT16", 13, None),
+                ("UINT16", "UINT16", 14, None),
+                ("FLOAT8E5M2", "FLOAT8E5M2", 15, None),
+                ("FLOAT8E4M3FN", "FLOAT8E4M3FN", 16, None),
+            ),
+        ),
+        ("ref", "SchemaVersion"): (
+            "struct",
+            (
+                ("major", "major", "int", None),
+                ("minor", "minor", "int", None),
+            ),
+        ),
+        ("ref", "SymBool"): (
+            "union",
+            (
+                ("as_expr", "as_expr", ("ref", "SymExpr"), None),
+                ("as_bool", "as_bool", "bool", None),
+            ),
+        ),
+        ("ref", "SymBoolArgument"): (
+            "union",
+            (
+                ("as_name", "as_name", "str", None),
+                ("as_bool", "as_bool", "bool", None),
+            ),
+        ),
+        ("ref", "SymExpr"): (
+            "struct",
+            (
+                ("expr_str", "expr_str", "str", None),
+                ("hint", "hint", ("optional", ("ref", "SymExprHint")), "null"),
+            ),
+        ),
+        ("ref", "SymExprHint"): (
+            "union",
+            (
+                ("as_int", "as_int", "int", None),
+                ("as_float", "as_float", "float", None),
+                ("as_bool", "as_bool", "bool", None),
+            ),
+        ),
+        ("ref", "SymInt"): (
+            "union",
+            (
+                ("as_expr", "as_expr", ("ref", "SymExpr"), None),
+                ("as_int", "as_int", "int", None),
+            ),
+        ),
+        ("ref", "SymIntArgument"): (
+            "union",
+            (
+                ("as_name", "as_name", "str", None),
+                ("as_int", "as_int", "int", None),
+            ),
+        ),
+        ("ref", "TensorArgument"): ("struct", (("name", "name", "str", None),)),
+        ("ref", "TensorMeta"): (
+            "struct",
+            (
+                ("dtype", "dtype", ("ref", "ScalarType"), None),
+                ("sizes", "sizes", ("list", ("ref", "SymInt")), None),
+                ("requires_grad", "requires_grad", "bool", None),
+                ("device", "device", ("ref", "Device"), None),
+                ("strides", "strides", ("list", ("ref", "SymInt")), None),
+                ("storage_offset", "storage_offset", ("ref", "SymInt"), None),
+                ("layout", "layout", ("ref", "Layout"), None),
+            ),
+        ),
+        ("ref", "TokenArgument"): ("struct", (("name", "name", "str", None),)),
+        ("ref", "UserInputMutationSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("user_input_name", "user_input_name", "str", None),
+            ),
+        ),
+        ("ref", "UserInputSpec"): (
+            "struct",
+            (("arg", "arg", ("ref", "Argument"), None),),
+        ),
+        ("ref", "UserOutputSpec"): (
+            "struct",
+            (("arg", "arg", ("ref", "Argument"), None),),
+        ),
     },
     (5, 6): {
-        "LoweredBackendModule": TypeDef(
+        ("ref", "LoweredBackendModule"): (
             "struct",
-            {
-                "backend_id": Field(("str",)),
-                "processed_bytes": Field(("str",)),
-                "compile_specs": Field(("list", ("ref", "CompileSpec"))),
-                "original_module": Field(("ref", "ExportedProgram")),
-                "original_state_dict": Field(("str",)),
-                "original_constants": Field(("str",)),
-                "named_data_store": Field(("optional", ("bytes",)), "null"),
-                "scratch_specs": Field(
-                    ("optional", ("list", ("ref", "DelegateScratchSpec"))), "null"
+            (
+                ("backend_id", "backend_id", "str", None),
+                ("processed_bytes", "processed_bytes", "str", None),
+                (
+                    "compile_specs",
+                    "compile_specs",
+                    ("list", ("ref", "CompileSpec")),
+                    None,
                 ),
-                "share_handle_across_calls": Field(("bool",), "false"),
-            },
+                (
+                    "original_module",
+                    "original_module",
+                    ("ref", "ExportedProgram"),
+                    None,
+                ),
+                ("original_state_dict", "original_state_dict", "str", None),
+                ("original_constants", "original_constants", "str", None),
+                ("named_data_store", "named_data_store", ("optional", "bytes"), "null"),
+                (
+                    "scratch_specs",
+                    "scratch_specs",
+                    ("optional", ("list", ("ref", "DelegateScratchSpec"))),
+                    "null",
+                ),
+                (
+                    "share_handle_across_calls",
+                    "share_handle_across_calls",
+                    "bool",
+                    "false",
+                ),
+            ),
         ),
-        "DelegateScratchSpec": TypeDef(
-            "struct", {"nbytes": Field(("int",)), "label": Field(("str",), '""')}
+        ("ref", "DelegateScratchSpec"): (
+            "struct",
+            (
+                ("nbytes", "nbytes", "int", None),
+                ("label", "label", "str", '""'),
+            ),
         ),
     },
 }

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-__all__ = ["CHANGES", "VERSIONS", "Change", "Field", "TypeDef", "types"]
+__all__ = ["CHANGES", "VERSIONS", "Change", "Field", "TypeDef", "tables", "types"]
 
 Version = tuple[int, int]
+_Key = tuple[str, str]
+_Table = tuple[str, tuple[tuple[str, str, Any, str | None], ...]]
 
 
 class Field(NamedTuple):
@@ -29,12 +31,33 @@ class Change(NamedTuple):
     bump: str
 
 
-def types(version: Version) -> dict[str, TypeDef]:
-    """The types of one of `VERSIONS`, by name."""
-    found: dict[str, TypeDef | None] = {}
+def tables(version: Version) -> dict[_Key, _Table]:
+    """The kind and the rows of each type of one of `VERSIONS`, by `("ref", name)`.
+
+    A row is a name, that name in Python, a shape or a member's number, and a default.
+    """
+    found: dict[_Key, _Table | None] = {}
     for each in VERSIONS[: VERSIONS.index(version) + 1]:
         found.update(_NEW_OR_CHANGED[each])
-    return {name: definition for name, definition in found.items() if definition}
+    return {key: table for key, table in found.items() if table}
+
+
+def types(version: Version) -> dict[str, TypeDef]:
+    """The same as named tuples, by name."""
+    return {name: _type_def(table) for (_, name), table in tables(version).items()}
+
+
+def _type_def(table: _Table) -> TypeDef:
+    kind, rows = table
+    if kind == "enum":
+        return TypeDef(kind, {}, {name: number for name, _, number, _ in rows})
+    return TypeDef(kind, {name: Field(_type(x), text) for name, _, x, text in rows})
+
+
+def _type(shape: Any) -> tuple[Any, ...]:
+    if isinstance(shape, str):
+        return (shape,)
+    return tuple(shape) if shape[0] == "ref" else (shape[0], _type(shape[1]))
 
 
 VERSIONS: tuple[Version, ...] = (
@@ -131,893 +154,1338 @@ CHANGES: dict[Version, tuple[Change, ...]] = {
 """The diff from the version before."""
 
 # None stands for a type that the version removed.
-_NEW_OR_CHANGED: dict[Version, dict[str, TypeDef | None]] = {
+_NEW_OR_CHANGED: dict[Version, dict[_Key, _Table | None]] = {
     (5, 1): {
-        "Argument": TypeDef(
+        ("ref", "Argument"): (
             "union",
-            {
-                "as_none": Field(("unit",)),
-                "as_tensor": Field(("ref", "TensorArgument")),
-                "as_tensors": Field(("list", ("ref", "TensorArgument"))),
-                "as_int": Field(("int",)),
-                "as_ints": Field(("list", ("int",))),
-                "as_float": Field(("float",)),
-                "as_floats": Field(("list", ("float",))),
-                "as_string": Field(("str",)),
-                "as_strings": Field(("list", ("str",))),
-                "as_sym_int": Field(("ref", "SymIntArgument")),
-                "as_sym_ints": Field(("list", ("ref", "SymIntArgument"))),
-                "as_scalar_type": Field(("ref", "ScalarType")),
-                "as_memory_format": Field(("ref", "MemoryFormat")),
-                "as_layout": Field(("ref", "Layout")),
-                "as_device": Field(("ref", "Device")),
-                "as_bool": Field(("bool",)),
-                "as_bools": Field(("list", ("bool",))),
-                "as_sym_bool": Field(("ref", "SymBoolArgument")),
-                "as_sym_bools": Field(("list", ("ref", "SymBoolArgument"))),
-                "as_graph": Field(("ref", "GraphArgument")),
-                "as_optional_tensors": Field(
-                    ("list", ("ref", "OptionalTensorArgument"))
+            (
+                ("as_none", "as_none", "unit", None),
+                ("as_tensor", "as_tensor", ("ref", "TensorArgument"), None),
+                ("as_tensors", "as_tensors", ("list", ("ref", "TensorArgument")), None),
+                ("as_int", "as_int", "int", None),
+                ("as_ints", "as_ints", ("list", "int"), None),
+                ("as_float", "as_float", "float", None),
+                ("as_floats", "as_floats", ("list", "float"), None),
+                ("as_string", "as_string", "str", None),
+                ("as_strings", "as_strings", ("list", "str"), None),
+                ("as_sym_int", "as_sym_int", ("ref", "SymIntArgument"), None),
+                (
+                    "as_sym_ints",
+                    "as_sym_ints",
+                    ("list", ("ref", "SymIntArgument")),
+                    None,
                 ),
-                "as_custom_obj": Field(("ref", "CustomObjArgument")),
-                "as_operator": Field(("str",)),
-            },
-        ),
-        "BufferMutationSpec": TypeDef(
-            "struct",
-            {"arg": Field(("ref", "TensorArgument")), "buffer_name": Field(("str",))},
-        ),
-        "CustomObjArgument": TypeDef(
-            "struct", {"name": Field(("str",)), "class_fqn": Field(("str",))}
-        ),
-        "Device": TypeDef(
-            "struct",
-            {"type": Field(("str",)), "index": Field(("optional", ("int",)), "null")},
-        ),
-        "ExportedProgram": TypeDef(
-            "struct",
-            {
-                "graph_module": Field(("ref", "GraphModule")),
-                "opset_version": Field(("dict", ("int",))),
-                "range_constraints": Field(("dict", ("ref", "RangeConstraint"))),
-                "schema_version": Field(("ref", "SchemaVersion")),
-                "dialect": Field(("str",)),
-            },
-        ),
-        "GradientToParameterSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "parameter_name": Field(("str",)),
-            },
-        ),
-        "GradientToUserInputSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "user_input_name": Field(("str",)),
-            },
-        ),
-        "Graph": TypeDef(
-            "struct",
-            {
-                "inputs": Field(("list", ("ref", "Argument"))),
-                "outputs": Field(("list", ("ref", "Argument"))),
-                "nodes": Field(("list", ("ref", "Node"))),
-                "tensor_values": Field(("dict", ("ref", "TensorMeta"))),
-                "sym_int_values": Field(("dict", ("ref", "SymInt"))),
-                "sym_bool_values": Field(("dict", ("ref", "SymBool"))),
-                "is_single_tensor_return": Field(("bool",), "false"),
-                "custom_obj_values": Field(
-                    ("dict", ("ref", "CustomObjArgument")), "{}"
+                ("as_scalar_type", "as_scalar_type", ("ref", "ScalarType"), None),
+                ("as_memory_format", "as_memory_format", ("ref", "MemoryFormat"), None),
+                ("as_layout", "as_layout", ("ref", "Layout"), None),
+                ("as_device", "as_device", ("ref", "Device"), None),
+                ("as_bool", "as_bool", "bool", None),
+                ("as_bools", "as_bools", ("list", "bool"), None),
+                ("as_sym_bool", "as_sym_bool", ("ref", "SymBoolArgument"), None),
+                (
+                    "as_sym_bools",
+                    "as_sym_bools",
+                    ("list", ("ref", "SymBoolArgument")),
+                    None,
                 ),
-            },
-        ),
-        "GraphArgument": TypeDef(
-            "struct", {"name": Field(("str",)), "graph": Field(("ref", "Graph"))}
-        ),
-        "GraphModule": TypeDef(
-            "struct",
-            {
-                "graph": Field(("ref", "Graph")),
-                "signature": Field(("ref", "GraphSignature")),
-                "module_call_graph": Field(("list", ("ref", "ModuleCallEntry"))),
-            },
-        ),
-        "GraphSignature": TypeDef(
-            "struct",
-            {
-                "input_specs": Field(("list", ("ref", "InputSpec"))),
-                "output_specs": Field(("list", ("ref", "OutputSpec"))),
-            },
-        ),
-        "InputSpec": TypeDef(
-            "union",
-            {
-                "user_input": Field(("ref", "UserInputSpec")),
-                "parameter": Field(("ref", "InputToParameterSpec")),
-                "buffer": Field(("ref", "InputToBufferSpec")),
-                "tensor_constant": Field(("ref", "InputToTensorConstantSpec")),
-                "custom_obj": Field(("ref", "InputToCustomObjSpec")),
-            },
-        ),
-        "InputToBufferSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "buffer_name": Field(("str",)),
-                "persistent": Field(("bool",)),
-            },
-        ),
-        "InputToCustomObjSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "CustomObjArgument")),
-                "custom_obj_name": Field(("str",)),
-            },
-        ),
-        "InputToParameterSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "parameter_name": Field(("str",)),
-            },
-        ),
-        "InputToTensorConstantSpec": TypeDef(
-            "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "tensor_constant_name": Field(("str",)),
-            },
-        ),
-        "Layout": TypeDef(
-            "enum",
-            {},
-            {
-                "Unknown": 0,
-                "SparseCoo": 1,
-                "SparseCsr": 2,
-                "SparseCsc": 3,
-                "SparseBsr": 4,
-                "SparseBsc": 5,
-                "_mkldnn": 6,
-                "Strided": 7,
-            },
-        ),
-        "LossOutputSpec": TypeDef("struct", {"arg": Field(("ref", "TensorArgument"))}),
-        "MemoryFormat": TypeDef(
-            "enum",
-            {},
-            {
-                "Unknown": 0,
-                "ContiguousFormat": 1,
-                "ChannelsLast": 2,
-                "ChannelsLast3d": 3,
-                "PreserveFormat": 4,
-            },
-        ),
-        "ModuleCallEntry": TypeDef(
-            "struct",
-            {
-                "fqn": Field(("str",)),
-                "signature": Field(
-                    ("optional", ("ref", "ModuleCallSignature")), "null"
+                ("as_graph", "as_graph", ("ref", "GraphArgument"), None),
+                (
+                    "as_optional_tensors",
+                    "as_optional_tensors",
+                    ("list", ("ref", "OptionalTensorArgument")),
+                    None,
                 ),
-            },
+                ("as_custom_obj", "as_custom_obj", ("ref", "CustomObjArgument"), None),
+                ("as_operator", "as_operator", "str", None),
+            ),
         ),
-        "ModuleCallSignature": TypeDef(
+        ("ref", "BufferMutationSpec"): (
             "struct",
-            {
-                "inputs": Field(("list", ("ref", "Argument"))),
-                "outputs": Field(("list", ("ref", "Argument"))),
-                "in_spec": Field(("str",)),
-                "out_spec": Field(("str",)),
-            },
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("buffer_name", "buffer_name", "str", None),
+            ),
         ),
-        "NamedArgument": TypeDef(
-            "struct", {"name": Field(("str",)), "arg": Field(("ref", "Argument"))}
-        ),
-        "Node": TypeDef(
+        ("ref", "CustomObjArgument"): (
             "struct",
-            {
-                "target": Field(("str",)),
-                "inputs": Field(("list", ("ref", "NamedArgument"))),
-                "outputs": Field(("list", ("ref", "Argument"))),
-                "metadata": Field(("dict", ("str",))),
-            },
+            (
+                ("name", "name", "str", None),
+                ("class_fqn", "class_fqn", "str", None),
+            ),
         ),
-        "OptionalTensorArgument": TypeDef(
-            "union", {"as_tensor": Field(("str",)), "as_none": Field(("unit",))}
+        ("ref", "Device"): (
+            "struct",
+            (
+                ("type", "type", "str", None),
+                ("index", "index", ("optional", "int"), "null"),
+            ),
         ),
-        "OutputSpec": TypeDef(
+        ("ref", "ExportedProgram"): (
+            "struct",
+            (
+                ("graph_module", "graph_module", ("ref", "GraphModule"), None),
+                ("opset_version", "opset_version", ("dict", "int"), None),
+                (
+                    "range_constraints",
+                    "range_constraints",
+                    ("dict", ("ref", "RangeConstraint")),
+                    None,
+                ),
+                ("schema_version", "schema_version", ("ref", "SchemaVersion"), None),
+                ("dialect", "dialect", "str", None),
+            ),
+        ),
+        ("ref", "GradientToParameterSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("parameter_name", "parameter_name", "str", None),
+            ),
+        ),
+        ("ref", "GradientToUserInputSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("user_input_name", "user_input_name", "str", None),
+            ),
+        ),
+        ("ref", "Graph"): (
+            "struct",
+            (
+                ("inputs", "inputs", ("list", ("ref", "Argument")), None),
+                ("outputs", "outputs", ("list", ("ref", "Argument")), None),
+                ("nodes", "nodes", ("list", ("ref", "Node")), None),
+                (
+                    "tensor_values",
+                    "tensor_values",
+                    ("dict", ("ref", "TensorMeta")),
+                    None,
+                ),
+                ("sym_int_values", "sym_int_values", ("dict", ("ref", "SymInt")), None),
+                (
+                    "sym_bool_values",
+                    "sym_bool_values",
+                    ("dict", ("ref", "SymBool")),
+                    None,
+                ),
+                ("is_single_tensor_return", "is_single_tensor_return", "bool", "false"),
+                (
+                    "custom_obj_values",
+                    "custom_obj_values",
+                    ("dict", ("ref", "CustomObjArgument")),
+                    "{}",
+                ),
+            ),
+        ),
+        ("ref", "GraphArgument"): (
+            "struct",
+            (
+                ("name", "name", "str", None),
+                ("graph", "graph", ("ref", "Graph"), None),
+            ),
+        ),
+        ("ref", "GraphModule"): (
+            "struct",
+            (
+                ("graph", "graph", ("ref", "Graph"), None),
+                ("signature", "signature", ("ref", "GraphSignature"), None),
+                (
+                    "module_call_graph",
+                    "module_call_graph",
+                    ("list", ("ref", "ModuleCallEntry")),
+                    None,
+                ),
+            ),
+        ),
+        ("ref", "GraphSignature"): (
+            "struct",
+            (
+                ("input_specs", "input_specs", ("list", ("ref", "InputSpec")), None),
+                ("output_specs", "output_specs", ("list", ("ref", "OutputSpec")), None),
+            ),
+        ),
+        ("ref", "InputSpec"): (
             "union",
-            {
-                "user_output": Field(("ref", "UserOutputSpec")),
-                "loss_output": Field(("ref", "LossOutputSpec")),
-                "buffer_mutation": Field(("ref", "BufferMutationSpec")),
-                "gradient_to_parameter": Field(("ref", "GradientToParameterSpec")),
-                "gradient_to_user_input": Field(("ref", "GradientToUserInputSpec")),
-                "user_input_mutation": Field(("ref", "UserInputMutationSpec")),
-            },
+            (
+                ("user_input", "user_input", ("ref", "UserInputSpec"), None),
+                ("parameter", "parameter", ("ref", "InputToParameterSpec"), None),
+                ("buffer", "buffer", ("ref", "InputToBufferSpec"), None),
+                (
+                    "tensor_constant",
+                    "tensor_constant",
+                    ("ref", "InputToTensorConstantSpec"),
+                    None,
+                ),
+                ("custom_obj", "custom_obj", ("ref", "InputToCustomObjSpec"), None),
+            ),
         ),
-        "RangeConstraint": TypeDef(
-            "struct", {"min_val": Field(("int",)), "max_val": Field(("int",))}
+        ("ref", "InputToBufferSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("buffer_name", "buffer_name", "str", None),
+                ("persistent", "persistent", "bool", None),
+            ),
         ),
-        "ScalarType": TypeDef(
+        ("ref", "InputToCustomObjSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "CustomObjArgument"), None),
+                ("custom_obj_name", "custom_obj_name", "str", None),
+            ),
+        ),
+        ("ref", "InputToParameterSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("parameter_name", "parameter_name", "str", None),
+            ),
+        ),
+        ("ref", "InputToTensorConstantSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("tensor_constant_name", "tensor_constant_name", "str", None),
+            ),
+        ),
+        ("ref", "Layout"): (
             "enum",
-            {},
-            {
-                "UNKNOWN": 0,
-                "BYTE": 1,
-                "CHAR": 2,
-                "SHORT": 3,
-                "INT": 4,
-                "LONG": 5,
-                "HALF": 6,
-                "FLOAT": 7,
-                "DOUBLE": 8,
-                "COMPLEXHALF": 9,
-                "COMPLEXFLOAT": 10,
-                "COMPLEXDOUBLE": 11,
-                "BOOL": 12,
-                "BFLOAT16": 13,
-            },
+            (
+                ("Unknown", "Unknown", 0, None),
+                ("SparseCoo", "SparseCoo", 1, None),
+                ("SparseCsr", "SparseCsr", 2, None),
+                ("SparseCsc", "SparseCsc", 3, None),
+                ("SparseBsr", "SparseBsr", 4, None),
+                ("SparseBsc", "SparseBsc", 5, None),
+                ("_mkldnn", "_mkldnn", 6, None),
+                ("Strided", "Strided", 7, None),
+            ),
         ),
-        "SchemaVersion": TypeDef(
-            "struct", {"major": Field(("int",)), "minor": Field(("int",))}
-        ),
-        "SymBool": TypeDef(
-            "union", {"as_expr": Field(("ref", "SymExpr")), "as_bool": Field(("bool",))}
-        ),
-        "SymBoolArgument": TypeDef(
-            "union", {"as_name": Field(("str",)), "as_bool": Field(("bool",))}
-        ),
-        "SymExpr": TypeDef(
+        ("ref", "LossOutputSpec"): (
             "struct",
-            {
-                "expr_str": Field(("str",)),
-                "hint": Field(("optional", ("ref", "SymExprHint")), "null"),
-            },
+            (("arg", "arg", ("ref", "TensorArgument"), None),),
         ),
-        "SymExprHint": TypeDef(
+        ("ref", "MemoryFormat"): (
+            "enum",
+            (
+                ("Unknown", "Unknown", 0, None),
+                ("ContiguousFormat", "ContiguousFormat", 1, None),
+                ("ChannelsLast", "ChannelsLast", 2, None),
+                ("ChannelsLast3d", "ChannelsLast3d", 3, None),
+                ("PreserveFormat", "PreserveFormat", 4, None),
+            ),
+        ),
+        ("ref", "ModuleCallEntry"): (
+            "struct",
+            (
+                ("fqn", "fqn", "str", None),
+                (
+                    "signature",
+                    "signature",
+                    ("optional", ("ref", "ModuleCallSignature")),
+                    "null",
+                ),
+            ),
+        ),
+        ("ref", "ModuleCallSignature"): (
+            "struct",
+            (
+                ("inputs", "inputs", ("list", ("ref", "Argument")), None),
+                ("outputs", "outputs", ("list", ("ref", "Argument")), None),
+                ("in_spec", "in_spec", "str", None),
+                ("out_spec", "out_spec", "str", None),
+            ),
+        ),
+        ("ref", "NamedArgument"): (
+            "struct",
+            (
+                ("name", "name", "str", None),
+                ("arg", "arg", ("ref", "Argument"), None),
+            ),
+        ),
+        ("ref", "Node"): (
+            "struct",
+            (
+                ("target", "target", "str", None),
+                ("inputs", "inputs", ("list", ("ref", "NamedArgument")), None),
+                ("outputs", "outputs", ("list", ("ref", "Argument")), None),
+                ("metadata", "metadata", ("dict", "str"), None),
+            ),
+        ),
+        ("ref", "OptionalTensorArgument"): (
             "union",
-            {
-                "as_int": Field(("int",)),
-                "as_float": Field(("float",)),
-                "as_bool": Field(("bool",)),
-            },
+            (
+                ("as_tensor", "as_tensor", "str", None),
+                ("as_none", "as_none", "unit", None),
+            ),
         ),
-        "SymInt": TypeDef(
-            "union", {"as_expr": Field(("ref", "SymExpr")), "as_int": Field(("int",))}
+        ("ref", "OutputSpec"): (
+            "union",
+            (
+                ("user_output", "user_output", ("ref", "UserOutputSpec"), None),
+                ("loss_output", "loss_output", ("ref", "LossOutputSpec"), None),
+                (
+                    "buffer_mutation",
+                    "buffer_mutation",
+                    ("ref", "BufferMutationSpec"),
+                    None,
+                ),
+                (
+                    "gradient_to_parameter",
+                    "gradient_to_parameter",
+                    ("ref", "GradientToParameterSpec"),
+                    None,
+                ),
+                (
+                    "gradient_to_user_input",
+                    "gradient_to_user_input",
+                    ("ref", "GradientToUserInputSpec"),
+                    None,
+                ),
+                (
+                    "user_input_mutation",
+                    "user_input_mutation",
+                    ("ref", "UserInputMutationSpec"),
+                    None,
+                ),
+            ),
         ),
-        "SymIntArgument": TypeDef(
-            "union", {"as_name": Field(("str",)), "as_int": Field(("int",))}
-        ),
-        "TensorArgument": TypeDef("struct", {"name": Field(("str",))}),
-        "TensorMeta": TypeDef(
+        ("ref", "RangeConstraint"): (
             "struct",
-            {
-                "dtype": Field(("ref", "ScalarType")),
-                "sizes": Field(("list", ("ref", "SymInt"))),
-                "requires_grad": Field(("bool",)),
-                "device": Field(("ref", "Device")),
-                "strides": Field(("list", ("ref", "SymInt"))),
-                "storage_offset": Field(("ref", "SymInt")),
-                "layout": Field(("ref", "Layout")),
-            },
+            (
+                ("min_val", "min_val", "int", None),
+                ("max_val", "max_val", "int", None),
+            ),
         ),
-        "UserInputMutationSpec": TypeDef(
+        ("ref", "ScalarType"): (
+            "enum",
+            (
+                ("UNKNOWN", "UNKNOWN", 0, None),
+                ("BYTE", "BYTE", 1, None),
+                ("CHAR", "CHAR", 2, None),
+                ("SHORT", "SHORT", 3, None),
+                ("INT", "INT", 4, None),
+                ("LONG", "LONG", 5, None),
+                ("HALF", "HALF", 6, None),
+                ("FLOAT", "FLOAT", 7, None),
+                ("DOUBLE", "DOUBLE", 8, None),
+                ("COMPLEXHALF", "COMPLEXHALF", 9, None),
+                ("COMPLEXFLOAT", "COMPLEXFLOAT", 10, None),
+                ("COMPLEXDOUBLE", "COMPLEXDOUBLE", 11, None),
+                ("BOOL", "BOOL", 12, None),
+                ("BFLOAT16", "BFLOAT16", 13, None),
+            ),
+        ),
+        ("ref", "SchemaVersion"): (
             "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "user_input_name": Field(("str",)),
-            },
+            (
+                ("major", "major", "int", None),
+                ("minor", "minor", "int", None),
+            ),
         ),
-        "UserInputSpec": TypeDef("struct", {"arg": Field(("ref", "Argument"))}),
-        "UserOutputSpec": TypeDef("struct", {"arg": Field(("ref", "Argument"))}),
+        ("ref", "SymBool"): (
+            "union",
+            (
+                ("as_expr", "as_expr", ("ref", "SymExpr"), None),
+                ("as_bool", "as_bool", "bool", None),
+            ),
+        ),
+        ("ref", "SymBoolArgument"): (
+            "union",
+            (
+                ("as_name", "as_name", "str", None),
+                ("as_bool", "as_bool", "bool", None),
+            ),
+        ),
+        ("ref", "SymExpr"): (
+            "struct",
+            (
+                ("expr_str", "expr_str", "str", None),
+                ("hint", "hint", ("optional", ("ref", "SymExprHint")), "null"),
+            ),
+        ),
+        ("ref", "SymExprHint"): (
+            "union",
+            (
+                ("as_int", "as_int", "int", None),
+                ("as_float", "as_float", "float", None),
+                ("as_bool", "as_bool", "bool", None),
+            ),
+        ),
+        ("ref", "SymInt"): (
+            "union",
+            (
+                ("as_expr", "as_expr", ("ref", "SymExpr"), None),
+                ("as_int", "as_int", "int", None),
+            ),
+        ),
+        ("ref", "SymIntArgument"): (
+            "union",
+            (
+                ("as_name", "as_name", "str", None),
+                ("as_int", "as_int", "int", None),
+            ),
+        ),
+        ("ref", "TensorArgument"): ("struct", (("name", "name", "str", None),)),
+        ("ref", "TensorMeta"): (
+            "struct",
+            (
+                ("dtype", "dtype", ("ref", "ScalarType"), None),
+                ("sizes", "sizes", ("list", ("ref", "SymInt")), None),
+                ("requires_grad", "requires_grad", "bool", None),
+                ("device", "device", ("ref", "Device"), None),
+                ("strides", "strides", ("list", ("ref", "SymInt")), None),
+                ("storage_offset", "storage_offset", ("ref", "SymInt"), None),
+                ("layout", "layout", ("ref", "Layout"), None),
+            ),
+        ),
+        ("ref", "UserInputMutationSpec"): (
+            "struct",
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("user_input_name", "user_input_name", "str", None),
+            ),
+        ),
+        ("ref", "UserInputSpec"): (
+            "struct",
+            (("arg", "arg", ("ref", "Argument"), None),),
+        ),
+        ("ref", "UserOutputSpec"): (
+            "struct",
+            (("arg", "arg", ("ref", "Argument"), None),),
+        ),
     },
     (5, 3): {
-        "InputSpec": TypeDef(
+        ("ref", "InputSpec"): (
             "union",
-            {
-                "user_input": Field(("ref", "UserInputSpec")),
-                "parameter": Field(("ref", "InputToParameterSpec")),
-                "buffer": Field(("ref", "InputToBufferSpec")),
-                "tensor_constant": Field(("ref", "InputToTensorConstantSpec")),
-                "custom_obj": Field(("ref", "InputToCustomObjSpec")),
-                "token": Field(("ref", "InputTokenSpec")),
-                "constant_input": Field(("ref", "ConstantInputSpec")),
-            },
+            (
+                ("user_input", "user_input", ("ref", "UserInputSpec"), None),
+                ("parameter", "parameter", ("ref", "InputToParameterSpec"), None),
+                ("buffer", "buffer", ("ref", "InputToBufferSpec"), None),
+                (
+                    "tensor_constant",
+                    "tensor_constant",
+                    ("ref", "InputToTensorConstantSpec"),
+                    None,
+                ),
+                ("custom_obj", "custom_obj", ("ref", "InputToCustomObjSpec"), None),
+                ("token", "token", ("ref", "InputTokenSpec"), None),
+                (
+                    "constant_input",
+                    "constant_input",
+                    ("ref", "ConstantInputSpec"),
+                    None,
+                ),
+            ),
         ),
-        "OptionalTensorArgument": TypeDef(
+        ("ref", "OptionalTensorArgument"): (
             "union",
-            {
-                "as_tensor": Field(("ref", "TensorArgument")),
-                "as_none": Field(("unit",)),
-            },
+            (
+                ("as_tensor", "as_tensor", ("ref", "TensorArgument"), None),
+                ("as_none", "as_none", "unit", None),
+            ),
         ),
-        "OutputSpec": TypeDef(
+        ("ref", "OutputSpec"): (
             "union",
-            {
-                "user_output": Field(("ref", "UserOutputSpec")),
-                "loss_output": Field(("ref", "LossOutputSpec")),
-                "buffer_mutation": Field(("ref", "BufferMutationSpec")),
-                "gradient_to_parameter": Field(("ref", "GradientToParameterSpec")),
-                "gradient_to_user_input": Field(("ref", "GradientToUserInputSpec")),
-                "user_input_mutation": Field(("ref", "UserInputMutationSpec")),
-                "token": Field(("ref", "OutputTokenSpec")),
-            },
+            (
+                ("user_output", "user_output", ("ref", "UserOutputSpec"), None),
+                ("loss_output", "loss_output", ("ref", "LossOutputSpec"), None),
+                (
+                    "buffer_mutation",
+                    "buffer_mutation",
+                    ("ref", "BufferMutationSpec"),
+                    None,
+                ),
+                (
+                    "gradient_to_parameter",
+                    "gradient_to_parameter",
+                    ("ref", "GradientToParameterSpec"),
+                    None,
+                ),
+                (
+                    "gradient_to_user_input",
+                    "gradient_to_user_input",
+                    ("ref", "GradientToUserInputSpec"),
+                    None,
+                ),
+                (
+                    "user_input_mutation",
+                    "user_input_mutation",
+                    ("ref", "UserInputMutationSpec"),
+                    None,
+                ),
+                ("token", "token", ("ref", "OutputTokenSpec"), None),
+            ),
         ),
-        "ConstantInputSpec": TypeDef(
+        ("ref", "ConstantInputSpec"): (
             "struct",
-            {"name": Field(("str",)), "value": Field(("ref", "ConstantValue"))},
+            (
+                ("name", "name", "str", None),
+                ("value", "value", ("ref", "ConstantValue"), None),
+            ),
         ),
-        "ConstantValue": TypeDef(
+        ("ref", "ConstantValue"): (
             "union",
-            {
-                "as_none": Field(("unit",)),
-                "as_int": Field(("int",)),
-                "as_float": Field(("float",)),
-                "as_string": Field(("str",)),
-                "as_bool": Field(("bool",)),
-            },
+            (
+                ("as_none", "as_none", "unit", None),
+                ("as_int", "as_int", "int", None),
+                ("as_float", "as_float", "float", None),
+                ("as_string", "as_string", "str", None),
+                ("as_bool", "as_bool", "bool", None),
+            ),
         ),
-        "InputTokenSpec": TypeDef("struct", {"arg": Field(("ref", "TokenArgument"))}),
-        "OutputTokenSpec": TypeDef("struct", {"arg": Field(("ref", "TokenArgument"))}),
-        "TokenArgument": TypeDef("struct", {"name": Field(("str",))}),
+        ("ref", "InputTokenSpec"): (
+            "struct",
+            (("arg", "arg", ("ref", "TokenArgument"), None),),
+        ),
+        ("ref", "OutputTokenSpec"): (
+            "struct",
+            (("arg", "arg", ("ref", "TokenArgument"), None),),
+        ),
+        ("ref", "TokenArgument"): ("struct", (("name", "name", "str", None),)),
     },
     (7, 3): {
-        "ExportedProgram": TypeDef(
+        ("ref", "ExportedProgram"): (
             "struct",
-            {
-                "graph_module": Field(("ref", "GraphModule")),
-                "opset_version": Field(("dict", ("int",))),
-                "range_constraints": Field(("dict", ("ref", "RangeConstraint"))),
-                "schema_version": Field(("ref", "SchemaVersion")),
-                "verifiers": Field(("list", ("str",)), "[]"),
-                "torch_version": Field(("str",), '"<=2.4"'),
-            },
+            (
+                ("graph_module", "graph_module", ("ref", "GraphModule"), None),
+                ("opset_version", "opset_version", ("dict", "int"), None),
+                (
+                    "range_constraints",
+                    "range_constraints",
+                    ("dict", ("ref", "RangeConstraint")),
+                    None,
+                ),
+                ("schema_version", "schema_version", ("ref", "SchemaVersion"), None),
+                ("verifiers", "verifiers", ("list", "str"), "[]"),
+                ("torch_version", "torch_version", "str", '"<=2.4"'),
+            ),
         ),
-        "GraphModule": TypeDef(
+        ("ref", "GraphModule"): (
             "struct",
-            {
-                "graph": Field(("ref", "Graph")),
-                "signature": Field(("ref", "GraphSignature")),
-                "module_call_graph": Field(("list", ("ref", "ModuleCallEntry"))),
-                "metadata": Field(("dict", ("str",)), "{}"),
-            },
+            (
+                ("graph", "graph", ("ref", "Graph"), None),
+                ("signature", "signature", ("ref", "GraphSignature"), None),
+                (
+                    "module_call_graph",
+                    "module_call_graph",
+                    ("list", ("ref", "ModuleCallEntry")),
+                    None,
+                ),
+                ("metadata", "metadata", ("dict", "str"), "{}"),
+            ),
         ),
     },
     (8, 2): {
-        "Argument": TypeDef(
+        ("ref", "Argument"): (
             "union",
-            {
-                "as_none": Field(("bool",)),
-                "as_tensor": Field(("ref", "TensorArgument")),
-                "as_tensors": Field(("list", ("ref", "TensorArgument"))),
-                "as_int": Field(("int",)),
-                "as_ints": Field(("list", ("int",))),
-                "as_float": Field(("float",)),
-                "as_floats": Field(("list", ("float",))),
-                "as_string": Field(("str",)),
-                "as_strings": Field(("list", ("str",))),
-                "as_sym_int": Field(("ref", "SymIntArgument")),
-                "as_sym_ints": Field(("list", ("ref", "SymIntArgument"))),
-                "as_scalar_type": Field(("ref", "ScalarType")),
-                "as_memory_format": Field(("ref", "MemoryFormat")),
-                "as_layout": Field(("ref", "Layout")),
-                "as_device": Field(("ref", "Device")),
-                "as_bool": Field(("bool",)),
-                "as_bools": Field(("list", ("bool",))),
-                "as_sym_bool": Field(("ref", "SymBoolArgument")),
-                "as_sym_bools": Field(("list", ("ref", "SymBoolArgument"))),
-                "as_graph": Field(("ref", "GraphArgument")),
-                "as_optional_tensors": Field(
-                    ("list", ("ref", "OptionalTensorArgument"))
+            (
+                ("as_none", "as_none", "bool", None),
+                ("as_tensor", "as_tensor", ("ref", "TensorArgument"), None),
+                ("as_tensors", "as_tensors", ("list", ("ref", "TensorArgument")), None),
+                ("as_int", "as_int", "int", None),
+                ("as_ints", "as_ints", ("list", "int"), None),
+                ("as_float", "as_float", "float", None),
+                ("as_floats", "as_floats", ("list", "float"), None),
+                ("as_string", "as_string", "str", None),
+                ("as_strings", "as_strings", ("list", "str"), None),
+                ("as_sym_int", "as_sym_int", ("ref", "SymIntArgument"), None),
+                (
+                    "as_sym_ints",
+                    "as_sym_ints",
+                    ("list", ("ref", "SymIntArgument")),
+                    None,
                 ),
-                "as_custom_obj": Field(("ref", "CustomObjArgument")),
-                "as_operator": Field(("str",)),
-                "as_sym_float": Field(("ref", "SymFloatArgument")),
-                "as_sym_floats": Field(("list", ("ref", "SymFloatArgument"))),
-            },
-        ),
-        "ConstantInputSpec": None,
-        "ConstantValue": TypeDef(
-            "union",
-            {
-                "as_none": Field(("bool",)),
-                "as_int": Field(("int",)),
-                "as_float": Field(("float",)),
-                "as_string": Field(("str",)),
-                "as_bool": Field(("bool",)),
-            },
-        ),
-        "Graph": TypeDef(
-            "struct",
-            {
-                "inputs": Field(("list", ("ref", "Argument"))),
-                "outputs": Field(("list", ("ref", "Argument"))),
-                "nodes": Field(("list", ("ref", "Node"))),
-                "tensor_values": Field(("dict", ("ref", "TensorMeta"))),
-                "sym_int_values": Field(("dict", ("ref", "SymInt"))),
-                "sym_bool_values": Field(("dict", ("ref", "SymBool"))),
-                "is_single_tensor_return": Field(("bool",), "false"),
-                "custom_obj_values": Field(
-                    ("dict", ("ref", "CustomObjArgument")), "{}"
+                ("as_scalar_type", "as_scalar_type", ("ref", "ScalarType"), None),
+                ("as_memory_format", "as_memory_format", ("ref", "MemoryFormat"), None),
+                ("as_layout", "as_layout", ("ref", "Layout"), None),
+                ("as_device", "as_device", ("ref", "Device"), None),
+                ("as_bool", "as_bool", "bool", None),
+                ("as_bools", "as_bools", ("list", "bool"), None),
+                ("as_sym_bool", "as_sym_bool", ("ref", "SymBoolArgument"), None),
+                (
+                    "as_sym_bools",
+                    "as_sym_bools",
+                    ("list", ("ref", "SymBoolArgument")),
+                    None,
                 ),
-                "sym_float_values": Field(("dict", ("ref", "SymFloat")), "{}"),
-            },
+                ("as_graph", "as_graph", ("ref", "GraphArgument"), None),
+                (
+                    "as_optional_tensors",
+                    "as_optional_tensors",
+                    ("list", ("ref", "OptionalTensorArgument")),
+                    None,
+                ),
+                ("as_custom_obj", "as_custom_obj", ("ref", "CustomObjArgument"), None),
+                ("as_operator", "as_operator", "str", None),
+                ("as_sym_float", "as_sym_float", ("ref", "SymFloatArgument"), None),
+                (
+                    "as_sym_floats",
+                    "as_sym_floats",
+                    ("list", ("ref", "SymFloatArgument")),
+                    None,
+                ),
+            ),
         ),
-        "InputSpec": TypeDef(
+        ("ref", "ConstantInputSpec"): None,
+        ("ref", "ConstantValue"): (
             "union",
-            {
-                "user_input": Field(("ref", "UserInputSpec")),
-                "parameter": Field(("ref", "InputToParameterSpec")),
-                "buffer": Field(("ref", "InputToBufferSpec")),
-                "tensor_constant": Field(("ref", "InputToTensorConstantSpec")),
-                "custom_obj": Field(("ref", "InputToCustomObjSpec")),
-                "token": Field(("ref", "InputTokenSpec")),
-                "constant_input": Field(("ref", "InputToConstantInputSpec")),
-            },
+            (
+                ("as_none", "as_none", "bool", None),
+                ("as_int", "as_int", "int", None),
+                ("as_float", "as_float", "float", None),
+                ("as_string", "as_string", "str", None),
+                ("as_bool", "as_bool", "bool", None),
+            ),
         ),
-        "ModuleCallSignature": TypeDef(
+        ("ref", "Graph"): (
             "struct",
-            {
-                "inputs": Field(("list", ("ref", "Argument"))),
-                "outputs": Field(("list", ("ref", "Argument"))),
-                "in_spec": Field(("str",)),
-                "out_spec": Field(("str",)),
-                "forward_arg_names": Field(("optional", ("list", ("str",))), "null"),
-            },
+            (
+                ("inputs", "inputs", ("list", ("ref", "Argument")), None),
+                ("outputs", "outputs", ("list", ("ref", "Argument")), None),
+                ("nodes", "nodes", ("list", ("ref", "Node")), None),
+                (
+                    "tensor_values",
+                    "tensor_values",
+                    ("dict", ("ref", "TensorMeta")),
+                    None,
+                ),
+                ("sym_int_values", "sym_int_values", ("dict", ("ref", "SymInt")), None),
+                (
+                    "sym_bool_values",
+                    "sym_bool_values",
+                    ("dict", ("ref", "SymBool")),
+                    None,
+                ),
+                ("is_single_tensor_return", "is_single_tensor_return", "bool", "false"),
+                (
+                    "custom_obj_values",
+                    "custom_obj_values",
+                    ("dict", ("ref", "CustomObjArgument")),
+                    "{}",
+                ),
+                (
+                    "sym_float_values",
+                    "sym_float_values",
+                    ("dict", ("ref", "SymFloat")),
+                    "{}",
+                ),
+            ),
         ),
-        "OptionalTensorArgument": TypeDef(
+        ("ref", "InputSpec"): (
             "union",
-            {
-                "as_tensor": Field(("ref", "TensorArgument")),
-                "as_none": Field(("bool",)),
-            },
+            (
+                ("user_input", "user_input", ("ref", "UserInputSpec"), None),
+                ("parameter", "parameter", ("ref", "InputToParameterSpec"), None),
+                ("buffer", "buffer", ("ref", "InputToBufferSpec"), None),
+                (
+                    "tensor_constant",
+                    "tensor_constant",
+                    ("ref", "InputToTensorConstantSpec"),
+                    None,
+                ),
+                ("custom_obj", "custom_obj", ("ref", "InputToCustomObjSpec"), None),
+                ("token", "token", ("ref", "InputTokenSpec"), None),
+                (
+                    "constant_input",
+                    "constant_input",
+                    ("ref", "InputToConstantInputSpec"),
+                    None,
+                ),
+            ),
         ),
-        "RangeConstraint": TypeDef(
+        ("ref", "ModuleCallSignature"): (
             "struct",
-            {
-                "min_val": Field(("optional", ("int",))),
-                "max_val": Field(("optional", ("int",))),
-            },
+            (
+                ("inputs", "inputs", ("list", ("ref", "Argument")), None),
+                ("outputs", "outputs", ("list", ("ref", "Argument")), None),
+                ("in_spec", "in_spec", "str", None),
+                ("out_spec", "out_spec", "str", None),
+                (
+                    "forward_arg_names",
+                    "forward_arg_names",
+                    ("optional", ("list", "str")),
+                    "null",
+                ),
+            ),
         ),
-        "ScalarType": TypeDef(
+        ("ref", "OptionalTensorArgument"): (
+            "union",
+            (
+                ("as_tensor", "as_tensor", ("ref", "TensorArgument"), None),
+                ("as_none", "as_none", "bool", None),
+            ),
+        ),
+        ("ref", "RangeConstraint"): (
+            "struct",
+            (
+                ("min_val", "min_val", ("optional", "int"), None),
+                ("max_val", "max_val", ("optional", "int"), None),
+            ),
+        ),
+        ("ref", "ScalarType"): (
             "enum",
-            {},
-            {
-                "UNKNOWN": 0,
-                "BYTE": 1,
-                "CHAR": 2,
-                "SHORT": 3,
-                "INT": 4,
-                "LONG": 5,
-                "HALF": 6,
-                "FLOAT": 7,
-                "DOUBLE": 8,
-                "COMPLEXHALF": 9,
-                "COMPLEXFLOAT": 10,
-                "COMPLEXDOUBLE": 11,
-                "BOOL": 12,
-                "BFLOAT16": 13,
-                "UINT16": 28,
-            },
+            (
+                ("UNKNOWN", "UNKNOWN", 0, None),
+                ("BYTE", "BYTE", 1, None),
+                ("CHAR", "CHAR", 2, None),
+                ("SHORT", "SHORT", 3, None),
+                ("INT", "INT", 4, None),
+                ("LONG", "LONG", 5, None),
+                ("HALF", "HALF", 6, None),
+                ("FLOAT", "FLOAT", 7, None),
+                ("DOUBLE", "DOUBLE", 8, None),
+                ("COMPLEXHALF", "COMPLEXHALF", 9, None),
+                ("COMPLEXFLOAT", "COMPLEXFLOAT", 10, None),
+                ("COMPLEXDOUBLE", "COMPLEXDOUBLE", 11, None),
+                ("BOOL", "BOOL", 12, None),
+                ("BFLOAT16", "BFLOAT16", 13, None),
+                ("UINT16", "UINT16", 28, None),
+            ),
         ),
-        "SymExprHint": TypeDef(
+        ("ref", "SymExprHint"): (
             "union",
-            {
-                "as_int": Field(("int",)),
-                "as_bool": Field(("bool",)),
-                "as_float": Field(("float",)),
-            },
+            (
+                ("as_int", "as_int", "int", None),
+                ("as_bool", "as_bool", "bool", None),
+                ("as_float", "as_float", "float", None),
+            ),
         ),
-        "InputToConstantInputSpec": TypeDef(
+        ("ref", "InputToConstantInputSpec"): (
             "struct",
-            {"name": Field(("str",)), "value": Field(("ref", "ConstantValue"))},
+            (
+                ("name", "name", "str", None),
+                ("value", "value", ("ref", "ConstantValue"), None),
+            ),
         ),
-        "SymFloat": TypeDef(
+        ("ref", "SymFloat"): (
             "union",
-            {"as_expr": Field(("ref", "SymExpr")), "as_float": Field(("float",))},
+            (
+                ("as_expr", "as_expr", ("ref", "SymExpr"), None),
+                ("as_float", "as_float", "float", None),
+            ),
         ),
-        "SymFloatArgument": TypeDef(
-            "union", {"as_name": Field(("str",)), "as_float": Field(("float",))}
+        ("ref", "SymFloatArgument"): (
+            "union",
+            (
+                ("as_name", "as_name", "str", None),
+                ("as_float", "as_float", "float", None),
+            ),
         ),
     },
     (8, 7): {
-        "GraphModule": TypeDef(
+        ("ref", "GraphModule"): (
             "struct",
-            {
-                "graph": Field(("ref", "Graph")),
-                "signature": Field(("ref", "GraphSignature")),
-                "module_call_graph": Field(("list", ("ref", "ModuleCallEntry"))),
-                "metadata": Field(("dict", ("str",)), "{}"),
-                "treespec_namedtuple_fields": Field(
-                    ("dict", ("ref", "NamedTupleDef")), "{}"
+            (
+                ("graph", "graph", ("ref", "Graph"), None),
+                ("signature", "signature", ("ref", "GraphSignature"), None),
+                (
+                    "module_call_graph",
+                    "module_call_graph",
+                    ("list", ("ref", "ModuleCallEntry")),
+                    None,
                 ),
-            },
+                ("metadata", "metadata", ("dict", "str"), "{}"),
+                (
+                    "treespec_namedtuple_fields",
+                    "treespec_namedtuple_fields",
+                    ("dict", ("ref", "NamedTupleDef")),
+                    "{}",
+                ),
+            ),
         ),
-        "NamedArgument": TypeDef(
+        ("ref", "NamedArgument"): (
             "struct",
-            {
-                "name": Field(("str",)),
-                "arg": Field(("ref", "Argument")),
-                "kind": Field(("optional", ("ref", "ArgumentKind")), "null"),
-            },
+            (
+                ("name", "name", "str", None),
+                ("arg", "arg", ("ref", "Argument"), None),
+                ("kind", "kind", ("optional", ("ref", "ArgumentKind")), "null"),
+            ),
         ),
-        "Node": TypeDef(
+        ("ref", "Node"): (
             "struct",
-            {
-                "target": Field(("str",)),
-                "inputs": Field(("list", ("ref", "NamedArgument"))),
-                "outputs": Field(("list", ("ref", "Argument"))),
-                "metadata": Field(("dict", ("str",))),
-                "is_hop_single_tensor_return": Field(("optional", ("bool",)), "null"),
-            },
+            (
+                ("target", "target", "str", None),
+                ("inputs", "inputs", ("list", ("ref", "NamedArgument")), None),
+                ("outputs", "outputs", ("list", ("ref", "Argument")), None),
+                ("metadata", "metadata", ("dict", "str"), None),
+                (
+                    "is_hop_single_tensor_return",
+                    "is_hop_single_tensor_return",
+                    ("optional", "bool"),
+                    "null",
+                ),
+            ),
         ),
-        "ScalarType": TypeDef(
+        ("ref", "ScalarType"): (
             "enum",
-            {},
-            {
-                "UNKNOWN": 0,
-                "BYTE": 1,
-                "CHAR": 2,
-                "SHORT": 3,
-                "INT": 4,
-                "LONG": 5,
-                "HALF": 6,
-                "FLOAT": 7,
-                "DOUBLE": 8,
-                "COMPLEXHALF": 9,
-                "COMPLEXFLOAT": 10,
-                "COMPLEXDOUBLE": 11,
-                "BOOL": 12,
-                "BFLOAT16": 13,
-                "UINT16": 28,
-                "FLOAT8E4M3FN": 29,
-                "FLOAT8E5M2": 30,
-            },
+            (
+                ("UNKNOWN", "UNKNOWN", 0, None),
+                ("BYTE", "BYTE", 1, None),
+                ("CHAR", "CHAR", 2, None),
+                ("SHORT", "SHORT", 3, None),
+                ("INT", "INT", 4, None),
+                ("LONG", "LONG", 5, None),
+                ("HALF", "HALF", 6, None),
+                ("FLOAT", "FLOAT", 7, None),
+                ("DOUBLE", "DOUBLE", 8, None),
+                ("COMPLEXHALF", "COMPLEXHALF", 9, None),
+                ("COMPLEXFLOAT", "COMPLEXFLOAT", 10, None),
+                ("COMPLEXDOUBLE", "COMPLEXDOUBLE", 11, None),
+                ("BOOL", "BOOL", 12, None),
+                ("BFLOAT16", "BFLOAT16", 13, None),
+                ("UINT16", "UINT16", 28, None),
+                ("FLOAT8E4M3FN", "FLOAT8E4M3FN", 29, None),
+                ("FLOAT8E5M2", "FLOAT8E5M2", 30, None),
+            ),
         ),
-        "AOTInductorModelPickleData": TypeDef(
+        ("ref", "AOTInductorModelPickleData"): (
             "struct",
-            {
-                "library_basename": Field(("str",)),
-                "input_names": Field(("list", ("str",))),
-                "output_names": Field(("list", ("str",))),
-                "floating_point_input_dtype": Field(("optional", ("int",)), "null"),
-                "floating_point_output_dtype": Field(("optional", ("int",)), "null"),
-                "aot_inductor_model_is_cpu": Field(("optional", ("bool",)), "null"),
-            },
+            (
+                ("library_basename", "library_basename", "str", None),
+                ("input_names", "input_names", ("list", "str"), None),
+                ("output_names", "output_names", ("list", "str"), None),
+                (
+                    "floating_point_input_dtype",
+                    "floating_point_input_dtype",
+                    ("optional", "int"),
+                    "null",
+                ),
+                (
+                    "floating_point_output_dtype",
+                    "floating_point_output_dtype",
+                    ("optional", "int"),
+                    "null",
+                ),
+                (
+                    "aot_inductor_model_is_cpu",
+                    "aot_inductor_model_is_cpu",
+                    ("optional", "bool"),
+                    "null",
+                ),
+            ),
         ),
-        "ArgumentKind": TypeDef(
-            "enum", {}, {"UNKNOWN": 0, "POSITIONAL": 1, "KEYWORD": 2}
+        ("ref", "ArgumentKind"): (
+            "enum",
+            (
+                ("UNKNOWN", "UNKNOWN", 0, None),
+                ("POSITIONAL", "POSITIONAL", 1, None),
+                ("KEYWORD", "KEYWORD", 2, None),
+            ),
         ),
-        "ExternKernelNode": TypeDef(
-            "struct", {"name": Field(("str",)), "node": Field(("ref", "Node"))}
-        ),
-        "ExternKernelNodes": TypeDef(
-            "struct", {"nodes": Field(("list", ("ref", "ExternKernelNode")))}
-        ),
-        "Model": TypeDef(
+        ("ref", "ExternKernelNode"): (
             "struct",
-            {
-                "name": Field(("str",)),
-                "tensorPaths": Field(("dict", ("str",))),
-                "program": Field(("ref", "Program")),
-                "delegates": Field(("dict", ("ref", "Program"))),
-                "deviceAllocationMap": Field(("dict", ("str",))),
-                "constantPaths": Field(("dict", ("str",))),
-            },
+            (
+                ("name", "name", "str", None),
+                ("node", "node", ("ref", "Node"), None),
+            ),
         ),
-        "NamedTupleDef": TypeDef("struct", {"field_names": Field(("list", ("str",)))}),
-        "Program": TypeDef(
-            "struct", {"methods": Field(("dict", ("ref", "ExportedProgram")))}
+        ("ref", "ExternKernelNodes"): (
+            "struct",
+            (("nodes", "nodes", ("list", ("ref", "ExternKernelNode")), None),),
+        ),
+        ("ref", "Model"): (
+            "struct",
+            (
+                ("name", "name", "str", None),
+                ("tensorPaths", "tensorPaths", ("dict", "str"), None),
+                ("program", "program", ("ref", "Program"), None),
+                ("delegates", "delegates", ("dict", ("ref", "Program")), None),
+                ("deviceAllocationMap", "deviceAllocationMap", ("dict", "str"), None),
+                ("constantPaths", "constantPaths", ("dict", "str"), None),
+            ),
+        ),
+        ("ref", "NamedTupleDef"): (
+            "struct",
+            (("field_names", "field_names", ("list", "str"), None),),
+        ),
+        ("ref", "Program"): (
+            "struct",
+            (("methods", "methods", ("dict", ("ref", "ExportedProgram")), None),),
         ),
     },
     (8, 8): {
-        "Argument": TypeDef(
+        ("ref", "Argument"): (
             "union",
-            {
-                "as_none": Field(("bool",)),
-                "as_tensor": Field(("ref", "TensorArgument")),
-                "as_tensors": Field(("list", ("ref", "TensorArgument"))),
-                "as_int": Field(("int",)),
-                "as_ints": Field(("list", ("int",))),
-                "as_float": Field(("float",)),
-                "as_floats": Field(("list", ("float",))),
-                "as_string": Field(("str",)),
-                "as_strings": Field(("list", ("str",))),
-                "as_sym_int": Field(("ref", "SymIntArgument")),
-                "as_sym_ints": Field(("list", ("ref", "SymIntArgument"))),
-                "as_scalar_type": Field(("ref", "ScalarType")),
-                "as_memory_format": Field(("ref", "MemoryFormat")),
-                "as_layout": Field(("ref", "Layout")),
-                "as_device": Field(("ref", "Device")),
-                "as_bool": Field(("bool",)),
-                "as_bools": Field(("list", ("bool",))),
-                "as_sym_bool": Field(("ref", "SymBoolArgument")),
-                "as_sym_bools": Field(("list", ("ref", "SymBoolArgument"))),
-                "as_graph": Field(("ref", "GraphArgument")),
-                "as_optional_tensors": Field(
-                    ("list", ("ref", "OptionalTensorArgument"))
+            (
+                ("as_none", "as_none", "bool", None),
+                ("as_tensor", "as_tensor", ("ref", "TensorArgument"), None),
+                ("as_tensors", "as_tensors", ("list", ("ref", "TensorArgument")), None),
+                ("as_int", "as_int", "int", None),
+                ("as_ints", "as_ints", ("list", "int"), None),
+                ("as_float", "as_float", "float", None),
+                ("as_floats", "as_floats", ("list", "float"), None),
+                ("as_string", "as_string", "str", None),
+                ("as_strings", "as_strings", ("list", "str"), None),
+                ("as_sym_int", "as_sym_int", ("ref", "SymIntArgument"), None),
+                (
+                    "as_sym_ints",
+                    "as_sym_ints",
+                    ("list", ("ref", "SymIntArgument")),
+                    None,
                 ),
-                "as_custom_obj": Field(("ref", "CustomObjArgument")),
-                "as_operator": Field(("str",)),
-                "as_sym_float": Field(("ref", "SymFloatArgument")),
-                "as_sym_floats": Field(("list", ("ref", "SymFloatArgument"))),
-                "as_optional_tensor": Field(("ref", "OptionalTensorArgument")),
-            },
+                ("as_scalar_type", "as_scalar_type", ("ref", "ScalarType"), None),
+                ("as_memory_format", "as_memory_format", ("ref", "MemoryFormat"), None),
+                ("as_layout", "as_layout", ("ref", "Layout"), None),
+                ("as_device", "as_device", ("ref", "Device"), None),
+                ("as_bool", "as_bool", "bool", None),
+                ("as_bools", "as_bools", ("list", "bool"), None),
+                ("as_sym_bool", "as_sym_bool", ("ref", "SymBoolArgument"), None),
+                (
+                    "as_sym_bools",
+                    "as_sym_bools",
+                    ("list", ("ref", "SymBoolArgument")),
+                    None,
+                ),
+                ("as_graph", "as_graph", ("ref", "GraphArgument"), None),
+                (
+                    "as_optional_tensors",
+                    "as_optional_tensors",
+                    ("list", ("ref", "OptionalTensorArgument")),
+                    None,
+                ),
+                ("as_custom_obj", "as_custom_obj", ("ref", "CustomObjArgument"), None),
+                ("as_operator", "as_operator", "str", None),
+                ("as_sym_float", "as_sym_float", ("ref", "SymFloatArgument"), None),
+                (
+                    "as_sym_floats",
+                    "as_sym_floats",
+                    ("list", ("ref", "SymFloatArgument")),
+                    None,
+                ),
+                (
+                    "as_optional_tensor",
+                    "as_optional_tensor",
+                    ("ref", "OptionalTensorArgument"),
+                    None,
+                ),
+            ),
         ),
     },
     (8, 14): {
-        "Argument": TypeDef(
+        ("ref", "Argument"): (
             "union",
-            {
-                "as_none": Field(("bool",)),
-                "as_tensor": Field(("ref", "TensorArgument")),
-                "as_tensors": Field(("list", ("ref", "TensorArgument"))),
-                "as_int": Field(("int",)),
-                "as_ints": Field(("list", ("int",))),
-                "as_float": Field(("float",)),
-                "as_floats": Field(("list", ("float",))),
-                "as_string": Field(("str",)),
-                "as_strings": Field(("list", ("str",))),
-                "as_sym_int": Field(("ref", "SymIntArgument")),
-                "as_sym_ints": Field(("list", ("ref", "SymIntArgument"))),
-                "as_scalar_type": Field(("ref", "ScalarType")),
-                "as_memory_format": Field(("ref", "MemoryFormat")),
-                "as_layout": Field(("ref", "Layout")),
-                "as_device": Field(("ref", "Device")),
-                "as_bool": Field(("bool",)),
-                "as_bools": Field(("list", ("bool",))),
-                "as_sym_bool": Field(("ref", "SymBoolArgument")),
-                "as_sym_bools": Field(("list", ("ref", "SymBoolArgument"))),
-                "as_graph": Field(("ref", "GraphArgument")),
-                "as_optional_tensors": Field(
-                    ("list", ("ref", "OptionalTensorArgument"))
+            (
+                ("as_none", "as_none", "bool", None),
+                ("as_tensor", "as_tensor", ("ref", "TensorArgument"), None),
+                ("as_tensors", "as_tensors", ("list", ("ref", "TensorArgument")), None),
+                ("as_int", "as_int", "int", None),
+                ("as_ints", "as_ints", ("list", "int"), None),
+                ("as_float", "as_float", "float", None),
+                ("as_floats", "as_floats", ("list", "float"), None),
+                ("as_string", "as_string", "str", None),
+                ("as_strings", "as_strings", ("list", "str"), None),
+                ("as_sym_int", "as_sym_int", ("ref", "SymIntArgument"), None),
+                (
+                    "as_sym_ints",
+                    "as_sym_ints",
+                    ("list", ("ref", "SymIntArgument")),
+                    None,
                 ),
-                "as_custom_obj": Field(("ref", "CustomObjArgument")),
-                "as_operator": Field(("str",)),
-                "as_sym_float": Field(("ref", "SymFloatArgument")),
-                "as_sym_floats": Field(("list", ("ref", "SymFloatArgument"))),
-                "as_optional_tensor": Field(("ref", "OptionalTensorArgument")),
-                "as_complex": Field(("ref", "ComplexValue")),
-            },
+                ("as_scalar_type", "as_scalar_type", ("ref", "ScalarType"), None),
+                ("as_memory_format", "as_memory_format", ("ref", "MemoryFormat"), None),
+                ("as_layout", "as_layout", ("ref", "Layout"), None),
+                ("as_device", "as_device", ("ref", "Device"), None),
+                ("as_bool", "as_bool", "bool", None),
+                ("as_bools", "as_bools", ("list", "bool"), None),
+                ("as_sym_bool", "as_sym_bool", ("ref", "SymBoolArgument"), None),
+                (
+                    "as_sym_bools",
+                    "as_sym_bools",
+                    ("list", ("ref", "SymBoolArgument")),
+                    None,
+                ),
+                ("as_graph", "as_graph", ("ref", "GraphArgument"), None),
+                (
+                    "as_optional_tensors",
+                    "as_optional_tensors",
+                    ("list", ("ref", "OptionalTensorArgument")),
+                    None,
+                ),
+                ("as_custom_obj", "as_custom_obj", ("ref", "CustomObjArgument"), None),
+                ("as_operator", "as_operator", "str", None),
+                ("as_sym_float", "as_sym_float", ("ref", "SymFloatArgument"), None),
+                (
+                    "as_sym_floats",
+                    "as_sym_floats",
+                    ("list", ("ref", "SymFloatArgument")),
+                    None,
+                ),
+                (
+                    "as_optional_tensor",
+                    "as_optional_tensor",
+                    ("ref", "OptionalTensorArgument"),
+                    None,
+                ),
+                ("as_complex", "as_complex", ("ref", "ComplexValue"), None),
+            ),
         ),
-        "ExportedProgram": TypeDef(
+        ("ref", "ExportedProgram"): (
             "struct",
-            {
-                "graph_module": Field(("ref", "GraphModule")),
-                "opset_version": Field(("dict", ("int",))),
-                "range_constraints": Field(("dict", ("ref", "RangeConstraint"))),
-                "schema_version": Field(("ref", "SchemaVersion")),
-                "verifiers": Field(("list", ("str",)), "[]"),
-                "torch_version": Field(("str",), '"<=2.4"'),
-                "guards_code": Field(("list", ("str",)), "[]"),
-            },
+            (
+                ("graph_module", "graph_module", ("ref", "GraphModule"), None),
+                ("opset_version", "opset_version", ("dict", "int"), None),
+                (
+                    "range_constraints",
+                    "range_constraints",
+                    ("dict", ("ref", "RangeConstraint")),
+                    None,
+                ),
+                ("schema_version", "schema_version", ("ref", "SchemaVersion"), None),
+                ("verifiers", "verifiers", ("list", "str"), "[]"),
+                ("torch_version", "torch_version", "str", '"<=2.4"'),
+                ("guards_code", "guards_code", ("list", "str"), "[]"),
+            ),
         ),
-        "Model": None,
-        "OutputSpec": TypeDef(
+        ("ref", "Model"): None,
+        ("ref", "OutputSpec"): (
             "union",
-            {
-                "user_output": Field(("ref", "UserOutputSpec")),
-                "loss_output": Field(("ref", "LossOutputSpec")),
-                "buffer_mutation": Field(("ref", "BufferMutationSpec")),
-                "gradient_to_parameter": Field(("ref", "GradientToParameterSpec")),
-                "gradient_to_user_input": Field(("ref", "GradientToUserInputSpec")),
-                "user_input_mutation": Field(("ref", "UserInputMutationSpec")),
-                "token": Field(("ref", "OutputTokenSpec")),
-                "parameter_mutation": Field(("ref", "ParameterMutationSpec")),
-            },
+            (
+                ("user_output", "user_output", ("ref", "UserOutputSpec"), None),
+                ("loss_output", "loss_output", ("ref", "LossOutputSpec"), None),
+                (
+                    "buffer_mutation",
+                    "buffer_mutation",
+                    ("ref", "BufferMutationSpec"),
+                    None,
+                ),
+                (
+                    "gradient_to_parameter",
+                    "gradient_to_parameter",
+                    ("ref", "GradientToParameterSpec"),
+                    None,
+                ),
+                (
+                    "gradient_to_user_input",
+                    "gradient_to_user_input",
+                    ("ref", "GradientToUserInputSpec"),
+                    None,
+                ),
+                (
+                    "user_input_mutation",
+                    "user_input_mutation",
+                    ("ref", "UserInputMutationSpec"),
+                    None,
+                ),
+                ("token", "token", ("ref", "OutputTokenSpec"), None),
+                (
+                    "parameter_mutation",
+                    "parameter_mutation",
+                    ("ref", "ParameterMutationSpec"),
+                    None,
+                ),
+            ),
         ),
-        "Program": None,
-        "ScalarType": TypeDef(
+        ("ref", "Program"): None,
+        ("ref", "ScalarType"): (
             "enum",
-            {},
-            {
-                "UNKNOWN": 0,
-                "BYTE": 1,
-                "CHAR": 2,
-                "SHORT": 3,
-                "INT": 4,
-                "LONG": 5,
-                "HALF": 6,
-                "FLOAT": 7,
-                "DOUBLE": 8,
-                "COMPLEXHALF": 9,
-                "COMPLEXFLOAT": 10,
-                "COMPLEXDOUBLE": 11,
-                "BOOL": 12,
-                "BFLOAT16": 13,
-                "UINT16": 28,
-                "FLOAT8E4M3FN": 29,
-                "FLOAT8E5M2": 30,
-                "FLOAT8E4M3FNUZ": 31,
-                "FLOAT8E5M2FNUZ": 32,
-            },
+            (
+                ("UNKNOWN", "UNKNOWN", 0, None),
+                ("BYTE", "BYTE", 1, None),
+                ("CHAR", "CHAR", 2, None),
+                ("SHORT", "SHORT", 3, None),
+                ("INT", "INT", 4, None),
+                ("LONG", "LONG", 5, None),
+                ("HALF", "HALF", 6, None),
+                ("FLOAT", "FLOAT", 7, None),
+                ("DOUBLE", "DOUBLE", 8, None),
+                ("COMPLEXHALF", "COMPLEXHALF", 9, None),
+                ("COMPLEXFLOAT", "COMPLEXFLOAT", 10, None),
+                ("COMPLEXDOUBLE", "COMPLEXDOUBLE", 11, None),
+                ("BOOL", "BOOL", 12, None),
+                ("BFLOAT16", "BFLOAT16", 13, None),
+                ("UINT16", "UINT16", 28, None),
+                ("FLOAT8E4M3FN", "FLOAT8E4M3FN", 29, None),
+                ("FLOAT8E5M2", "FLOAT8E5M2", 30, None),
+                ("FLOAT8E4M3FNUZ", "FLOAT8E4M3FNUZ", 31, None),
+                ("FLOAT8E5M2FNUZ", "FLOAT8E5M2FNUZ", 32, None),
+            ),
         ),
-        "ComplexValue": TypeDef(
-            "struct", {"real": Field(("float",)), "imag": Field(("float",))}
-        ),
-        "ParameterMutationSpec": TypeDef(
+        ("ref", "ComplexValue"): (
             "struct",
-            {
-                "arg": Field(("ref", "TensorArgument")),
-                "parameter_name": Field(("str",)),
-            },
+            (
+                ("real", "real", "float", None),
+                ("imag", "imag", "float", None),
+            ),
         ),
-        "PayloadConfig": TypeDef(
-            "struct", {"config": Field(("dict", ("ref", "PayloadMeta")))}
-        ),
-        "PayloadMeta": TypeDef(
+        ("ref", "ParameterMutationSpec"): (
             "struct",
-            {
-                "path_name": Field(("str",)),
-                "is_param": Field(("bool",)),
-                "use_pickle": Field(("bool",)),
-                "tensor_meta": Field(("optional", ("ref", "TensorMeta"))),
-            },
+            (
+                ("arg", "arg", ("ref", "TensorArgument"), None),
+                ("parameter_name", "parameter_name", "str", None),
+            ),
+        ),
+        ("ref", "PayloadConfig"): (
+            "struct",
+            (("config", "config", ("dict", ("ref", "PayloadMeta")), None),),
+        ),
+        ("ref", "PayloadMeta"): (
+            "struct",
+            (
+                ("path_name", "path_name", "str", None),
+                ("is_param", "is_param", "bool", None),
+                ("use_pickle", "use_pickle", "bool", None),
+                (
+                    "tensor_meta",
+                    "tensor_meta",
+                    ("optional", ("ref", "TensorMeta")),
+                    None,
+                ),
+            ),
         ),
     },
     (8, 15): {
-        "Argument": TypeDef(
+        ("ref", "Argument"): (
             "union",
-            {
-                "as_none": Field(("bool",)),
-                "as_tensor": Field(("ref", "TensorArgument")),
-                "as_tensors": Field(("list", ("ref", "TensorArgument"))),
-                "as_int": Field(("int",)),
-                "as_ints": Field(("list", ("int",))),
-                "as_float": Field(("float",)),
-                "as_floats": Field(("list", ("float",))),
-                "as_string": Field(("str",)),
-                "as_strings": Field(("list", ("str",))),
-                "as_sym_int": Field(("ref", "SymIntArgument")),
-                "as_sym_ints": Field(("list", ("ref", "SymIntArgument"))),
-                "as_scalar_type": Field(("ref", "ScalarType")),
-                "as_memory_format": Field(("ref", "MemoryFormat")),
-                "as_layout": Field(("ref", "Layout")),
-                "as_device": Field(("ref", "Device")),
-                "as_bool": Field(("bool",)),
-                "as_bools": Field(("list", ("bool",))),
-                "as_sym_bool": Field(("ref", "SymBoolArgument")),
-                "as_sym_bools": Field(("list", ("ref", "SymBoolArgument"))),
-                "as_graph": Field(("ref", "GraphArgument")),
-                "as_optional_tensors": Field(
-                    ("list", ("ref", "OptionalTensorArgument"))
+            (
+                ("as_none", "as_none", "bool", None),
+                ("as_tensor", "as_tensor", ("ref", "TensorArgument"), None),
+                ("as_tensors", "as_tensors", ("list", ("ref", "TensorArgument")), None),
+                ("as_int", "as_int", "int", None),
+                ("as_ints", "as_ints", ("list", "int"), None),
+                ("as_float", "as_float", "float", None),
+                ("as_floats", "as_floats", ("list", "float"), None),
+                ("as_string", "as_string", "str", None),
+                ("as_strings", "as_strings", ("list", "str"), None),
+                ("as_sym_int", "as_sym_int", ("ref", "SymIntArgument"), None),
+                (
+                    "as_sym_ints",
+                    "as_sym_ints",
+                    ("list", ("ref", "SymIntArgument")),
+                    None,
                 ),
-                "as_custom_obj": Field(("ref", "CustomObjArgument")),
-                "as_operator": Field(("str",)),
-                "as_sym_float": Field(("ref", "SymFloatArgument")),
-                "as_sym_floats": Field(("list", ("ref", "SymFloatArgument"))),
-                "as_optional_tensor": Field(("ref", "OptionalTensorArgument")),
-                "as_complex": Field(("ref", "ComplexValue")),
-                "as_int_lists": Field(("list", ("list", ("int",)))),
-                "as_string_to_argument": Field(("dict", ("ref", "Argument"))),
-            },
+                ("as_scalar_type", "as_scalar_type", ("ref", "ScalarType"), None),
+                ("as_memory_format", "as_memory_format", ("ref", "MemoryFormat"), None),
+                ("as_layout", "as_layout", ("ref", "Layout"), None),
+                ("as_device", "as_device", ("ref", "Device"), None),
+                ("as_bool", "as_bool", "bool", None),
+                ("as_bools", "as_bools", ("list", "bool"), None),
+                ("as_sym_bool", "as_sym_bool", ("ref", "SymBoolArgument"), None),
+                (
+                    "as_sym_bools",
+                    "as_sym_bools",
+                    ("list", ("ref", "SymBoolArgument")),
+                    None,
+                ),
+                ("as_graph", "as_graph", ("ref", "GraphArgument"), None),
+                (
+                    "as_optional_tensors",
+                    "as_optional_tensors",
+                    ("list", ("ref", "OptionalTensorArgument")),
+                    None,
+                ),
+                ("as_custom_obj", "as_custom_obj", ("ref", "CustomObjArgument"), None),
+                ("as_operator", "as_operator", "str", None),
+                ("as_sym_float", "as_sym_float", ("ref", "SymFloatArgument"), None),
+                (
+                    "as_sym_floats",
+                    "as_sym_floats",
+                    ("list", ("ref", "SymFloatArgument")),
+                    None,
+                ),
+                (
+                    "as_optional_tensor",
+                    "as_optional_tensor",
+                    ("ref", "OptionalTensorArgument"),
+                    None,
+                ),
+                ("as_complex", "as_complex", ("ref", "ComplexValue"), None),
+                ("as_int_lists", "as_int_lists", ("list", ("list", "int")), None),
+                (
+                    "as_string_to_argument",
+                    "as_string_to_argument",
+                    ("dict", ("ref", "Argument")),
+                    None,
+                ),
+            ),
         ),
     },
     (8, 17): {
-        "Argument": TypeDef(
+        ("ref", "Argument"): (
             "union",
-            {
-                "as_none": Field(("bool",)),
-                "as_tensor": Field(("ref", "TensorArgument")),
-                "as_tensors": Field(("list", ("ref", "TensorArgument"))),
-                "as_int": Field(("int",)),
-                "as_ints": Field(("list", ("int",))),
-                "as_float": Field(("float",)),
-                "as_floats": Field(("list", ("float",))),
-                "as_string": Field(("str",)),
-                "as_strings": Field(("list", ("str",))),
-                "as_sym_int": Field(("ref", "SymIntArgument")),
-                "as_sym_ints": Field(("list", ("ref", "SymIntArgument"))),
-                "as_scalar_type": Field(("ref", "ScalarType")),
-                "as_memory_format": Field(("ref", "MemoryFormat")),
-                "as_layout": Field(("ref", "Layout")),
-                "as_device": Field(("ref", "Device")),
-                "as_bool": Field(("bool",)),
-                "as_bools": Field(("list", ("bool",))),
-                "as_sym_bool": Field(("ref", "SymBoolArgument")),
-                "as_sym_bools": Field(("list", ("ref", "SymBoolArgument"))),
-                "as_graph": Field(("ref", "GraphArgument")),
-                "as_optional_tensors": Field(
-                    ("list", ("ref", "OptionalTensorArgument"))
+            (
+                ("as_none", "as_none", "bool", None),
+                ("as_tensor", "as_tensor", ("ref", "TensorArgument"), None),
+                ("as_tensors", "as_tensors", ("list", ("ref", "TensorArgument")), None),
+                ("as_int", "as_int", "int", None),
+                ("as_ints", "as_ints", ("list", "int"), None),
+                ("as_float", "as_float", "float", None),
+                ("as_floats", "as_floats", ("list", "float"), None),
+                ("as_string", "as_string", "str", None),
+                ("as_strings", "as_strings", ("list", "str"), None),
+                ("as_sym_int", "as_sym_int", ("ref", "SymIntArgument"), None),
+                (
+                    "as_sym_ints",
+                    "as_sym_ints",
+                    ("list", ("ref", "SymIntArgument")),
+                    None,
                 ),
-                "as_custom_obj": Field(("ref", "CustomObjArgument")),
-                "as_operator": Field(("str",)),
-                "as_sym_float": Field(("ref", "SymFloatArgument")),
-                "as_sym_floats": Field(("list", ("ref", "SymFloatArgument"))),
-                "as_optional_tensor": Field(("ref", "OptionalTensorArgument")),
-                "as_complex": Field(("ref", "ComplexValue")),
-                "as_nested_tensors": Field(
-                    ("list", ("list", ("ref", "TensorArgument")))
+                ("as_scalar_type", "as_scalar_type", ("ref", "ScalarType"), None),
+                ("as_memory_format", "as_memory_format", ("ref", "MemoryFormat"), None),
+                ("as_layout", "as_layout", ("ref", "Layout"), None),
+                ("as_device", "as_device", ("ref", "Device"), None),
+                ("as_bool", "as_bool", "bool", None),
+                ("as_bools", "as_bools", ("list", "bool"), None),
+                ("as_sym_bool", "as_sym_bool", ("ref", "SymBoolArgument"), None),
+                (
+                    "as_sym_bools",
+                    "as_sym_bools",
+                    ("list", ("ref", "SymBoolArgument")),
+                    None,
                 ),
-                "as_int_lists": Field(("list", ("list", ("int",)))),
-                "as_string_to_argument": Field(("dict", ("ref", "Argument"))),
-            },
+                ("as_graph", "as_graph", ("ref", "GraphArgument"), None),
+                (
+                    "as_optional_tensors",
+                    "as_optional_tensors",
+                    ("list", ("ref", "OptionalTensorArgument")),
+                    None,
+                ),
+                ("as_custom_obj", "as_custom_obj", ("ref", "CustomObjArgument"), None),
+                ("as_operator", "as_operator", "str", None),
+                ("as_sym_float", "as_sym_float", ("ref", "SymFloatArgument"), None),
+                (
+                    "as_sym_floats",
+                    "as_sym_floats",
+                    ("list", ("ref", "SymFloatArgument")),
+                    None,
+                ),
+                (
+                    "as_optional_tensor",
+                    "as_optional_tensor",
+                    ("ref", "OptionalTensorArgument"),
+                    None,
+                ),
+                ("as_complex", "as_complex", ("ref", "ComplexValue"), None),
+                (
+                    "as_nested_tensors",
+                    "as_nested_tensors",
+                    ("list", ("list", ("ref", "TensorArgument"))),
+                    None,
+                ),
+                ("as_int_lists", "as_int_lists", ("list", ("list", "int")), None),
+                (
+                    "as_string_to_argument",
+                    "as_string_to_argument",
+                    ("dict", ("ref", "Argument")),
+                    None,
+                ),
+            ),
         ),
-        "Node": TypeDef(
+        ("ref", "Node"): (
             "struct",
-            {
-                "target": Field(("str",)),
-                "inputs": Field(("list", ("ref", "NamedArgument"))),
-                "outputs": Field(("list", ("ref", "Argument"))),
-                "metadata": Field(("dict", ("str",))),
-                "is_hop_single_tensor_return": Field(("optional", ("bool",)), "null"),
-                "name": Field(("optional", ("str",)), "null"),
-            },
+            (
+                ("target", "target", "str", None),
+                ("inputs", "inputs", ("list", ("ref", "NamedArgument")), None),
+                ("outputs", "outputs", ("list", ("ref", "Argument")), None),
+                ("metadata", "metadata", ("dict", "str"), None),
+                (
+                    "is_hop_single_tensor_return",
+                    "is_hop_single_tensor_return",
+                    ("optional", "bool"),
+                    "null",
+                ),
+                ("name", "name", ("optional", "str"), "null"),
+            ),
         ),
     },
     (8, 20): {
-        "Argument": TypeDef(
+        ("ref", "Argument"): (
             "union",
-            {
-                "as_none": Field(("bool",)),
-                "as_tensor": Field(("ref", "TensorArgument")),
-                "as_tensors": Field(("list", ("ref", "TensorArgument"))),
-                "as_int": Field(("int",)),
-                "as_ints": Field(("list", ("int",))),
-                "as_float": Field(("float",)),
-                "as_floats": Field(("list", ("float",))),
-                "as_string": Field(("str",)),
-                "as_strings": Field(("list", ("str",))),
-                "as_sym_int": Field(("ref", "SymIntArgument")),
-                "as_sym_ints": Field(("list", ("ref", "SymIntArgument"))),
-                "as_scalar_type": Field(("ref", "ScalarType")),
-                "as_memory_format": Field(("ref", "MemoryFormat")),
-                "as_layout": Field(("ref", "Layout")),
-                "as_device": Field(("ref", "Device")),
-                "as_bool": Field(("bool",)),
-                "as_bools": Field(("list", ("bool",))),
-                "as_sym_bool": Field(("ref", "SymBoolArgument")),
-                "as_sym_bools": Field(("list", ("ref", "SymBoolArgument"))),
-                "as_graph": Field(("ref", "GraphArgument")),
-                "as_optional_tensors": Field(
-                    ("list", ("ref", "OptionalTensorArgument"))
+            (
+                ("as_none", "as_none", "bool", None),
+                ("as_tensor", "as_tensor", ("ref", "TensorArgument"), None),
+                ("as_tensors", "as_tensors", ("list", ("ref", "TensorArgument")), None),
+                ("as_int", "as_int", "int", None),
+                ("as_ints", "as_ints", ("list", "int"), None),
+                ("as_float", "as_float", "float", None),
+                ("as_floats", "as_floats", ("list", "float"), None),
+                ("as_string", "as_string", "str", None),
+                ("as_strings", "as_strings", ("list", "str"), None),
+                ("as_sym_int", "as_sym_int", ("ref", "SymIntArgument"), None),
+                (
+                    "as_sym_ints",
+                    "as_sym_ints",
+                    ("list", ("ref", "SymIntArgument")),
+                    None,
                 ),
-                "as_custom_obj": Field(("ref", "CustomObjArgument")),
-                "as_operator": Field(("str",)),
-                "as_sym_float": Field(("ref", "SymFloatArgument")),
-                "as_sym_floats": Field(("list", ("ref", "SymFloatArgument"))),
-                "as_optional_tensor": Field(("ref", "OptionalTensorArgument")),
-                "as_complex": Field(("ref", "ComplexValue")),
-                "as_nested_tensors": Field(
-                    ("list", ("list", ("ref", "TensorArgument")))
+                ("as_scalar_type", "as_scalar_type", ("ref", "ScalarType"), None),
+                ("as_memory_format", "as_memory_format", ("ref", "MemoryFormat"), None),
+                ("as_layout", "as_layout", ("ref", "Layout"), None),
+                ("as_device", "as_device", ("ref", "Device"), None),
+                ("as_bool", "as_bool", "bool", None),
+                ("as_bools", "as_bools", ("list", "bool"), None),
+                ("as_sym_bool", "as_sym_bool", ("ref", "SymBoolArgument"), None),
+                (
+                    "as_sym_bools",
+                    "as_sym_bools",
+                    ("list", ("ref", "SymBoolArgument")),
+                    None,
                 ),
-                "as_int_lists": Field(("list", ("list", ("int",)))),
-                "as_string_to_argument": Field(("dict", ("ref", "Argument"))),
-                "as_float_lists": Field(("list", ("list", ("float",)))),
-            },
+                ("as_graph", "as_graph", ("ref", "GraphArgument"), None),
+                (
+                    "as_optional_tensors",
+                    "as_optional_tensors",
+                    ("list", ("ref", "OptionalTensorArgument")),
+                    None,
+                ),
+                ("as_custom_obj", "as_custom_obj", ("ref", "CustomObjArgument"), None),
+                ("as_operator", "as_operator", "str", None),
+                ("as_sym_float", "as_sym_float", ("ref", "SymFloatArgument"), None),
+                (
+                    "as_sym_floats",
+                    "as_sym_floats",
+                    ("list", ("ref", "SymFloatArgument")),
+                    None,
+                ),
+                (
+                    "as_optional_tensor",
+                    "as_optional_tensor",
+                    ("ref", "OptionalTensorArgument"),
+                    None,
+                ),
+                ("as_complex", "as_complex", ("ref", "ComplexValue"), None),
+                (
+                    "as_nested_tensors",
+                    "as_nested_tensors",
+                    ("list", ("list", ("ref", "TensorArgument"))),
+                    None,
+                ),
+                ("as_int_lists", "as_int_lists", ("list", ("list", "int")), None),
+                (
+                    "as_string_to_argument",
+                    "as_string_to_argument",
+                    ("dict", ("ref", "Argument")),
+                    None,
+                ),
+                ("as_float_lists", "as_float_lists", ("list", ("list", "float")), None),
+            ),
         ),
-        "ScalarType": TypeDef(
+        ("ref", "ScalarType"): (
             "enum",
-            {},
-            {
-                "UNKNOWN": 0,
-                "BYTE": 1,
-                "CHAR": 2,
-                "SHORT": 3,
-                "INT": 4,
-                "LONG": 5,
-                "HALF": 6,
-                "FLOAT": 7,
-                "DOUBLE": 8,
-                "COMPLEXHALF": 9,
-                "COMPLEXFLOAT": 10,
-                "COMPLEXDOUBLE": 11,
-                "BOOL": 12,
-                "BFLOAT16": 13,
-                "UINT16": 28,
-                "FLOAT8E4M3FN": 29,
-                "FLOAT8E5M2": 30,
-                "FLOAT8E4M3FNUZ": 31,
-                "FLOAT8E5M2FNUZ": 32,
-                "FLOAT8E8M0FNU": 33,
-                "UINT32": 34,
-                "UINT64": 35,
-            },
+            (
+                ("UNKNOWN", "UNKNOWN", 0, None),
+                ("BYTE", "BYTE", 1, None),
+                ("CHAR", "CHAR", 2, None),
+                ("SHORT", "SHORT", 3, None),
+                ("INT", "INT", 4, None),
+                ("LONG", "LONG", 5, None),
+                ("HALF", "HALF", 6, None),
+                ("FLOAT", "FLOAT", 7, None),
+                ("DOUBLE", "DOUBLE", 8, None),
+                ("COMPLEXHALF", "COMPLEXHALF", 9, None),
+                ("COMPLEXFLOAT", "COMPLEXFLOAT", 10, None),
+                ("COMPLEXDOUBLE", "COMPLEXDOUBLE", 11, None),
+                ("BOOL", "BOOL", 12, None),
+                ("BFLOAT16", "BFLOAT16", 13, None),
+                ("UINT16", "UINT16", 28, None),
+                ("FLOAT8E4M3FN", "FLOAT8E4M3FN", 29, None),
+                ("FLOAT8E5M2", "FLOAT8E5M2", 30, None),
+                ("FLOAT8E4M3FNUZ", "FLOAT8E4M3FNUZ", 31, None),
+                ("FLOAT8E5M2FNUZ", "FLOAT8E5M2FNUZ", 32, None),
+                ("FLOAT8E8M0FNU", "FLOAT8E8M0FNU", 33, None),
+                ("UINT32", "UINT32", 34, None),
+                ("UINT64", "UINT64", 35, None),
+            ),
         ),
     },
 }

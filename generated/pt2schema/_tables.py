@@ -94,7 +94,14 @@ TABLES: Tables = {
             ("as_float_lists", "as_float_lists", ("list", ("list", "float")), None),
         ),
     ),
-    _types.ArgumentKind: ("enum", ()),
+    _types.ArgumentKind: (
+        "enum",
+        (
+            ("UNKNOWN", "UNKNOWN", 0, None),
+            ("POSITIONAL", "POSITIONAL", 1, None),
+            ("KEYWORD", "KEYWORD", 2, None),
+        ),
+    ),
     _types.BufferMutationSpec: (
         "struct",
         (
@@ -285,12 +292,33 @@ TABLES: Tables = {
         "struct",
         (("arg", "arg", _types.TokenArgument, None),),
     ),
-    _types.Layout: ("enum", ()),
+    _types.Layout: (
+        "enum",
+        (
+            ("Unknown", "Unknown", 0, None),
+            ("SparseCoo", "SparseCoo", 1, None),
+            ("SparseCsr", "SparseCsr", 2, None),
+            ("SparseCsc", "SparseCsc", 3, None),
+            ("SparseBsr", "SparseBsr", 4, None),
+            ("SparseBsc", "SparseBsc", 5, None),
+            ("_mkldnn", "_mkldnn", 6, None),
+            ("Strided", "Strided", 7, None),
+        ),
+    ),
     _types.LossOutputSpec: (
         "struct",
         (("arg", "arg", _types.TensorArgument, None),),
     ),
-    _types.MemoryFormat: ("enum", ()),
+    _types.MemoryFormat: (
+        "enum",
+        (
+            ("Unknown", "Unknown", 0, None),
+            ("ContiguousFormat", "ContiguousFormat", 1, None),
+            ("ChannelsLast", "ChannelsLast", 2, None),
+            ("ChannelsLast3d", "ChannelsLast3d", 3, None),
+            ("PreserveFormat", "PreserveFormat", 4, None),
+        ),
+    ),
     _types.ModuleCallEntry: (
         "struct",
         (
@@ -417,7 +445,33 @@ TABLES: Tables = {
             ("max_val", "max_val", ("optional", "int"), None),
         ),
     ),
-    _types.ScalarType: ("enum", ()),
+    _types.ScalarType: (
+        "enum",
+        (
+            ("UNKNOWN", "UNKNOWN", 0, None),
+            ("BYTE", "BYTE", 1, None),
+            ("CHAR", "CHAR", 2, None),
+            ("SHORT", "SHORT", 3, None),
+            ("INT", "INT", 4, None),
+            ("LONG", "LONG", 5, None),
+            ("HALF", "HALF", 6, None),
+            ("FLOAT", "FLOAT", 7, None),
+            ("DOUBLE", "DOUBLE", 8, None),
+            ("COMPLEXHALF", "COMPLEXHALF", 9, None),
+            ("COMPLEXFLOAT", "COMPLEXFLOAT", 10, None),
+            ("COMPLEXDOUBLE", "COMPLEXDOUBLE", 11, None),
+            ("BOOL", "BOOL", 12, None),
+            ("BFLOAT16", "BFLOAT16", 13, None),
+            ("UINT16", "UINT16", 28, None),
+            ("FLOAT8E4M3FN", "FLOAT8E4M3FN", 29, None),
+            ("FLOAT8E5M2", "FLOAT8E5M2", 30, None),
+            ("FLOAT8E4M3FNUZ", "FLOAT8E4M3FNUZ", 31, None),
+            ("FLOAT8E5M2FNUZ", "FLOAT8E5M2FNUZ", 32, None),
+            ("FLOAT8E8M0FNU", "FLOAT8E8M0FNU", 33, None),
+            ("UINT32", "UINT32", 34, None),
+            ("UINT64", "UINT64", 35, None),
+        ),
+    ),
     _types.SchemaVersion: (
         "struct",
         (

@@ -160,7 +160,7 @@ def test_an_unknown_field_cannot_hide_behind_a_left_out_default():
     assert "unknown field" in refusal({"type": "cpu", "other": 1}, s.Device).found
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "utf-16-be"])
 def test_text_as_people_save_it(encoding):
     clean = s.loads(program_bytes("odd_names"), s.ExportedProgram)
     text = json.dumps(
@@ -169,6 +169,20 @@ def test_text_as_people_save_it(encoding):
     data = text.replace("\n", "\r\n").encode(encoding)
     for form in (data, bytearray(data), memoryview(data), "\ufeff" + text):
         assert s.loads(form, s.ExportedProgram) == clean
+
+
+@pytest.mark.parametrize(
+    ("data", "expected", "found"),
+    [
+        (b'"\xf6"', "UTF-8 text", "byte 0xf6 at offset 1"),
+        (b'\xef\xbb\xbf"\xf6"', "UTF-8 text", "byte 0xf6 at offset 4"),
+        (b"\xff\xfe{\0}", "UTF-16-LE text", "byte 0x7d at offset 4"),
+    ],
+)
+def test_a_byte_that_is_no_text_is_named_with_its_offset(data, expected, found):
+    with pytest.raises(s.DecodeError) as caught:
+        s.parse(data)
+    assert (caught.value.expected, caught.value.found) == (expected, found)
 
 
 @pytest.mark.parametrize("word", ["Infinity", "-Infinity", "NaN"])

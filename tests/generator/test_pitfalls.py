@@ -1,6 +1,8 @@
 """Schemas that trip a naive generator."""
 
+import io
 import os
+import pickle
 import subprocess
 import sys
 import typing
@@ -52,13 +54,6 @@ def test_a_field_may_share_a_name_with_a_builtin_or_a_type(tmp_path):
         "E": s.E,
         "other": s.E,
     }
-
-
-def test_an_older_pickle_gains_the_defaults(tmp_path):
-    s = build(tmp_path, {"S": struct(a="int", b=("int", "2"), c=("List[int]", "[3]"))})
-    older = object.__new__(s.S)
-    older.__setstate__((None, {"a": 1}))
-    assert older == s.S(a=1, b=2, c=[3])
 
 
 def test_defaults_are_fresh_at_every_level(tmp_path):
@@ -179,3 +174,29 @@ def test_bytes_and_the_empty_tuple(tmp_path):
 
 def test_a_schema_without_types(tmp_path):
     assert build(tmp_path, {}).SCHEMA_VERSION == (1, 0)
+
+
+def test_a_pickle_opens_whole_after_the_schema_gains_fields(tmp_path):
+    old = build(tmp_path / "old", {"A": struct(parts="List[B]"), "B": struct()})
+    types = {
+        "A": struct(parts="List[B]", note=("str", "none")),
+        "B": struct({"from": ("List[int]", "[1]")}),
+    }
+    new = build(tmp_path / "new", types)
+
+    class Regenerated(pickle.Unpickler):
+        def find_class(self, module, name):
+            return super().find_class(module.replace(old.__name__, new.__name__), name)
+
+    for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
+        data = pickle.dumps(old.A(parts=[old.B(), old.B()]), protocol)
+        value = Regenerated(io.BytesIO(data)).load()
+        assert value == new.A(parts=[new.B(from_=[1]), new.B(from_=[1])], note="none")
+        assert value.parts[0].from_ is not value.parts[1].from_
+
+
+def test_a_type_keeps_its_name_whatever_the_modules_are_called(tmp_path):
+    s = build(tmp_path, {"_validator": struct(x="int"), "_careful": struct()})
+    assert s.loads("{}", s._careful_) == s._careful_()
+    with pytest.raises(s.DecodeError, match="expected int"):
+        s.loads('{"x": ""}', s._validator)

@@ -38,6 +38,8 @@ FORMS = {
     "bom": CLEAN.encode("utf-8-sig"),
     "powershell": CLEAN.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-without-mark": CLEAN.encode("utf-16-be"),
+    "big-endian": f"\ufeff{CLEAN}".encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
     "comments": CLEAN.replace(":\n", ":  # note\n\n# more\n").encode(),
     "trailing-spaces": CLEAN.replace("\n", "  \n").encode(),
     "no-last-newline": CLEAN.rstrip().encode(),
@@ -62,9 +64,12 @@ def clean_package(tmp_path_factory):
 @pytest.mark.parametrize("form", FORMS)
 def test_same_package_and_only_the_checksum_changes(tmp_path, clean_package, form):
     assert snapshot(generate(tmp_path, FORMS[form])) == clean_package
-    encoding = {"powershell": "utf-16-le", "utf-16-without-mark": "utf-16-be"}.get(
-        form, "utf-8"
-    )
+    encoding = {
+        "powershell": "utf-16-le",
+        "utf-16-without-mark": "utf-16-be",
+        "big-endian": "utf-16-be",
+        "utf-32": "utf-32-le",
+    }.get(form, "utf-8")
     stamped = FORMS[form].replace(
         "<<0>>".encode(encoding), f"<<{CHECKSUM}>>".encode(encoding)
     )

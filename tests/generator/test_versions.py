@@ -6,7 +6,15 @@ import subprocess
 
 import pytest
 
-from tests.generator.support import import_package, pt2gen, snapshot
+from tests.generator.support import (
+    build,
+    enum,
+    import_package,
+    pt2gen,
+    snapshot,
+    struct,
+    union,
+)
 
 MINOR = "    RED: 1\n", "    RED: 1\n    BLUE: 2\n"
 MAJOR = "    RED: 1\n", ""
@@ -253,6 +261,42 @@ def test_further_outputs(project):
     ]
     pt2gen("freeze")
     pt2gen("check")
+
+
+def test_a_history_has_the_rows_of_the_package(tmp_path):
+    types = {
+        "Color": enum({"from": 3}),
+        "A": struct({"class": ("Optional[List[B]]", "None"), "n": "Dict[str, int]"}),
+        "B": union(a="A", color="Color"),
+    }
+    package = build(tmp_path, types)
+    out = tmp_path / "past"
+    pt2gen("generate", tmp_path / "schema.yaml", "--out", out, "--emit", "history")
+    past = import_package(out)
+    assert past.types((1, 0))["A"] == past.TypeDef(
+        "struct",
+        {
+            "class": past.Field(("optional", ("list", ("ref", "B"))), "null"),
+            "n": past.Field(("dict", ("int",))),
+        },
+    )
+    assert past.types((1, 0))["Color"] == past.TypeDef("enum", {}, {"from": 3})
+    tree = {"n": {}, "class": [{"color": 3}, {"a": {"n": {"x": True}}}]}
+    own = package._tables.TABLES, package.A
+    for tables, root in own, (past.tables((1, 0)), ("ref", "A")):
+        with pytest.raises(package.DecodeError) as caught:
+            package._validator.Validator(tables).check(tree, root)
+        assert str(caught.value) == '$.class[1].a.n["x"]: expected int, found true'
+
+
+@pytest.mark.parametrize("text", ["[project]", '[tool.pt2gen]\nout = "x"'])
+def test_a_pyproject_in_utf_16_is_named_and_left_alone(tmp_path, monkeypatch, text):
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "pyproject.toml"
+    path.write_text(text, encoding="utf-16")
+    command = "check" if "pt2gen" in text else "init"
+    assert "save it as UTF-8" in pt2gen(command, exits=1).stderr
+    assert path.read_text(encoding="utf-16") == text
 
 
 def test_init_adds_to_a_pyproject_and_overwrites_nothing(tmp_path):

@@ -128,6 +128,31 @@ def test_bare_json_as_an_editor_saves_it(tmp_path, release):
         t.nodes.pop()
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("release", ["torch-2.1", "torch-2.4", "torch-2.13"])
+def test_json_in_each_encoding_that_loads_takes(tmp_path, release, encoding):
+    t = Tampered("mlp", release)
+
+    def saved():
+        members = {
+            name: data.decode().encode(encoding) if data[:1] == b"{" else data
+            for name, data in (t.members | {t.name: t.json()}).items()
+        }
+        (tmp_path / "model.json").write_bytes(members[t.name])
+        (tmp_path / "model.pt2").write_bytes(zipped(members))
+        return tmp_path / "model.json", tmp_path / "model.pt2"
+
+    bare, archive = saved()
+    for path, clean in (bare, t.json()), (archive, t.archive()):
+        assert found(path) == found(clean)
+        run("validate", path)
+        run("inspect", path)
+    run("diff", t.saved(tmp_path), archive)
+    t.nodes[1]["target"] = 3
+    for path in saved():
+        assert found(path) == found(t.json()) != []
+
+
 def test_a_pipe_of_json_or_of_an_archive():
     t = Tampered("mlp")
     for data in (t.json(), t.archive()):

@@ -252,3 +252,10 @@ def test_a_wrong_call_and_a_format_that_nothing_writes(tmp_path):
     assert "--to" in run(*arguments, exits=2).stderr
     assert "nothing writes" in run(*arguments, "--to", "2.2", exits=1).stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_delegate_that_breaks_its_schema_is_not_written():
+    t = Tampered("delegate_xnnpack", "executorch-1.4")
+    t.change_delegate(lambda module: module["original_module"].pop("opset_version"))
+    with pytest.raises(pt2kit.FormatError, match="the delegate is damaged"):
+        convert(t.archive(), "executorch-1.6")

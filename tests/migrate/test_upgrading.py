@@ -210,7 +210,7 @@ def test_a_newer_major_version_is_named():
 def test_a_misshapen_old_program_is_refused_with_the_place():
     old = Tampered("mlp", "torch-2.4")
     old.nodes[1]["inputs"] = 7
-    place = r"\$\.graph_module\.graph\.nodes\[1\]\.inputs: expected list, found int"
+    place = r"\$\.graph_module\.graph\.nodes\[1\]\.inputs: expected List\[NamedArgument\], found int 7"
     with pytest.raises(pt2kit.FormatError, match=place):
         upgraded(old.archive())
 

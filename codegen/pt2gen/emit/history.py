@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from pt2gen.compat.diff import diff
 from pt2gen.compat.rules import Bump
-from pt2gen.emit.literals import literal, string
+from pt2gen.emit.literals import literal
 from pt2gen.emit.render import HEADER, render_modules
-from pt2gen.model import Definition, Named, Schema, Type, Wrapped
+from pt2gen.emit.table_rows import table_rows
+from pt2gen.model import Schema
+from pt2gen.names import Names
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,13 @@ def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
 
 
 def _entry(old: Schema | None, new: Schema) -> VersionEntry:
-    before = {x.name: _definition(x) for x in old.definitions} if old else {}
-    after = dict.fromkeys(before, "None") | {
-        x.name: _definition(x) for x in new.definitions
-    }
+    before = _tables(old) if old else {}
+    after = dict.fromkeys(before, "None") | _tables(new)
     changes = [x for x in diff(old, new) if x.bump > Bump.NONE] if old else []
     return VersionEntry(
         literal(tuple(new.version)),
         [
-            f"{string(name)}: {text}"
+            f"{_key(name)}: {text}"
             for name, text in after.items()
             if before.get(name) != text
         ],
@@ -49,17 +49,13 @@ def _entry(old: Schema | None, new: Schema) -> VersionEntry:
     )
 
 
-def _definition(definition: Definition) -> str:
-    if definition.kind == "enum":
-        return f'TypeDef("enum", {{}}, {literal({x.name: x.number for x in definition.members})})'
-    fields = ", ".join(
-        f"{string(x.name)}: Field({literal(_type(x.type))}{f', {string(x.default)}' if x.default else ''})"
-        for x in definition.fields
-    )
-    return f'TypeDef("{definition.kind}", {{{fields}}})'
+def _tables(schema: Schema) -> dict[str, str]:
+    classes, tables = Names(schema).types, {}
+    for each in schema.definitions:
+        rows = table_rows(each, classes[each.name], _key)
+        tables[each.name] = f'("{each.kind}", ({"".join(f"{x}," for x in rows)}))'
+    return tables
 
 
-def _type(type_: Type) -> tuple[object, ...]:
-    if isinstance(type_, Wrapped):
-        return type_.wrapper, _type(type_.inner)
-    return ("ref", type_.name) if isinstance(type_, Named) else (type_.name,)
+def _key(name: str) -> str:
+    return literal(("ref", name))

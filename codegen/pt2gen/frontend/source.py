@@ -1,6 +1,6 @@
 """A schema's text as it was saved: its encoding, lines and checksum header."""
 
-import codecs
+import json
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,14 +10,6 @@ from pt2gen.model import Position
 
 MAX_BYTES = 4 * 2**20
 
-# UTF-32 first: its little-endian mark begins with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
 # What YAML counts as the end of a line.
 _LINE = re.compile("[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029]|\\Z)")
 _LINE_ENDS = "\r\n\x85\u2028\u2029"
@@ -29,24 +21,24 @@ _FILE_PATH = re.compile(r"(?![#%{\[])(?:(?!: |\s#).)*\.ya?ml")
 class Source:
     name: str
     text: str
-    mark: bytes
     encoding: str
+    saved: bytes
 
     @classmethod
     def decode(cls, name: str, data: bytes) -> "Source":
         if len(data) > MAX_BYTES:
             message = f"the file is larger than the limit of {MAX_BYTES >> 20} MiB"
             raise Refusal(Diagnostic(message, name))
-        mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        encoding = _MARKS.get(mark) or _guess_encoding(data)
-        body = data[len(mark) :]
+        # YAML 1.2 tells its encodings apart by the same rule as JSON.
+        encoding = json.detect_encoding(data)
         try:
-            return cls(name, body.decode(encoding), mark, encoding)
+            return cls(name, data.decode(encoding), encoding, data)
         except UnicodeDecodeError as error:
-            before = cls(name, body[: error.start].decode(encoding), mark, encoding)
+            before = cls(name, error.object[: error.start].decode(encoding), "", b"")
+            byte = error.object[error.start]
             raise Refusal(
                 Diagnostic(
-                    f"byte 0x{body[error.start]:02x} is not valid {encoding.upper()}",
+                    f"byte 0x{byte:02x} is not valid {error.encoding.upper()}",
                     name,
                     before.position_of(len(before.text)),
                     fix="save the schema as UTF-8 text",
@@ -54,7 +46,10 @@ class Source:
             ) from None
 
     def encode(self) -> bytes:
-        return self.mark + self.text.encode(self.encoding)
+        if self.saved.startswith("".encode(self.encoding)):
+            return self.text.encode(self.encoding)
+        # Python reads either byte order after a mark, but would write the other one.
+        return f"\ufeff{self.text}".encode(f"{self.encoding}-be")
 
     @cached_property
     def lines(self) -> list[str]:
@@ -120,10 +115,3 @@ class Source:
         return replace(
             self, text=self.text[:start] + text + self.text[start + length :]
         )
-
-
-def _guess_encoding(data: bytes) -> str:
-    """Without a mark, UTF-16 shows as a zero byte beside each ASCII one."""
-    if data[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if data[:1] == b"\0" else "utf-8"

@@ -1,5 +1,6 @@
 """Names the files that people mistake for a .pt2 archive."""
 
+import json
 import re
 from collections.abc import Collection
 
@@ -12,16 +13,11 @@ _CHECKPOINT = (
     "a torch.save checkpoint. It holds pickled objects, not a graph; export the model "
     "with torch.export and write it with torch.export.save"
 )
-_BOM = rb"(?:\xef\xbb\xbf)?\s*"
-_PROGRAM_KEYS = rb'"(?:graph_module|opset_version|range_constraints|schema_version)"'
+_PROGRAM_KEYS = r'"(?:graph_module|opset_version|range_constraints|schema_version)"'
 
 _SIGNATURES = (
     (rb"\Z", "an empty file"),
     (rb"PK?\x03?\Z", "a file that is cut off after its first bytes"),
-    (
-        _BOM + rb"version https://git-lfs",
-        "a Git LFS pointer; fetch the real file with `git lfs pull`",
-    ),
     (
         rb"(?:\.\./)*(?:\.git)?/annex/objects/",
         "a git-annex pointer; fetch the real file with `git annex get`",
@@ -47,14 +43,19 @@ _SIGNATURES = (
     (rb"\x28\xb5\x2f\xfd", "a Zstandard file; decompress it first"),
     (rb"7z\xbc\xaf", "a 7-Zip file; unpack it first"),
     (rb".{257}ustar", "a tar file; unpack it first"),
+    (rb"\0+\Z", "a file that starts with zeros, as an unfinished download does"),
+)
+_TEXT_SIGNATURES = (
     (
-        _BOM + rb"(?i:<!doctype html|<html)",
+        r"version https://git-lfs",
+        "a Git LFS pointer; fetch the real file with `git lfs pull`",
+    ),
+    (
+        r"(?i:<!doctype html|<html)",
         "an HTML page; a download probably fetched the page and not the file",
     ),
-    (_BOM + rb"\{.*" + _PROGRAM_KEYS, BARE_PROGRAM),
-    (_BOM + rb"[{\[]\s*[\"{}\[\]]", "a JSON file that is no program"),
-    (rb"\xff\xfe|\xfe\xff", "UTF-16 text"),
-    (rb"\0+\Z", "a file that starts with zeros, as an unfinished download does"),
+    (r"\{.*" + _PROGRAM_KEYS, BARE_PROGRAM),
+    (r"[{\[]\s*[\"{}\[\]]", "a JSON file that is no program"),
 )
 
 
@@ -64,7 +65,12 @@ def describe(data: bytes) -> str | None:
     for pattern, description in _SIGNATURES:
         if re.match(pattern, head, re.DOTALL):
             return description
-    return None
+    encoding = json.detect_encoding(head)
+    text = head.decode(encoding, "replace").lstrip()
+    for start, description in _TEXT_SIGNATURES:
+        if re.match(start, text, re.DOTALL):
+            return description
+    return "UTF-16 text" if encoding == "utf-16" else None
 
 
 def describe_members(names: Collection[str]) -> str:

@@ -1,34 +1,25 @@
 """The additive steps down: a tree is held against the target's frozen schema.
 
-A field that the target lacks is dropped if it has its default, or is listed here as
+A field that the target lacks is dropped if it has its default, or is declared to be
 metadata. Anything else that the target lacks is refused by name.
 """
 
 import functools
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 import pt2schema
 from pt2kit.errors import FormatError
+from pt2kit.ir.additions import ADDITIONS, METADATA
 from pt2kit.ir.operators import DELEGATE_CALL
-from pt2kit.migrate.history import first_release, newest_field, schema_of
+from pt2kit.migrate.history import first_release, schema_of, tables_of
 from pt2kit.migrate.json_program import Json, place_of, value_name
-from pt2kit.migrate.releases import Feature
+from pt2kit.migrate.releases import EXECUTORCH_RELEASES, Feature
 from pt2kit.migrate.report import Report
+from pt2schema._errors import Path
+from pt2schema._validator import Check, Shape, Validator
 
-Type = tuple[Any, ...]
-
-# Fields that cannot change a result, and how a note names them.
-_METADATA = {
-    ("ExportedProgram", "torch_version"): "the version of torch that wrote the program",
-    ("GraphModule", "metadata"): "the module's custom metadata",
-    ("GraphModule", "treespec_namedtuple_fields"): "the field names of named tuples",
-    ("ModuleCallSignature", "forward_arg_names"): "the names of forward's arguments",
-    ("NamedArgument", "kind"): "whether each argument was positional or a keyword",
-    ("Node", "name"): "node names (values keep theirs)",
-}
 _FEATURES = {
     "Argument.as_sym_float": "a symbolic float",
     "Argument.as_sym_floats": "a list of symbolic floats",
@@ -50,134 +41,138 @@ _NON_FINITE = {
     "-Infinity": Feature.QUOTED_INFINITY,
     "NaN": Feature.QUOTED_NAN,
 }
-_PLAIN = {"int", "bool", "str", "bytes", "unit"}
-_parsed = functools.cache(json.loads)
+_DELEGATE = "ref", "LoweredBackendModule"
 
 
 def conform(tree: Json, report: Report, root: str = "ExportedProgram") -> Json:
     """The program with just the fields of the target, spelled as the target does."""
-    conformed: Json = _Conformance(report).named(tree, root)
+    conformed: Json = _Conformance(report).check(tree, ("ref", root))
     return conformed
 
 
-class _Conformance:
+@functools.cache
+def _unset_values(type_name: str, name: str) -> tuple[Any, ...]:
+    """Of a field as the current schema has it, or else the newest ExecuTorch."""
+    owner = schema_of(None).get(type_name)
+    owner = owner or schema_of(EXECUTORCH_RELEASES[-1]).get(type_name)
+    if not owner or name not in owner.fields or not owner.fields[name].default:
+        return ()
+    default = json.loads(str(owner.fields[name].default))
+    # For the fields that we know, an empty list says no more than null.
+    is_known = f"{type_name}.{name}" not in map(str, ADDITIONS)
+    return (default, []) if is_known else (default,)
+
+
+class _Conformance(Validator):
+    unknown_keys_first = False
+
     def __init__(self, report: Report) -> None:
-        self.report, self.target = report, report.target
-        self.schema = schema_of(report.target)
-        self.writes_nulls = self.target.has(Feature.NULL_FIELDS)
+        super().__init__(tables_of(report.target))
+        self.findings, self.target = report, report.target
         self.bare_floats = {
             text: float(text)
             for text, quoting in _NON_FINITE.items()
             if not self.target.has(quoting)
         }
-        self.places: list[tuple[str, Any]] = []
+        self.places: list[tuple[Path, str, Json]] = []
         self.tensor_metas: dict[str, Json] = {}
+        self.delegates = 0  # how many of them enclose the value at hand
+        self.checks["float"] = self.number
+        if not self.target.has(Feature.STRICT_INTS):
+            self.checks["int"] = self.any_value
+        if not self.target.has(Feature.NULL_FIELDS):
+            for owner, (_, rows) in self.tables.items():
+                if optional := [row[0] for row in rows if row[3] == "null"]:
+                    self.wrap(owner[1], functools.partial(self.without_nulls, optional))
+        self.wrap("SchemaVersion", self.version)
+        self.wrap("TensorMeta", self.tensor_meta)
+        for name in ("Node", "InputSpec", "OutputSpec"):
+            self.wrap(name, self.named_place)
 
-    def value(self, value: Any, kind: Type) -> Any:
-        form = kind[0]
-        if form in _PLAIN or value is None:
-            return value
-        if form == "ref":
-            return self.named(value, kind[1])
-        if form == "optional":
-            return self.value(value, kind[1])
-        if form == "list":
-            return [self.value(item, kind[1]) for item in value]
-        if form == "dict" and kind[1][0] in _PLAIN:
-            return value
-        if form == "dict":
-            return {key: self.entry(key, item, kind[1]) for key, item in value.items()}
+    def wrap(self, type_name: str, wrapper: Callable[..., Json]) -> None:
+        """`wrapper` takes the type's check so far, and then that check's arguments."""
+        key = "ref", type_name
+        self.checks[key] = functools.partial(wrapper, self.checks[key])
+
+    def report(self, path: Path, expected: str, found: str) -> None:
+        if self.delegates:  # whose JSON nothing has checked before
+            super().report(path, expected, found)
+        reason = f"where {self.target.title} expects {expected}"
+        self.findings.refuse(self.place(path), found, reason)
+
+    def unknown_key(self, tree: Any, name: str, owner: Shape, path: Path) -> None:
+        field = f"{owner[1]}.{name}"
+        if tree[name] in _unset_values(owner[1], name):
+            return
+        if field in METADATA:
+            self.findings.note(f"dropped {METADATA[field]}")
+        else:
+            first = first_release(owner[1], lambda found: name in found.fields)
+            self.findings.too_new(self.place(path), _FEATURES.get(field, field), first)
+
+    def unknown_number(self, number: int, enum: Shape, path: Path) -> None:
+        member = getattr(pt2schema, enum[1])(number).name
+        first = first_release(enum[1], lambda found: member in found.members)
+        noun = "dtype" if enum[1] == "ScalarType" else enum[1]
+        self.findings.too_new(self.place(path), f"the {noun} {member.lower()}", first)
+
+    def number(self, value: Any, *_: Any) -> Any:
         return self.bare_floats.get(value, value)
 
-    def entry(self, key: str, value: Any, kind: Type) -> Any:
-        with self.inside("value", key):
-            return self.value(value, kind)
+    def any_value(self, value: Any, *_: Any) -> Any:
+        return value
 
-    def named(self, value: Any, name: str) -> Any:
-        if self.schema[name].kind == "enum":
-            return self.member(value, name)
-        if name == "SchemaVersion":
-            return dict(zip(value, self.target.schema_version, strict=True))
-        if name == "TensorMeta":
-            return self.tensor_meta(value)
-        if name not in ("Node", "InputSpec", "OutputSpec"):
-            return self.fields(value, name)
-        with self.inside(name, value):
-            conformed = self.fields(value, name)
-            if value.get("target") == DELEGATE_CALL:
-                self.delegate(conformed["inputs"][0]["arg"])
-            return conformed
+    def without_nulls(self, names: list[str], check: Check, *arguments: Any) -> Json:
+        conformed: Json = check(*arguments)
+        for name in names:
+            if conformed.get(name, ...) is None:
+                del conformed[name]
+        return conformed
 
-    def tensor_meta(self, value: Json) -> Json:
+    def version(self, check: Check, *arguments: Any) -> Json:
+        conformed: Json = check(*arguments)
+        conformed["major"], conformed["minor"] = self.target.schema_version
+        return conformed
+
+    def tensor_meta(self, check: Check, value: Json, *rest: Any) -> Json:
         """A program repeats a few dozen of these thousands of times."""
         key = repr(value)
-        if (
-            key not in self.tensor_metas or self.report.has_refusals
-        ):  # which count places
-            self.tensor_metas[key] = self.fields(value, "TensorMeta")
+        # Refusals count their places.
+        if key not in self.tensor_metas or self.findings.has_refusals:
+            self.tensor_metas[key] = check(value, *rest)
         return self.tensor_metas[key]
 
-    def fields(self, value: Json, name: str) -> Json:
-        known = self.schema[name].fields
-        kept = {
-            key: self.value(value[key], field.type)
-            for key, field in known.items()
-            if key in value
-            and (value[key] is not None or self.writes_nulls or field.default != "null")
-        }
-        if len(kept) < len(value):
-            for key in value:
-                if key not in known:
-                    self.lacking(name, key, value[key])
-        return kept
+    def named_place(
+        self, check: Check, value: Json, owner: Shape, path: Path, depth: int
+    ) -> Json:
+        self.places.append((path, owner[1], value))
+        conformed: Json = check(value, owner, path, depth)
+        if value.get("target") == DELEGATE_CALL and _DELEGATE in self.tables:
+            self.delegate(conformed["inputs"][0]["arg"], path)
+        self.places.pop()
+        return conformed
 
-    def lacking(self, name: str, key: str, value: Any) -> None:
-        field = newest_field(name, key)
-        if field and field.default and value in (_parsed(field.default), []):
-            return
-        if (name, key) in _METADATA:
-            self.report.note(f"dropped {_METADATA[name, key]}")
-        else:
-            feature = _FEATURES.get(f"{name}.{key}", f"{name}.{key}")
-            first = first_release(name, lambda found: key in found.fields)
-            self.report.too_new(self.place, feature, first)
-
-    def member(self, number: int, name: str) -> int:
-        if number not in self.schema[name].members.values():
-            member = getattr(pt2schema, name)(number).name
-            first = first_release(name, lambda found: member in found.members)
-            noun = "dtype" if name == "ScalarType" else name
-            self.report.too_new(self.place, f"the {noun} {member.lower()}", first)
-        return number
-
-    def delegate(self, argument: Json) -> None:
+    def delegate(self, argument: Json, path: Path) -> None:
         """A lowered module is JSON inside a string, with a whole program in it."""
-        if "LoweredBackendModule" not in self.schema:
-            return
+        self.delegates += 1
         try:
             module = pt2schema.parse(argument["as_string"])
             stated = module["original_module"]["schema_version"]
             if (stated["major"], stated["minor"]) != self.target.schema_version:
-                module = self.named(module, "LoweredBackendModule")
-                argument["as_string"] = json.dumps(module)
+                argument["as_string"] = json.dumps(self.check(module, _DELEGATE, path))
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
-            raise FormatError(f"{self.place}: the delegate is damaged") from None
+            raise FormatError(f"{self.place(path)}: the delegate is damaged") from None
+        self.delegates -= 1
 
-    @contextmanager
-    def inside(self, kind: str, part: Any) -> Iterator[None]:
-        self.places.append((kind, part))
-        yield
-        self.places.pop()
-
-    @property
-    def place(self) -> str:
-        match self.places:
-            case [*_, ("Node", node)]:
-                return place_of(node)
-            case [*_, ("value", name)]:
-                return f"value {name!r}"
-            case [*_, (kind, spec)]:
-                name = value_name({"": next(iter(spec.values())).get("arg")})
-                side = kind.removesuffix("Spec").lower()
-                return f"{side} {name!r}" if name else f"an {side}"
-        return "the program"
+    def place(self, path: Path) -> str:
+        """The innermost node, input, output or dict entry that holds `path`."""
+        start, kind, part = self.places[-1] if self.places else (None, "", {})
+        while path and path is not start:
+            path, step, is_field = path
+            if isinstance(step, str) and not is_field:
+                return f"value {step!r}"
+        if kind in ("", "Node"):
+            return place_of(part) if kind else "the program"
+        name = value_name({"": next(iter(part.values())).get("arg")})
+        side = kind.removesuffix("Spec").lower()
+        return f"{side} {name!r}" if name else f"an {side}"

@@ -1,44 +1,40 @@
-"""The frozen schema of each release, from the generated tables."""
+"""The frozen schema of each release, and where a program's JSON does not fit one."""
 
 import importlib
-import json
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Mapping
 from functools import cache
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-import pt2schema
-from pt2kit.migrate.releases import EXECUTORCH_RELEASES, RELEASES, Release
+from pt2kit.migrate.releases import RELEASES, Feature, Release
+from pt2schema import SCHEMA_VERSION, DecodeError
+from pt2schema._errors import Path, path_text
+from pt2schema._validator import Shape, Tables, Validator
 
 if TYPE_CHECKING:
-    from _pt2history_torch import Field, TypeDef
+    from _pt2history_torch import TypeDef
 
-Schema = Mapping[str, "TypeDef"]
-_JSON_TYPES: dict[str, type | tuple[type, ...]] = {
-    "struct": dict,
-    "union": dict,
-    "dict": dict,
-    "list": list,
-    "str": str,
-    "int": (int, float),
-}
+
+def _history(release: Release | None) -> tuple[ModuleType, tuple[int, int]]:
+    """Imported on first use: most reads need none. None is the current schema."""
+    family = release.family if release else "torch"
+    version = release.schema_version if release else SCHEMA_VERSION
+    return importlib.import_module(f"_pt2history_{family}"), version
 
 
 @cache
-def schema_of(release: Release) -> Schema:
-    """The tables are imported on first use: most reads need none."""
-    tables = importlib.import_module(f"_pt2history_{release.family}")
-    schema: Schema = tables.types(release.schema_version)
-    return schema
+def tables_of(release: Release | None) -> Tables:
+    history, version = _history(release)
+    tables: Tables = history.tables(version)
+    return tables
 
 
 @cache
-def newest_field(type_name: str, name: str) -> "Field | None":
-    """As the head has it, or else the newest ExecuTorch."""
-    import _pt2history_torch
-
-    head = _pt2history_torch.types(pt2schema.SCHEMA_VERSION)
-    found = head.get(type_name) or schema_of(EXECUTORCH_RELEASES[-1]).get(type_name)
-    return found.fields.get(name) if found else None
+def schema_of(release: Release | None) -> Mapping[str, "TypeDef"]:
+    history, version = _history(release)
+    types: Mapping[str, TypeDef] = history.types(version)
+    return types
 
 
 def first_release(type_name: str, has: Callable[["TypeDef"], bool]) -> Release | None:
@@ -50,24 +46,34 @@ def first_release(type_name: str, has: Callable[["TypeDef"], bool]) -> Release |
     return None
 
 
-def misfits(
-    value: Any, kind: tuple[Any, ...], schema: Schema, path: str = "$"
-) -> Iterator[str]:
-    """Where a tree lacks the structure of a frozen schema. Numbers are not judged."""
-    form = kind[0]
-    definition = schema[kind[1]] if form == "ref" else None
-    expected = _JSON_TYPES.get(definition.kind if definition else form)
-    if form == "optional" and value is not None:
-        yield from misfits(value, kind[1], schema, path)
-    elif expected and not isinstance(value, expected):
-        found = "null" if value is None else type(value).__name__
-        yield f"{path}: expected {kind[1] if definition else form}, found {found}"
-    elif form in ("list", "dict"):
-        for key, item in enumerate(value) if form == "list" else value.items():
-            yield from misfits(item, kind[1], schema, f"{path}[{json.dumps(key)}]")
-    elif definition:
-        for name, field in definition.fields.items():
-            if name in value:
-                yield from misfits(value[name], field.type, schema, f"{path}.{name}")
-            elif definition.kind == "struct" and field.default is None:
-                yield f"{path}.{name}: expected a value, found none"
+def mismatches(
+    tree: Any, release: Release | None, *, allows_unknown_fields: bool
+) -> list[DecodeError]:
+    """Every place where a program's JSON values break the schema of a release."""
+    collector = _Collector(tables_of(release), allows_unknown_fields)
+    if release and not release.has(Feature.STRICT_INTS):
+        collector.checks["int"] = collector.loose_int
+    collector.check(tree, ("ref", "ExportedProgram"))
+    return collector.found
+
+
+class _Collector(Validator):
+    unknown_keys_first = False
+
+    def __init__(self, tables: Tables, allows_unknown_fields: bool) -> None:
+        super().__init__(tables)
+        self.allows_unknown_fields = allows_unknown_fields
+        self.found: list[DecodeError] = []
+
+    def report(self, path: Path, expected: str, found: str) -> None:
+        self.found.append(DecodeError(path_text(path), expected, found))
+
+    def unknown_key(self, tree: Any, name: str, owner: Shape, path: Path) -> None:
+        if not self.allows_unknown_fields or self.tables[owner][0] == "union":
+            super().unknown_key(tree, name, owner, path)
+
+    def loose_int(self, value: Any, shape: Shape, path: Path, depth: int) -> Any:
+        """Early releases break their own schemas in this way."""
+        if isinstance(value, bool) or value in (math.inf, -math.inf):
+            return value
+        return self.scalar(value, shape, path, depth)

@@ -15,7 +15,7 @@ from pt2kit.migrate.detection import (
     set_version,
     stamp_of,
 )
-from pt2kit.migrate.history import misfits, schema_of
+from pt2kit.migrate.history import mismatches
 from pt2kit.migrate.json_program import Json, JsonProgram
 from pt2kit.migrate.releases import dotted
 from pt2kit.migrate.steps import steps_above
@@ -75,8 +75,12 @@ def _first_mismatch(data: bytes) -> str | None:
     release = detect_release(data)
     if not release.writable or release.schema_version != read_stamp(data).version:
         return None
-    root = "ref", "ExportedProgram"
-    return next(misfits(parse(data), root, schema_of(release)), None)
+    with contextlib.suppress(
+        pt2schema.DecodeError, RecursionError
+    ):  # nested too deeply
+        for found in mismatches(parse(data), release, allows_unknown_fields=True):
+            return str(found)
+    return None
 
 
 def upgrade(tree: Any) -> Json:

@@ -48,12 +48,13 @@ class Record:
 class Struct(Record):
     __slots__ = ()
 
-    def __setstate__(self, state: tuple[None, dict[str, object]]) -> None:
+    def __setstate__(self, state: Any) -> None:
         """A field that the schema gained after the pickle was made gets its default."""
-        values = state[1]
+        # A subclass's own `__getstate__` may give any form that pickle takes.
+        values = (state[0] or {}) | state[1] if type(state) is tuple else state
         for name, value in values.items():
             setattr(self, name, value)
-        if len(values) == len(fields := _slots(self)):
+        if values.keys() >= (fields := _slots(self)).keys():
             return
         for name in fields.keys() - values.keys():
             if fields[name].default_factory is not dataclasses.MISSING:

@@ -11,7 +11,7 @@ from ._output import Texts
 from ._primitives import MISMATCHES, Decoder, Encoder, Strings
 from ._streaming import SHORTEST_STREAMED, StreamingDecoder
 from ._text import MAX_DEPTH, Text, as_text, parse, too_deep
-from ._validator import ObjectWalk, Tables, TreeWalk
+from ._validator import DroppingValidator, ObjectValidator, Tables, Validator
 
 Unknown = Literal["error", "ignore"] | Callable[[str], object]
 
@@ -71,7 +71,7 @@ class Codec:
             texts = Texts()
             return texts.finished(self.encoders[cls](value, texts, 1))
         try:
-            return json.dumps(ObjectWalk(self.tables).plain(value, cls)).encode()
+            return json.dumps(ObjectValidator(self.tables).check(value, cls)).encode()
         except RecursionError:
             raise too_deep("$") from None
 
@@ -90,16 +90,16 @@ class Codec:
         with contextlib.suppress(*MISMATCHES):
             return decode(tree, Strings(), 1)
         try:
-            usual = TreeWalk(self.tables, _unknown_handler(unknown)).plain(tree, cls)
+            usual = _validator(self.tables, unknown).check(tree, cls)
             return decode(usual, Strings(), -MAX_DEPTH)  # its depth is checked now
         except RecursionError:
             raise too_deep("$") from None
 
 
-def _unknown_handler(unknown: Unknown) -> Callable[[str], object] | None:
-    if callable(unknown):
-        return unknown
-    return None if unknown == "error" else lambda path: None
+def _validator(tables: Tables, unknown: Unknown) -> Validator:
+    if unknown == "error":
+        return Validator(tables)
+    return DroppingValidator(tables, unknown if callable(unknown) else lambda _: None)
 
 
 def _name(value: object) -> str:

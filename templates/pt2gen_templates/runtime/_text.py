@@ -1,6 +1,5 @@
 """JSON text to plain values, with every failure a DecodeError."""
 
-import codecs
 import itertools
 import json
 import re
@@ -14,13 +13,6 @@ MAX_DEPTH = 200
 
 Text = bytes | bytearray | memoryview | str
 
-# UTF-32 first: its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "UTF-32"),
-    (codecs.BOM_UTF32_BE, "UTF-32"),
-    (codecs.BOM_UTF16_LE, "UTF-16"),
-    (codecs.BOM_UTF16_BE, "UTF-16"),
-)
 # Past this, Python's limit no longer keeps its JSON parser inside the C stack.
 _SAFE_RECURSION_LIMIT = 3000
 
@@ -54,20 +46,20 @@ def parse(text: str) -> Any:
 
 def _decode(data: bytes | bytearray | memoryview) -> str:
     try:
-        start = bytes(memoryview(data)[:4])
+        start, size = bytes(memoryview(data)[:4]), memoryview(data).nbytes
     except TypeError:
         raise TypeError(
             f"expected JSON as str or bytes, got {type(data).__name__}; pass a file's"
             " .read(), a path's .read_bytes(), or give plain values to from_dict"
         ) from None
-    encoding = next((name for mark, name in _MARKS if start.startswith(mark)), "UTF-8")
     if start[:4] == b"PK\3\4":
         raise DecodeError("$", "JSON", "a zip archive; pass the JSON member inside it")
     try:
-        return str(data, encoding)
+        return str(data, json.detect_encoding(start))
     except UnicodeDecodeError as error:
-        found = f"byte 0x{error.object[error.start]:02x} at offset {error.start}"
-        raise DecodeError("$", f"{encoding} text", found) from None
+        offset = size - len(error.object) + error.start  # a mark may be cut off
+        found = f"byte 0x{error.object[error.start]:02x} at offset {offset}"
+        raise DecodeError("$", f"{error.encoding.upper()} text", found) from None
 
 
 def _depth(text: str) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ._errors import Path
-from ._validator import Field, Shape, Tables
+from ._validator import Row, Shape, Tables
 
 Visitor = Callable[[list[Any], Any], None]
 """Appends to the list what it finds in the value."""
@@ -82,7 +82,7 @@ class Search:
         """What `entering` finds, each with its path."""
         if cls in self.wanted:
             yield path, value
-        fields: list[Field] = self.routes[cls]
+        fields: list[Row] = self.routes[cls]
         if self.tables[cls][0] == "union":
             fields = [field for field in fields if field[1] == value.type]
         for key, attribute, shape, *_ in fields:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from pt2gen.emit.literals import literal, string
-from pt2gen.model import Field, Kind, Named, Primitive, Schema, Type, Wrapped, leaf
+from pt2gen.emit.table_rows import table_rows
+from pt2gen.model import Kind, Primitive, Schema, leaf
 from pt2gen.names import Names
 from pt2gen.ordering import bottom_up
 
@@ -16,22 +16,12 @@ class TypeTable:
 
 
 def tables_context(schema: Schema, names: Names) -> dict[str, object]:
-    def shape(type_: Type) -> str:
-        if isinstance(type_, Wrapped):
-            return f'("{type_.wrapper}", {shape(type_.inner)})'
-        if isinstance(type_, Named):
-            return f"_types.{names.types[type_.name]}"
-        return string(type_.name)
-
-    def row(owner: str, field: Field) -> str:
-        attribute = names.part(owner, field.name)
-        return f'({string(field.name)}, "{attribute}", {shape(field.type)}, {literal(field.default)})'
+    def key_of(name: str) -> str:
+        return f"_types.{names.types[name]}"
 
     tables = [
-        TypeTable(
-            names.types[each.name], each.kind, [row(each.name, x) for x in each.fields]
-        )
-        for each in schema.definitions
+        TypeTable(name, each.kind, table_rows(each, name, key_of))
+        for each, name in zip(schema.definitions, names.types.values(), strict=True)
     ]
     return {"tables": tables, "cyclic": [names.types[x] for x in _cyclic_types(schema)]}
 
