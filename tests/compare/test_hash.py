@@ -19,14 +19,15 @@ from tests.paths import FIXTURES
 NEWEST = FIXTURES / "torch-2.13"
 MLP = NEWEST / "mlp.pt2"
 PINNED = [
-    line.split()
-    for line in Path(__file__).with_name("digests.txt").read_text().splitlines()
+    (method, *line.split())
+    for method, file in [(1, "digests.txt"), (2, "digests-2.txt")]
+    for line in Path(__file__).with_name(file).read_text().splitlines()
     if not line.startswith("#")
 ]
 
 
-def of_graph(program):
-    return graph.digest(program, graph_only=True)
+def of_graph(program, method=1):
+    return graph.digest(program, graph_only=True, method=method)
 
 
 def with_argument(value, target="sum.default", name="value"):
@@ -45,13 +46,15 @@ def with_size(text, ranges=None, guards=()):
 
 
 @pytest.mark.parametrize(
-    ("full", "graph_only", "name"), PINNED, ids=[p[2] for p in PINNED]
+    ("method", "full", "graph_only", "name"),
+    PINNED,
+    ids=[f"{p[0]}-{p[3]}" for p in PINNED],
 )
-def test_released_digests_never_change(full, graph_only, name):
+def test_released_digests_never_change(method, full, graph_only, name):
     is_made = name.startswith("random/")
     source = random_archive(int(name[7:])) if is_made else FIXTURES / f"{name}.pt2"
-    assert graph.digest(source).startswith(full)
-    assert graph.digest(source, graph_only=True).startswith(graph_only)
+    assert graph.digest(source, method=method).startswith(full)
+    assert of_graph(source, method).startswith(graph_only)
 
 
 def test_every_kind_of_argument_has_its_released_text():
@@ -116,10 +119,10 @@ def test_many_files_json_and_failures(tmp_path):
     entry = {"path": str(MLP), "digest": graph.digest(MLP)}
     report = {"method": 1, "graph_only": False, "files": [entry, entry]}
     assert json.loads(result.stdout) == report and "absent.pt2" in result.stderr
-    run("hash", MLP, "--method", "2", exits=2)
+    run("hash", MLP, "--method", "3", exits=2)
     run("hash", MLP, MLP, "--listing", exits=2)
-    with pytest.raises(pt2kit.Error, match="no hash method 2"):
-        graph.digest(MLP, method=2)
+    with pytest.raises(pt2kit.Error, match="no hash method 3"):
+        graph.digest(MLP, method=3)
 
 
 def test_a_bare_program_has_only_a_graph_digest(tmp_path):
@@ -210,7 +213,7 @@ def test_spellings_of_an_expression(one, other, same):
     [
         ("L['y'].size()[0] == 2*L['x'].size()[0]", False),
         ("L['flat_args'][1].size()[0] % 2 == 0", False),
-        ("2 <= L['x'].size()[0] and L['x'].size()[0] <= 64", False),
+        ("0 <= L['x'].size()[0] and L['x'].size()[0] <= 64", False),
         ("L['x'].size()[0] <= 63", True),
         ("L['x'].size()[1] != 4001", True),
         ("L['x'].size()[1] % 8 == 0", True),
@@ -220,11 +223,47 @@ def test_spellings_of_an_expression(one, other, same):
         ("__import__('os').getpid()", True),
     ],
 )
-def test_a_guard_counts_unless_the_shapes_imply_it(guard, counts):
+@pytest.mark.parametrize("method", [1, 2])
+@pytest.mark.filterwarnings("error")
+def test_a_guard_counts_unless_the_shapes_imply_it(guard, counts, method):
     plain, guarded = with_size("s0"), with_size("s0", guards=[guard])
-    assert (of_graph(plain) != of_graph(guarded)) == counts
+    assert (of_graph(plain, method) != of_graph(guarded, method)) == counts
     assert len(graph.diff(plain, guarded).section("ranges")) == counts
-    assert of_graph(graph.canonicalize(guarded)) == of_graph(guarded)
+    assert of_graph(graph.canonicalize(guarded), method) == of_graph(guarded, method)
+
+
+@pytest.mark.parametrize(
+    "guard", ["L['x'].size()[0] >= 2", "L['x'].stride()[0] == 1"], ids=["1", "stride"]
+)
+def test_method_1_warns_of_a_guard_that_only_method_2_counts(guard):
+    plain, guarded = with_size("s0"), with_size("s0", guards=[guard])
+    with pytest.warns(UserWarning, match="method 1 leaves out the guard"):
+        assert of_graph(guarded) == of_graph(plain)
+    assert of_graph(guarded, 2) != of_graph(plain, 2)
+    assert [change.new for change in graph.diff(plain, guarded).changes] == [guard]
+
+
+def test_a_guard_that_sampling_misses():
+    files = [FIXTURES / "faults" / f"{x}.pt2" for x in ("guarded_1024", "unguarded")]
+    for method, distinct in (1, 1), (2, 2):
+        result = run("hash", "--method", method, *files)
+        assert len(set(result.stdout.split()[::2])) == distinct
+        assert result.stderr.count("guarded_1024.pt2: hash method 1") == 2 - method
+    assert "!= 1024" in run("diff", *files, exits=1).stdout
+
+
+def test_method_2_tells_which_keyword_takes_which_subgraph():
+    def program(*keywords):
+        branches = [Builder(), Builder()]
+        graphs = [
+            b.subgraph(b.call(f"{name}.default", self=b.input()))
+            for b, name in zip(branches, ("sin", "cos"), strict=True)
+        ]
+        named, builder = dict(zip(keywords, graphs, strict=True)), Builder()
+        return builder.program(builder.call("torch.ops.higher_order.wrap", **named))
+
+    assert of_graph(program("a", "b"), 2) != of_graph(program("b", "a"), 2)
+    assert not graph.diff(program("a", "b"), program("b", "a")).same
 
 
 def test_open_and_unused_ranges_bind_nothing():

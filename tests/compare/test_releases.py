@@ -58,14 +58,15 @@ def test_every_pair_of_releases(folder):
     targets, converted = itertools.cycle(WRITABLE), 0
     for path in sorted(folder.glob("*.pt2")):
         archive = pt2kit.open(path)
-        listing = graph.digest_listing(archive)
+        listings = [graph.digest_listing(archive, method=n) for n in (1, 2)]
         for target in itertools.islice(targets, 3):
             try:
                 other = pt2kit.open(archive.tobytes(target))
             except pt2kit.ConversionError:
                 continue
             converted += 1
-            assert graph.digest_listing(other) == listing, (case_id(path), target)
+            found = [graph.digest_listing(other, method=n) for n in (1, 2)]
+            assert found == listings, (case_id(path), target)
             assert graph.diff(archive, other).changes == (), (case_id(path), target)
     assert converted >= (40 if folder.name.startswith("torch") else 4)
 

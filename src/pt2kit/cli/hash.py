@@ -19,7 +19,8 @@ from pt2kit.tools.compare.hashing import METHODS, digest, digest_listing
     type=click.Choice([str(method) for method in METHODS]),
     default="1",
     show_default=True,
-    help="The version of the method. A version's digests never change.",
+    help="A method's digests never change. 2 also counts each guard that is not "
+    "proved, and each field that the schema gains.",
 )
 @click.option("--listing", is_flag=True, help="Print the text that is hashed.")
 @terminal.json_option

@@ -70,11 +70,11 @@ def added_fields(struct: object) -> dict[str, Any]:
     return {
         field.name: getattr(struct, field.name)
         for field in dataclasses.fields(struct)
-        if field.name in added and not _has_default(struct, field)
+        if field.name in added and not has_default(struct, field)
     }
 
 
-def _has_default(struct: object, field: "dataclasses.Field[Any]") -> bool:
+def has_default(struct: object, field: "dataclasses.Field[Any]") -> bool:
     make, value = field.default_factory, getattr(struct, field.name)
     default = field.default if make is dataclasses.MISSING else make()
     return bool(value == default) or (value != value and default != default)  # NaN

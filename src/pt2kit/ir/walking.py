@@ -9,6 +9,10 @@ from pt2kit.ir.additions import ADDITIONS, added_fields
 from pt2kit.ir.arguments import value_names
 
 Metadata = s.TensorMeta | s.SymInt | s.SymBool | s.SymFloat | s.CustomObjArgument
+VALUE_TABLES = tuple(
+    f"{kind}_values"
+    for kind in ("tensor", "sym_int", "sym_bool", "sym_float", "custom_obj")
+)
 TOP_GRAPH = "$.graph_module.graph"
 
 

@@ -104,7 +104,7 @@ class _Prover:
         if argument.type in ("as_int", "as_float", "as_bool", "as_string"):
             if read.query:
                 raise Unproved
-            return Literal(argument.value)  # type: ignore[arg-type]
+            return Literal(argument.value)
         if not isinstance(self._inputs.declared(read), s.SymInt):
             raise Unproved
         term = None if read.query == "stride" else self._declared(flat)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 
 from pt2kit.archive.container.blobs import Progress
 from pt2kit.collector import collector_paused
@@ -11,7 +12,7 @@ from pt2kit.tools.compare.normal.comparable import Comparable, compared_source
 from pt2kit.tools.compare.normal.listing import Listing, indented
 
 # A method never changes. A better one gets the next number, and is asked for by it.
-METHODS = (1,)
+METHODS = (1, 2)
 
 
 def digest(
@@ -26,11 +27,10 @@ def digest(
 
     `source` is an archive, anything that `pt2kit.open` takes, or a program by itself,
     which needs `graph_only`. `name` picks one program of several. `progress` is called
-    with the bytes of weights read and in all.
+    with the bytes of weights read and in all. Method 1 warns if it leaves out a guard or
+    a field that method 2 counts.
     """
-    text = digest_listing(
-        source, name=name, graph_only=graph_only, method=method, progress=progress
-    )
+    text = _listing(source, name, graph_only, method, progress)
     return hashlib.sha256(text.encode("ascii")).hexdigest()
 
 
@@ -43,6 +43,16 @@ def digest_listing(
     progress: Progress | None = None,
 ) -> str:
     """The ASCII text whose SHA-256 is the `digest`."""
+    return _listing(source, name, graph_only, method, progress)
+
+
+def _listing(
+    source: Comparable,
+    name: str | None,
+    graph_only: bool,
+    method: int,
+    progress: Progress | None,
+) -> str:
     if method not in METHODS:
         known = ", ".join(map(str, METHODS))
         raise Error(f"there is no hash method {method}; this pt2kit has {known}")
@@ -55,7 +65,15 @@ def digest_listing(
             )
         names = subject.names(name)
         for each in names:
-            found = Listing(subject.program(each, not graph_only, progress)).lines()
+            program = subject.program(each, method, not graph_only, progress)
+            found = Listing(program).lines()
+            if method == 1 and (missed := list(dict.fromkeys(program.left_out()))):
+                more = f" and {len(missed) - 3} more" if len(missed) > 3 else ""
+                warnings.warn(
+                    f"{subject.label}: hash method 1 leaves out {', '.join(missed[:3])}"
+                    f"{more}, which method 2 counts (--method 2)",
+                    stacklevel=3,
+                )
             # Among several programs, the name is how a caller picks one.
             several = len(names) > 1
             lines += (

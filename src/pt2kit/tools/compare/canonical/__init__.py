@@ -1,20 +1,22 @@
 """Put a program in a stable order, with stable names."""
 
 import functools
-from typing import overload
+from dataclasses import replace
+from typing import TypeVar, overload
 
 import pt2schema as s
 from pt2kit.archive import Archive
 from pt2kit.collector import collector_paused
 from pt2kit.messages import located
 from pt2kit.tools.compare.canonical.graphs import Rewriter
-from pt2kit.tools.compare.canonical.interface import (
-    calling_convention,
-    ordered_ports,
-    renamed_signature,
-)
+from pt2kit.tools.compare.canonical.interface import finish_interface, ordered_ports
+from pt2kit.tools.compare.canonical.symbols import SymbolRenamer
+from pt2kit.tools.compare.normal.dataflow import emptied
+from pt2kit.tools.compare.normal.listing import Listing
 from pt2kit.tools.compare.normal.program import Program
 from pt2kit.tools.sources import Source, as_archive
+
+_T = TypeVar("_T")
 
 
 @overload
@@ -46,30 +48,35 @@ def canonicalize(
 def _canonical_program(
     source: s.ExportedProgram, keep_metadata: bool
 ) -> s.ExportedProgram:
-    program = Program(source)
+    program = Program(source, method=None)
     module, flow = source.graph_module, program.flow
+    symbols = SymbolRenamer(program.new_symbols())
     inner = functools.partial(canonicalize, keep_metadata=keep_metadata)
-    rewriter = Rewriter(program, keep_metadata, inner)
+    rewriter = Rewriter(flow, Listing(program), symbols, keep_metadata, inner)
     inputs, outputs = ordered_ports(flow)
-    graph, names = rewriter.graph(flow, inputs, outputs)
-    entries, guards = calling_convention(source, names)
-    return s.ExportedProgram(
-        graph_module=s.GraphModule(
-            graph=graph,
-            signature=renamed_signature(module.signature, flow, inputs, outputs, names),
-            module_call_graph=entries,
-            metadata=dict(sorted(module.metadata.items())),
-            treespec_namedtuple_fields={
-                key: s.NamedTupleDef(field_names=list(value.field_names))
-                for key, value in sorted(module.treespec_namedtuple_fields.items())
-            },
+    graph = rewriter.graph(inputs, outputs)
+    module = replace(
+        module,
+        graph=emptied(graph),
+        signature=replace(
+            module.signature,
+            input_specs=[module.signature.input_specs[index] for index in inputs],
+            output_specs=[
+                module.signature.output_specs[index - flow.outputs.start]
+                for index in outputs
+            ],
         ),
-        opset_version=dict(sorted(source.opset_version.items())),
-        range_constraints=rewriter.sizes.ranges(),
-        schema_version=s.SchemaVersion(
-            major=source.schema_version.major, minor=source.schema_version.minor
-        ),
-        verifiers=list(source.verifiers),
-        torch_version=source.torch_version,
-        guards_code=guards,
+        module_call_graph=sorted(module.module_call_graph, key=lambda x: x.fqn),
+        metadata=_sorted(module.metadata),
+        treespec_namedtuple_fields=_sorted(module.treespec_namedtuple_fields),
     )
+    result = rewriter.copy(replace(source, graph_module=module, range_constraints={}))
+    result.graph_module.graph = graph
+    result.opset_version = _sorted(result.opset_version)
+    result.range_constraints = rewriter.copy(symbols.ranges())
+    finish_interface(result, rewriter.names)
+    return result
+
+
+def _sorted(table: dict[str, _T]) -> dict[str, _T]:
+    return {key: table[key] for key in sorted(table)}

@@ -1,20 +1,15 @@
-"""Keep the signature, the module calls and the guards in step with a renamed graph."""
+"""Keep the signature, the module calls and the guards in vertex with a renamed graph."""
 
-import copy
 import dataclasses
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping
 
 import pt2schema as s
 from pt2kit.errors import Error
-from pt2kit.ir.arguments import rename_values
 from pt2kit.syntax.guards import Input, format_guard, parse_guard
 from pt2kit.syntax.treespec import Step, parse_treespec
-from pt2kit.tools.compare.normal.dataflow import Flow
+from pt2kit.tools.compare.normal.dataflow import Dataflow
 from pt2kit.tools.compare.normal.guards import rewritten
-
-_Spec = TypeVar("_Spec", s.InputSpec, s.OutputSpec)
 
 _NUMBERED_NAME = re.compile(r"(.+)_([0-9]{1,9})")
 _INPUT_RANKS = {
@@ -25,68 +20,39 @@ _INPUT_RANKS = {
 }
 
 
-def ordered_ports(flow: Flow) -> tuple[list[int], list[int]]:
-    """The steps of the inputs and outputs. Those that a caller sees keep their order."""
+def ordered_ports(flow: Dataflow) -> tuple[list[int], list[int]]:
+    """The vertices of the inputs and outputs. Those that a caller sees keep their order."""
 
     def input_key(index: int) -> tuple[int, str]:
-        step = flow.steps[index]
-        kind = step.port.kind if step.port else ""
-        return _INPUT_RANKS.get(kind, len(_INPUT_RANKS)), step.target
+        vertex = flow.vertices[index]
+        kind = vertex.port.kind if vertex.port else ""
+        return _INPUT_RANKS.get(kind, len(_INPUT_RANKS)), vertex.target
 
     inputs = sorted(flow.inputs, key=input_key)
     places = {index: place for place, index in enumerate(inputs)}
     free = flow.free_mutations()
-    by_target = sorted(free, key=lambda i: places[flow.steps[i].operands[-1][0]])
+    by_target = sorted(free, key=lambda i: places[flow.vertices[i].operands[-1][0]])
     moves = dict(zip(free, by_target, strict=True))
     return inputs, [moves.get(index, index) for index in flow.outputs]
 
 
-def renamed_signature(
-    signature: s.GraphSignature,
-    flow: Flow,
-    inputs: Sequence[int],
-    outputs: Sequence[int],
-    names: Mapping[str, str],
-) -> s.GraphSignature:
-    returned = (signature.output_specs[i - flow.outputs.start] for i in outputs)
-    return s.GraphSignature(
-        input_specs=[
-            _renamed_spec(signature.input_specs[index], names, place)
-            for place, index in enumerate(inputs)
-        ],
-        output_specs=[_renamed_spec(spec, names, 0) for spec in returned],
-    )
-
-
-def _renamed_spec(spec: _Spec, names: Mapping[str, str], place: int) -> _Spec:
-    body: Any = dataclasses.replace(spec.value)
-    if spec.type == "constant_input":
-        body.name, body.value = f"_c{place}", copy.copy(body.value)
-    elif isinstance(body.arg, s.Argument):
-        body.arg = copy.deepcopy(rename_values(body.arg, names))
-    else:
-        name = names.get(body.arg.name, body.arg.name)
-        body.arg = dataclasses.replace(body.arg, name=name)
-    if hasattr(body, "user_input_name"):
-        body.user_input_name = names[body.user_input_name]
-    return type(spec)(**{spec.type: body})
-
-
-def calling_convention(
-    program: s.ExportedProgram, names: Mapping[str, str]
-) -> tuple[list[s.ModuleCallEntry], list[str]]:
-    """The module calls by qualified name, and the guards."""
-    entries = []
-    guards = sorted(program.guards_code)
-    for entry in sorted(program.graph_module.module_call_graph, key=lambda e: e.fqn):
-        signature = copy.deepcopy(entry.signature)
-        if signature:
-            signature.inputs = [rename_values(a, names) for a in signature.inputs]
-            signature.outputs = [rename_values(a, names) for a in signature.outputs]
-            if not entry.fqn and signature.forward_arg_names:
-                guards = _number_parameters(signature, guards)
-        entries.append(s.ModuleCallEntry(fqn=entry.fqn, signature=signature))
-    return entries, guards
+def finish_interface(program: s.ExportedProgram, names: Mapping[str, str]) -> None:
+    """In a renamed copy, bring along the names that stand as plain text."""
+    module = program.graph_module
+    for place, spec in enumerate(module.signature.input_specs):
+        if spec.type == "constant_input":
+            spec.constant_input.name = f"_c{place}"
+    changes_input = s.UserInputMutationSpec, s.GradientToUserInputSpec
+    for output in s.walk(module.signature, changes_input, skip=s.Graph):
+        output.user_input_name = names.get(
+            output.user_input_name, output.user_input_name
+        )
+    program.guards_code.sort()
+    for entry in module.module_call_graph:
+        if not entry.fqn and entry.signature and entry.signature.forward_arg_names:
+            program.guards_code = _number_parameters(
+                entry.signature, program.guards_code
+            )
 
 
 def _number_parameters(

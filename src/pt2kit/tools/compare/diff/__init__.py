@@ -49,8 +49,8 @@ def diff(
             changes += (Change("programs", "added", n) for n in news if n not in olds)
         for before, after in pairs:
             programs = (
-                ours.program(before, with_weights, progress),
-                theirs.program(after, with_weights, progress),
+                ours.program(before, 2, with_weights, progress),
+                theirs.program(after, 2, with_weights, progress),
             )
             with located(f"{ours.label} or {theirs.label}"):
                 found = ProgramComparison(*programs, notes).changes()

@@ -1,4 +1,4 @@
-"""Pair the steps of two graphs by how they are wired, never by their values' names.
+"""Pair the vertices of two graphs by how they are wired, never by their values' names.
 
 Pairs spread from the inputs, the weights and the outputs, strict rules before loose
 ones. Each rule is one sweep, and the number of sweeps is bounded.
@@ -7,7 +7,7 @@ ones. Each rule is one sweep, and the number of sweeps is bounded.
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from pt2kit.tools.compare.normal.arguments import HOLE, Key
-from pt2kit.tools.compare.normal.dataflow import Flow, Vertex
+from pt2kit.tools.compare.normal.dataflow import Dataflow, Vertex
 from pt2kit.tools.compare.normal.lines import call_text, results_text
 from pt2kit.tools.compare.normal.program import Program
 
@@ -19,17 +19,17 @@ _LOOSE_SWEEPS = 3
 
 
 class Side:
-    """One of the two graphs. `partners` maps its steps to those of the other."""
+    """One of the two graphs. `partners` maps its vertices to those of the other."""
 
-    def __init__(self, program: Program, flow: Flow) -> None:
+    def __init__(self, program: Program, flow: Dataflow) -> None:
         self.program = program
         self.flow = flow
-        self.steps = flow.steps
+        self.vertices = flow.vertices
         self.partners: dict[int, int] = {}
-        self.arguments = [step.arguments() for step in flow.steps]
+        self.arguments = [vertex.arguments() for vertex in flow.vertices]
         self.calls = [
-            (step.kind, call_text(step.operator, arguments))
-            for step, arguments in zip(flow.steps, self.arguments, strict=True)
+            (vertex.kind, call_text(vertex.operator, arguments))
+            for vertex, arguments in zip(flow.vertices, self.arguments, strict=True)
         ]
         roles = _grouped(flow.outputs, self, _same_operator).values()
         self._positions = {i: place for role in roles for place, i in enumerate(role)}
@@ -41,11 +41,11 @@ class Side:
     def slots(self, index: int) -> dict[Slot, tuple[int, int]]:
         arguments = self.arguments[index].items()
         holes = ((key, n) for key, text in arguments for n in range(text.count(HOLE)))
-        return dict(zip(holes, self.steps[index].operands, strict=True))
+        return dict(zip(holes, self.vertices[index].operands, strict=True))
 
     def single(self, among: Iterable[int] | None = None) -> list[int]:
-        """The steps that have no partner yet."""
-        among = range(len(self.steps)) if among is None else among
+        """The vertices that have no partner yet."""
+        among = range(len(self.vertices)) if among is None else among
         return [index for index in among if index not in self.partners]
 
 
@@ -55,16 +55,18 @@ def _same_call(side: Side, index: int) -> Hashable:
 
 def _same_result(side: Side, index: int) -> Hashable:
     """The same call, with the same dtypes and fixed sizes."""
-    types = results_text(side.flow, side.steps[index], lambda _: "?")
+    types = results_text(side.flow, side.vertices[index], lambda _: "?")
     return side.calls[index], types
 
 
 def _same_operator(side: Side, index: int) -> Hashable:
-    return side.steps[index].kind, side.steps[index].operator
+    return side.vertices[index].kind, side.vertices[index].operator
 
 
 def _any_call(side: Side, index: int) -> Hashable:
-    return "call" if side.steps[index].kind == "call" else _same_operator(side, index)
+    return (
+        "call" if side.vertices[index].kind == "call" else _same_operator(side, index)
+    )
 
 
 class Aligner:
@@ -93,7 +95,7 @@ class Aligner:
             for rule, likeness in loose:
                 if self._progress(rule, likeness):
                     self._settle()
-        self._pair_by("stored", lambda _, step: step.target)
+        self._pair_by("stored", lambda _, vertex: vertex.target)
 
     def _settle(self) -> None:
         rules = (self._by_operands, self._by_one_operand, self._by_users)
@@ -114,20 +116,20 @@ class Aligner:
         )
         for role, old in olds.items():
             new = news.get(role, [])
-            is_placed = self.old.steps[old[0]].operator not in ("stored", "mutation")
+            is_placed = self.old.vertices[old[0]].operator not in ("stored", "mutation")
             if is_placed and len(old) == len(new):
                 for pair in zip(old, new, strict=True):
                     self.pair(*pair)
-        self._pair_by("input", lambda _, step: step.port and step.port.name)
+        self._pair_by("input", lambda _, vertex: vertex.port and vertex.port.name)
 
     def _pair_weights(self) -> None:
         """By name, unless the names differ: one more layer renumbers those after it."""
         old_names, new_names = (
-            {side.steps[index].target for index in side.flow.with_role("stored")}
+            {side.vertices[index].target for index in side.flow.with_role("stored")}
             for side in (self.old, self.new)
         )
         if old_names == new_names:
-            self._pair_by("stored", lambda _, step: step.target)
+            self._pair_by("stored", lambda _, vertex: vertex.target)
             return
         if self.old.program.with_weights:
             self._pair_by("stored", lambda at, it: (it.target, at.program.content(it)))
@@ -143,7 +145,7 @@ class Aligner:
             _grouped(
                 side.single(side.flow.with_role(role)),
                 side,
-                lambda side, index: key(side, side.steps[index]),
+                lambda side, index: key(side, side.vertices[index]),
             )
             for side in (self.old, self.new)
         )
@@ -154,30 +156,30 @@ class Aligner:
                     self.pair(*pair)
 
     def _by_operands(self, likeness: Likeness, unique: bool = True) -> None:
-        """Like steps on the same operands."""
+        """Like vertices on the same operands."""
 
         def key(side: Side, index: int) -> Hashable:
-            return likeness(side, index), tuple(side.steps[index].operands)
+            return likeness(side, index), tuple(side.vertices[index].operands)
 
         olds = _grouped(self.old.single(), self.old, key)
         news = _grouped(self.new.single(), self.new, key)
         for old in olds.values():
-            step = self.old.steps[old[0]]
-            operands = tuple((self.old.partners.get(i), n) for i, n in step.operands)
+            vertex = self.old.vertices[old[0]]
+            operands = tuple((self.old.partners.get(i), n) for i, n in vertex.operands)
             new = news.get((likeness(self.old, old[0]), operands), [])
             is_anchored = bool(operands) or (
-                likeness is _same_call and step.kind == "call"
+                likeness is _same_call and vertex.kind == "call"
             )
             if not unique or (is_anchored and len(old) == len(new) == 1):
                 for pair in zip(old, new, strict=False):
                     self.pair(*pair)
 
     def _twins(self, likeness: Likeness) -> None:
-        """Steps that nothing tells apart, in the order of the files."""
+        """Vertices that nothing tells apart, in the order of the files."""
         self._by_operands(likeness, unique=False)
 
     def _by_origins(self, likeness: Likeness) -> None:
-        """Like steps that lead back to the same pairs, with others put in between."""
+        """Like vertices that lead back to the same pairs, with others put in between."""
         olds = _origin_groups(self.old, likeness, dict(self.old.partners))
         news = _origin_groups(self.new, likeness, {i: i for i in self.new.partners})
         for key, old in olds.items():
@@ -186,7 +188,7 @@ class Aligner:
                     self.pair(*pair)
 
     def _by_one_operand(self, likeness: Likeness) -> None:
-        """Like steps that are each the only such user of one operand."""
+        """Like vertices that are each the only such user of one operand."""
         olds, news = _Uses(self.old, likeness), _Uses(self.new, likeness)
         for old in self.old.single():
             for use in olds.uses(old):
@@ -199,11 +201,11 @@ class Aligner:
                     break
 
     def _by_users(self, likeness: Likeness) -> None:
-        """Like steps whose results go to the same place."""
-        for user in reversed(range(len(self.old.steps))):
+        """Like vertices whose results go to the same place."""
+        for user in reversed(range(len(self.old.vertices))):
             if user not in self.old.partners:
                 continue
-            if not self.old.single(i for i, _ in self.old.steps[user].operands):
+            if not self.old.single(i for i, _ in self.old.vertices[user].operands):
                 continue
             new_slots = self.new.slots(self.old.partners[user])
             for slot, (old, _) in self.old.slots(user).items():
@@ -218,7 +220,7 @@ _Use = tuple[Hashable, Slot, int | None, int]
 
 
 class _Uses:
-    """The single steps of a side, by what they are like and by each thing they read."""
+    """The single vertices of a side, by what they are like and by each thing they read."""
 
     def __init__(self, side: Side, likeness: Likeness) -> None:
         self._side = side
@@ -245,10 +247,10 @@ class _Uses:
 def _origin_groups(
     side: Side, likeness: Likeness, origins: dict[int, int]
 ) -> dict[Hashable, list[int]]:
-    """`origins` numbers the pairs. A single step stands for the last pair behind it."""
+    """`origins` numbers the pairs. A single vertex stands for the last pair behind it."""
     keys = {}
     for index in side.single(side.flow.calls):
-        found = [origins.get(i, -1) for i, _ in side.steps[index].operands]
+        found = [origins.get(i, -1) for i, _ in side.vertices[index].operands]
         origins[index] = max(found, default=-1)
         keys[index] = likeness(side, index), tuple(found)
     return _grouped(keys, side, lambda _, index: keys[index])

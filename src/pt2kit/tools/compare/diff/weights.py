@@ -77,4 +77,4 @@ def sharing_changes(old: Side, new: Side) -> Iterator[Change]:
 
 
 def _names(side: Side, group: dict[int, str]) -> str:
-    return ", ".join(side.steps[index].target for index in group)
+    return ", ".join(side.vertices[index].target for index in group)

@@ -1,4 +1,4 @@
-"""Whether paired steps read the same values, and keep their places among the effects."""
+"""Whether paired vertices read the same values, and keep their places among the effects."""
 
 import bisect
 from collections.abc import Sequence
@@ -19,14 +19,14 @@ class Wiring:
             index
             for index in old.flow.calls
             if index in old.partners
-            and old.steps[index].effect
-            and new.steps[old.partners[index]].effect
+            and old.vertices[index].effect
+            and new.vertices[old.partners[index]].effect
         ]
         writes = [
             index
             for index in effects
-            if old.steps[index].effect is Effect.WRITES
-            and new.steps[old.partners[index]].effect is Effect.WRITES
+            if old.vertices[index].effect is Effect.WRITES
+            and new.vertices[old.partners[index]].effect is Effect.WRITES
         ]
         self._old_writes = writes
         self._new_writes = sorted(old.partners[index] for index in writes)
@@ -36,7 +36,7 @@ class Wiring:
             self._reordered |= _out_of_order(old, mutations)
 
     def rewired(self, index: int) -> set[Key]:
-        """The arguments of an old step that its partner takes from somewhere else.
+        """The arguments of an old vertex that its partner takes from somewhere else.
 
         A node that was only put in between, or taken out, has its own line already.
         """
@@ -51,11 +51,11 @@ class Wiring:
         return keys
 
     def move(self, index: int) -> str | None:
-        """How an old step's partner moved, if that can change a result."""
+        """How an old vertex's partner moved, if that can change a result."""
         if index in self._reordered:
             return "moved past another effect"
         partner = self._old.partners[index]
-        ours, theirs = self._old.steps[index], self._new.steps[partner]
+        ours, theirs = self._old.vertices[index], self._new.vertices[partner]
         if ours.kind != "call" or ours.effect or theirs.effect:
             return None
         before = bisect.bisect(self._old_writes, index)
@@ -64,13 +64,13 @@ class Wiring:
 
 
 class _Origins:
-    """The paired values that a value comes from, looking through unpaired steps."""
+    """The paired values that a value comes from, looking through unpaired vertices."""
 
     def __init__(self, side: Side) -> None:
         self._found: dict[int, list[Value]] = {}
         for index in side.single():
             origins = (
-                o for value in side.steps[index].operands for o in self.of(value)
+                o for value in side.vertices[index].operands for o in self.of(value)
             )
             self._found[index] = list(dict.fromkeys(origins))[:_MOST_ORIGINS]
 
@@ -79,7 +79,7 @@ class _Origins:
 
 
 def _out_of_order(side: Side, indices: Sequence[int]) -> set[int]:
-    """The fewest of these steps that must move to give their partners' order."""
+    """The fewest of these vertices that must move to give their partners' order."""
     tails: list[int] = []  # of the longest rising runs: the partner that ends each
     ends: list[int] = []
     previous: dict[int, int | None] = {}

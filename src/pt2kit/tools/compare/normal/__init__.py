@@ -2,6 +2,6 @@
 
 `hash` is the SHA-256 of its listing, `diff` compares two of them, and `canonicalize`
 borrows its order. Users store digests, so nothing here may change the listing of a
-program that has one today; tests/compare/digests.txt holds that still. The tables are
+program that has one today; tests/compare/digests*.txt hold that still. The tables are
 therefore our own, not shared with the modules that follow torch's releases.
 """

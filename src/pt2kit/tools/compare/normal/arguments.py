@@ -6,8 +6,10 @@ from operator import attrgetter
 from typing import Any
 
 import pt2schema as s
+from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.ir.arguments import Ref, python_value
 from pt2kit.ir.dtypes import dtype_name
+from pt2kit.tools.compare.normal.additions import value_text
 from pt2kit.tools.compare.normal.equivalences import is_dispensable
 from pt2kit.tools.compare.normal.operators import DELEGATE, operator_name, passing
 
@@ -78,6 +80,8 @@ def is_generated_message(item: s.NamedArgument) -> bool:
 
 def argument_text(argument: s.Argument) -> str:
     """Variants that load as the same Python value have the same text."""
+    if ADDITIONS and _has_new_variant(argument):
+        return value_text(argument, lambda _: HOLE, lambda _: "?")
     match argument.type:
         case "as_tensor":
             return HOLE
@@ -89,19 +93,24 @@ def argument_text(argument: s.Argument) -> str:
             inner = argument.as_string_to_argument.items()
             pairs = (f"{json.dumps(key)}: {argument_text(a)}" for key, a in inner)
             return f"{{{', '.join(pairs)}}}"
-    return _value_text(python_value(argument), "float" in argument.type)
+    return _python_text(python_value(argument), "float" in argument.type)
+
+
+def _has_new_variant(argument: s.Argument) -> bool:
+    found = used_additions(argument, skip=(s.Graph,))
+    return any(addition.kind == "variant" for _, addition, _ in found)
 
 
 def device_text(device: s.Device) -> str:
     return word(device.type) + ("" if device.index is None else f":{device.index}")
 
 
-def _value_text(value: Any, is_float: bool) -> str:
+def _python_text(value: Any, is_float: bool) -> str:
     match value:
         case Ref():
             return HOLE
         case list():
-            return f"[{', '.join([_value_text(item, is_float) for item in value])}]"
+            return f"[{', '.join([_python_text(item, is_float) for item in value])}]"
         case s.GraphArgument():
             return "graph"
         case s.ScalarType():

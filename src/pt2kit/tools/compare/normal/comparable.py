@@ -34,15 +34,15 @@ class ComparedSource:
         return [stored.name for stored in named_programs(self.source, only)]
 
     def program(
-        self, name: str, with_weights: bool, progress: Progress | None
+        self, name: str, method: int, with_weights: bool, progress: Progress | None
     ) -> Program:
         with located(self.label):
             if isinstance(self.source, Archive):
-                return Program.of(self.source, name, with_weights, progress)
+                return Program.of(self.source, name, method, with_weights, progress)
             if isinstance(self.source, BareProgram):
                 program, _ = named_programs(self.source)[0].read()
-                return Program(program)
-            return Program(self.source)
+                return Program(program, method)
+            return Program(self.source, method)
 
 
 @contextlib.contextmanager

@@ -1,16 +1,15 @@
-"""One step as one line of text."""
+"""One vertex as one line of text."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pt2schema as s
 from pt2kit.ir.dtypes import dtype_name
 from pt2kit.ir.sizes import Symbolic
 from pt2kit.ir.walking import Metadata, value_metadata
+from pt2kit.tools.compare.normal.additions import Spelling
 from pt2kit.tools.compare.normal.arguments import HOLE, Key, device_text, word
-from pt2kit.tools.compare.normal.dataflow import Flow, Vertex
+from pt2kit.tools.compare.normal.dataflow import Dataflow, Vertex
 from pt2kit.tools.compare.normal.operators import Effect
-
-Spelling = Callable[[str], str]  # from an expression's text in the file to our own
 
 
 def call_text(operator: str, arguments: dict[Key, str]) -> str:
@@ -27,37 +26,37 @@ def filled(text: str, values: Iterable[str]) -> str:
     return first + "".join([v + piece for v, piece in zip(values, rest, strict=True)])
 
 
-def step_text(flow: Flow, step: Vertex, spell: Spelling) -> str:
+def vertex_text(flow: Dataflow, vertex: Vertex, spell: Spelling) -> str:
     """The call, with holes; the types of its results; and which writes it follows."""
-    text = call_text(step.operator, step.arguments())
-    if step.names:
-        text += f" -> {results_text(flow, step, spell)}"
-    if step.writes_before and step.effect is not Effect.WRITES:
-        text += f" after {step.writes_before}"
+    text = call_text(vertex.operator, vertex.arguments())
+    if vertex.names:
+        text += f" -> {results_text(flow, vertex, spell)}"
+    if vertex.writes_before and vertex.effect is not Effect.WRITES:
+        text += f" after {vertex.writes_before}"
     return text
 
 
-def results_text(flow: Flow, step: Vertex, spell: Spelling) -> str:
-    types = [_type_text(metadata, spell) for metadata in _results(flow, step)]
+def results_text(flow: Dataflow, vertex: Vertex, spell: Spelling) -> str:
+    types = [_type_text(metadata, spell) for metadata in _results(flow, vertex)]
     text = ", ".join(types)
-    if step.operator.startswith("higher_order.") and _is_bare(step.node):
+    if vertex.operator.startswith("higher_order.") and _is_bare(vertex.node):
         text += " bare"
-    if strides := _read_strides(flow, step):
+    if strides := _read_strides(flow, vertex):
         text += f" from strides {_sizes_text(strides, spell)}"
     return text
 
 
-def result_expressions(flow: Flow, step: Vertex) -> Iterator[str]:
+def result_expressions(flow: Dataflow, vertex: Vertex) -> Iterator[str]:
     """One for each size of each result. A fixed size gives a plain number."""
-    for metadata in _results(flow, step):
+    for metadata in _results(flow, vertex):
         sizes = metadata.sizes if isinstance(metadata, s.TensorMeta) else [metadata]
         for size in sizes:
             value = getattr(size, "value", None)
             yield value.expr_str if isinstance(value, s.SymExpr) else "0"
 
 
-def _results(flow: Flow, step: Vertex) -> list[Metadata | None]:
-    return [value_metadata(flow.graph, name) for name in step.names]
+def _results(flow: Dataflow, vertex: Vertex) -> list[Metadata | None]:
+    return [value_metadata(flow.graph, name) for name in vertex.names]
 
 
 def _is_bare(node: s.Node) -> bool:
@@ -66,11 +65,11 @@ def _is_bare(node: s.Node) -> bool:
     return single and bool(node.is_hop_single_tensor_return)
 
 
-def _read_strides(flow: Flow, step: Vertex) -> list[s.SymInt]:
+def _read_strides(flow: Dataflow, vertex: Vertex) -> list[s.SymInt]:
     """Strides change no result, except where an operator reads the memory beneath."""
-    if not step.operator.startswith("aten.as_strided"):
+    if not vertex.operator.startswith("aten.as_strided"):
         return []
-    for item in step.node.inputs:
+    for item in vertex.node.inputs:
         if item.name == "self" and item.arg.type == "as_tensor":
             metadata = flow.graph.tensor_values.get(item.arg.as_tensor.name)
             return metadata.strides if metadata else []
@@ -98,6 +97,7 @@ def _sizes_text(sizes: Sequence[s.SymInt], spell: Spelling) -> str:
 
 def size_text(size: Symbolic, spell: Spelling) -> str:
     value = size.value
-    return (
-        spell(value.expr_str) if isinstance(value, s.SymExpr) else repr(value).lower()
-    )
+    if isinstance(value, s.SymExpr):
+        return spell(value.expr_str)
+    # What a new variant holds has a line of its own.
+    return repr(value).lower() if isinstance(value, int | float) else size.type

@@ -5,10 +5,10 @@ import functools
 import re
 
 import pt2schema as s
+from pt2kit.ir.operators import short_target
 
 DELEGATE = "higher_order.executorch_call_delegate"
 
-_DIALECT = re.compile(r"torch\.ops\.|executorch\.exir\.dialects\.(edge|backend)\.ops\.")
 _SCALAR_FUNCTION = re.compile(r"_?operator\.|math\.|torch\._?sym_")
 
 
@@ -56,11 +56,7 @@ _OFF_BY_DEFAULT = re.compile(r"aten\._?scaled_dot_product_.*|aten\.rrelu\..*")
 _NORMALIZER = re.compile(r"aten\.\w*(batch_norm|instance_norm)(?!\w*_functional)\w*\.")
 
 
-@functools.lru_cache(maxsize=4096)
-def operator_name(target: str) -> str:
-    """Such as `aten.add.Tensor`, for torch's operator and for its edge dialect twin."""
-    dialect = _DIALECT.match(target)
-    return target[dialect.end() :] if dialect else target
+operator_name = functools.lru_cache(maxsize=4096)(short_target)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -69,7 +65,7 @@ def passing(target: str) -> str:
     name = operator_name(target)
     if name == DELEGATE or _SCALAR_FUNCTION.match(name):
         return "position"
-    has_schema = _DIALECT.match(target) and not name.startswith("higher_order.")
+    has_schema = name != target and not name.startswith("higher_order.")
     return "name" if has_schema else "mixed"
 
 

@@ -24,7 +24,7 @@ def stable_order(
     """
     depths: list[int] = []
     for needs in operands:
-        depths.append(1 + max([depths[v] for v in needs]) if needs else 0)
+        depths.append(1 + max(map(depths.__getitem__, needs)) if needs else 0)
     places = _from_roots(operands, roots, depths)
     parts = [
         _Part(members, operands, places, label).arranged(depths)
@@ -39,16 +39,15 @@ def _from_roots(
 ) -> dict[int, int]:
     """Depth first. The deepest operand goes first, so that few values are alive at once."""
     places: dict[int, int] = {}
-    pending = list(roots)[::-1]
+    pending, depth = list(roots)[::-1], depths.__getitem__
     while pending:
         vertex = pending.pop()
         if vertex < 0:
             places[~vertex] = len(places)
         elif vertex not in places:
             pending.append(~vertex)  # to be placed once its operands are
-            pending += sorted(operands[vertex], key=depths.__getitem__, reverse=True)[
-                ::-1
-            ]
+            needs = operands[vertex][::-1]  # the last is taken first
+            pending += sorted(needs, key=depth) if len(needs) > 1 else needs
     return places
 
 

@@ -1,21 +1,28 @@
 """A program together with what its archive stores for it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pt2schema as s
 from pt2kit.archive import Archive, Tensor
 from pt2kit.archive.container.blobs import Progress
+from pt2kit.errors import FormatError
+from pt2kit.ir.additions import ADDITIONS, used_additions
+from pt2kit.ir.signature import program_inputs, program_outputs
+from pt2kit.messages import quoted
 from pt2kit.syntax.treespec import TreeSpec, parse_treespec
+from pt2kit.tools.compare.normal.additions import FIELDS, Parts, without_fields
 from pt2kit.tools.compare.normal.contents import (
     Stored,
     content_texts,
     sha256,
     shared_memory,
 )
-from pt2kit.tools.compare.normal.dataflow import Flow, Vertex
+from pt2kit.tools.compare.normal.dataflow import Added, Dataflow, Vertex
+from pt2kit.tools.compare.normal.guards import counted_guards, guard_texts
 from pt2kit.tools.compare.normal.operators import Effect
 from pt2kit.tools.compare.normal.symbols import Symbols
 
@@ -30,47 +37,121 @@ _SHORT_TYPES = {
 
 
 class Program:
-    """`stored` is None where the weights' values are to be left out."""
+    """`stored` is None where the weights' values are to be left out.
+
+    `method` is the hash method that says what counts. With None, all additions do.
+    """
 
     def __init__(
         self,
         program: s.ExportedProgram,
+        method: int | None,
         stored: Mapping[str, Stored] | None = None,
         progress: Progress | None = None,
+        configs: Sequence[tuple[str, s.PayloadConfig]] = (),
     ) -> None:
-        self.source = program
-        self.flow = Flow.of(program)
+        self.method = method
+        self._whole, self._configs = program, configs
+        self._dropped = [x for x in FIELDS if method == 1 or (method and x.is_metadata)]
+        self.source = source = without_fields(program, self._dropped)
+        ports = program_inputs(source), program_outputs(source)
+        self.flow = Dataflow(
+            source.graph_module.graph, *ports, sorts_subgraphs=method == 2
+        )
         self.stored = stored or {}
         self.with_weights = stored is not None
         self.contents = content_texts(self.stored, progress)
-        self._lowered: dict[Vertex, Lowered] = {}
+        self._delegates: dict[Vertex, DelegateContents] = {}
+        self.range_additions: dict[str, list[Added]] = {}
+        if ADDITIONS:
+            self._find_additions()
 
     @classmethod
     def of(
         cls,
         archive: Archive,
         name: str | None,
+        method: int | None,
         with_weights: bool,
         progress: Progress | None = None,
     ) -> "Program":
         if not with_weights:
-            return cls(archive.program(name))
+            return cls(archive.program(name), method)
         stored: dict[str, Stored] = {**archive.tensors(name), **archive.opaque(name)}
-        return cls(archive.program(name), stored, progress)
+        entry = archive._entry(name)
+        configs = [
+            (role, s.PayloadConfig(config={}, **entry.config_fields(role)))
+            for role in ("weights", "constants")
+        ]
+        return cls(archive.program(name), method, stored, progress, configs)
+
+    def _find_additions(self) -> None:
+        """Those outside the graph go with their input or output, or with the top graph."""
+        flow, module = self.flow, self.source.graph_module
+        specs = *module.signature.input_specs, *module.signature.output_specs
+        for index, spec in zip((*flow.inputs, *flow.outputs), specs, strict=True):
+            vertex = flow.vertices[index]
+            stored = self.stored.get(vertex.target) if index in flow.inputs else None
+            found = self._counted(
+                [("spec", spec), ("entry", getattr(stored, "entry", None))]
+            )
+            vertex.added = [*vertex.added, *found]
+        signature = replace(module.signature, input_specs=[], output_specs=[])
+        rest = replace(module, signature=signature, module_call_graph=[])
+        parts: list[tuple[str, Any]] = [
+            ("", replace(self.source, graph_module=rest, range_constraints={})),
+            *self._configs,
+            *((f"module {json.dumps(x.fqn)}", x) for x in module.module_call_graph),
+        ]
+        flow.added += sorted(self._counted(parts), key=lambda added: added.label)
+        for key, allowed in self.source.range_constraints.items():
+            if found := flow.additions_in([("", allowed)]):
+                self.range_additions[key] = found
+
+    def _counted(self, parts: Parts) -> list[Added]:
+        kept = (
+            (at, without_fields(x, self._dropped)) for at, x in parts if x is not None
+        )
+        return self.flow.additions_in(kept)
+
+    @cached_property
+    def guards(self) -> list[str]:
+        return counted_guards(self.source, self.method)
+
+    def guard_texts(self, symbols: Symbols) -> dict[str, str]:
+        return guard_texts(self.source, self.guards, symbols, self.method)
+
+    def left_out(self) -> Iterator[str]:
+        """What method 1 passes over and method 2 counts, once the program is listed."""
+        if sampled := set(self.source.guards_code).difference(self.guards):
+            try:
+                unproved = counted_guards(self.source, 2)
+            except FormatError:  # too much to prove, which method 1 never asked for
+                unproved = self.source.guards_code
+            yield from (f"the guard {quoted(x)}" for x in unproved if x in sampled)
+        entries = [x.entry for x in self.stored.values() if x.entry]
+        parts = [self._whole, *entries, *(config for _, config in self._configs)]
+        counted = without_fields(parts, [x for x in FIELDS if x.is_metadata])
+        found = (addition for _, addition, _ in used_additions(counted))
+        yield from (f"the field {x}" for x in found if x in self._dropped)
+        for contents in self._delegates.values():
+            yield from contents.original.left_out()
 
     def new_symbols(self) -> Symbols:
         return Symbols(self.source.range_constraints)
 
-    def content(self, step: Vertex) -> str:
-        return self.contents.get(step.target, "absent")
+    def content(self, vertex: Vertex) -> str:
+        return self.contents.get(vertex.target, "absent")
 
-    def lowered(self, step: Vertex) -> "Lowered":
+    def delegate(self, vertex: Vertex) -> "DelegateContents":
         from pt2kit.archive import Delegate  # its types are slow to import
 
-        if step not in self._lowered:
-            delegate = Delegate.from_node(step.node, "the graph")
-            self._lowered[step] = Lowered(delegate, self.with_weights)
-        return self._lowered[step]
+        if vertex not in self._delegates:
+            delegate = Delegate.from_node(vertex.node, "the graph")
+            self._delegates[vertex] = DelegateContents(
+                delegate, self.method, self.with_weights
+            )
+        return self._delegates[vertex]
 
     def nesting(self) -> dict[str, str]:
         """How the caller's arguments, and the results, nest."""
@@ -82,8 +163,10 @@ class Program:
 
     def spare_contents(self) -> dict[str, str]:
         """What is stored under no input's name, unless an input holds the same."""
-        steps = (self.flow.steps[index] for index in self.flow.with_role("stored"))
-        used = {self.content(step) for step in steps}
+        vertices = (
+            self.flow.vertices[index] for index in self.flow.with_role("stored")
+        )
+        used = {self.content(vertex) for vertex in vertices}
         return {name: text for name, text in self.contents.items() if text not in used}
 
     def sharing(self) -> list[dict[int, str]]:
@@ -91,12 +174,14 @@ class Program:
         flow = self.flow
         if flow.effect is not Effect.WRITES and not flow.with_role("mutation"):
             return []
-        read = {index for step in flow.steps for index, _ in step.operands}
+        read = {index for vertex in flow.vertices for index, _ in vertex.operands}
         tensors = {
             index: tensor
             for index in flow.with_role("stored")
             if index in read
-            and isinstance(tensor := self.stored.get(flow.steps[index].target), Tensor)
+            and isinstance(
+                tensor := self.stored.get(flow.vertices[index].target), Tensor
+            )
         }
         groups = [{i: tensors[i] for i in group} for group in shared_memory(tensors)]
         return [_views(group) for group in groups]
@@ -111,14 +196,16 @@ def _views(group: dict[int, Tensor]) -> dict[int, str]:
     }
 
 
-class Lowered:
+class DelegateContents:
     """An ExecuTorch delegate. What a backend compiled holds weights, so counts as such."""
 
-    def __init__(self, delegate: "Delegate", with_weights: bool) -> None:
+    def __init__(
+        self, delegate: "Delegate", method: int | None, with_weights: bool
+    ) -> None:
         self._delegate = delegate
         self._with_weights = with_weights
         self.backend = delegate.backend_id
-        self.original = Program.of(delegate.original, None, with_weights)
+        self.original = Program.of(delegate.original, None, method, with_weights)
 
     @cached_property
     def facts(self) -> dict[str, str]:
