@@ -41,6 +41,7 @@ _NON_FINITE = {
     "-Infinity": Feature.QUOTED_INFINITY,
     "NaN": Feature.QUOTED_NAN,
 }
+_CURRENT_NAMES = {"ConstantInputSpec": "InputToConstantInputSpec"}  # of renamed types
 _DELEGATE = "ref", "LoweredBackendModule"
 
 
@@ -101,13 +102,14 @@ class _Conformance(Validator):
         self.findings.refuse(self.place(path), found, reason)
 
     def unknown_key(self, tree: Any, name: str, owner: Shape, path: Path) -> None:
-        field = f"{owner[1]}.{name}"
-        if tree[name] in _unset_values(owner[1], name):
+        type_name = _CURRENT_NAMES.get(owner[1], owner[1])
+        field = f"{type_name}.{name}"
+        if tree[name] in _unset_values(type_name, name):
             return
         if field in METADATA:
             self.findings.note(f"dropped {METADATA[field]}")
         else:
-            first = first_release(owner[1], lambda found: name in found.fields)
+            first = first_release(type_name, lambda found: name in found.fields)
             self.findings.too_new(self.place(path), _FEATURES.get(field, field), first)
 
     def unknown_number(self, number: int, enum: Shape, path: Path) -> None:
