@@ -163,10 +163,13 @@ class Program:
 
     def spare_contents(self) -> dict[str, str]:
         """What is stored under no input's name, unless an input holds the same."""
-        vertices = (
-            self.flow.vertices[index] for index in self.flow.with_role("stored")
-        )
-        used = {self.content(vertex) for vertex in vertices}
+        flow = self.flow
+        inputs = [flow.vertices[index] for index in flow.inputs]
+        if any(x.operator not in ("input", "stored", "token") for x in inputs):
+            # A new kind of input may name any of them, so their names count.
+            spare = self.contents.keys() - {vertex.target for vertex in inputs}
+            return {x: f"{json.dumps(x)} {self.contents[x]}" for x in sorted(spare)}
+        used = {self.content(x) for x in inputs if x.operator == "stored"}
         return {name: text for name, text in self.contents.items() if text not in used}
 
     def sharing(self) -> list[dict[int, str]]:
