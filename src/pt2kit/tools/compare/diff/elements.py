@@ -4,11 +4,20 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from pt2kit.archive import DTYPES, Tensor
+from pt2kit.tools.compare.normal.contents import holds_elements
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _BLOCK = 1 << 18  # elements
+
+
+def has_numbers(tensor: Tensor) -> bool:
+    """Of a dtype that numpy does not know, only the bytes can be compared."""
+    import numpy as np
+
+    dtype = DTYPES[tensor.dtype].numpy()
+    return holds_elements(tensor) and (dtype.type is not np.void or bool(dtype.names))
 
 
 def distance(old: Tensor, new: Tensor) -> tuple[int | float, int]:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pt2kit.archive import Tensor
 from pt2kit.tools.compare.diff.alignment import Side
 from pt2kit.tools.compare.diff.changes import Change, compared
-from pt2kit.tools.compare.diff.elements import distance
-from pt2kit.tools.compare.normal.contents import holds_elements
+from pt2kit.tools.compare.diff.elements import distance, has_numbers
 from pt2kit.tools.compare.normal.program import Program
 
 
@@ -29,7 +28,7 @@ def content_change(
     largest = None
     match old.stored.get(old_name), new.stored.get(new_name):
         case Tensor() as ours, Tensor() as theirs if ours.shape == theirs.shape and all(
-            map(holds_elements, (ours, theirs))
+            map(has_numbers, (ours, theirs))
         ):
             largest, count = distance(ours, theirs)
             if count:
