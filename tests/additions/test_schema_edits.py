@@ -1,0 +1,43 @@
+"""After additive edits of the schema, the whole product follows `make regen`."""
+
+import re
+
+import pytest
+
+from pt2kit import graph
+from tests.additions.project import Project, edit_schema
+from tests.paths import FIXTURES
+
+
+# One test, so that parallel workers do not each make a copy and run the quick tests.
+@pytest.mark.slow
+@pytest.mark.torch
+def test_the_product_follows_each_kind_of_edit(tmp_path):
+    project = Project(tmp_path / "project")
+    edit_schema(project.root / "schema.yaml")
+    project.run("make", "regen", "BUMP=1")
+
+    report = project.run("make", "check", fails=True)
+    assert "src/pt2kit/ir/dtypes.py: error: ScalarType.TRIAL8 has no row" in report
+    rows = re.findall(r"add the row `(.*)`", report)
+    assert len(rows) == 2
+    table = project.root / "src/pt2kit/ir/dtypes.py"
+    added = "".join(row.replace("BYTES", "1") for row in rows)
+    table.write_text(
+        table.read_text().replace('DType("uint8"', f'{added}DType("uint8"')
+    )
+
+    report = project.run("make", "check")
+    notices = re.findall(r"^notice: .* (\w+\.\w+)\. Teach it in src/", report, re.M)
+    assert {"Device.trial_note", "Argument.as_trial_graphs", "Layout.Trial"} <= {
+        *notices
+    }
+    assert "ScalarType" not in report
+
+    cond = FIXTURES / "torch-2.13" / "cond.pt2"
+    digest = project.run(".venv/bin/pt2kit", "hash", "--method", "2", cond).split()[0]
+    assert digest == graph.digest(cond, method=2)
+
+    checks = ["tests/additions/commands.py", "tests/additions/bridge.py"]
+    project.run(".venv/bin/pytest", "-q", *checks)
+    project.run("make", "test")
