@@ -11,7 +11,8 @@ import pt2kit.torch
 import pt2schema as s
 from pt2kit import schema_check
 from tests.additions import uses
-from tests.additions.commands import each_use, weight_with_field
+from tests.additions.commands import WEIGHT_FIELDS, each_use, weight_with_field
+from tests.graph.tampering import Tampered
 from tests.paths import FIXTURES
 
 
@@ -30,9 +31,10 @@ def test_a_use_in_a_subgraph_is_refused(tmp_path):
         pt2kit.torch.load(uses.write(tmp_path / "used.pt2", "cond", use))
 
 
-def test_a_use_on_a_weight_is_refused(tmp_path):
-    with pytest.raises(pt2kit.Error, match=r"TensorMeta\.trial_pinned"):
-        pt2kit.torch.load(weight_with_field(tmp_path / "used.pt2"))
+@pytest.mark.parametrize("addition", WEIGHT_FIELDS)
+def test_a_use_in_the_weights_config_is_refused(addition, tmp_path):
+    with pytest.raises(pt2kit.Error, match=addition):
+        pt2kit.torch.load(weight_with_field(tmp_path / "used.pt2", addition))
 
 
 def test_a_taught_addition_loads(tmp_path, monkeypatch):
@@ -61,16 +63,11 @@ def test_other_programs_go_both_ways_with_torch(case, tmp_path):
 
 
 def test_a_use_in_a_delegate_is_refused():
-    with pt2kit.open(FIXTURES / "executorch-1.4/delegate_xnnpack.pt2") as archive:
-        program = archive.program()
-        [delegate] = archive.delegates()
-        original = delegate.original.copy()
-        inner = original.program()
-        uses.note_on(s.Node, inner)
-        original.set_program(inner)
-        # ExecuTorch's format has no place for it, so it never reaches a delegate.
-        with pytest.raises(pt2kit.Error, match="trial_note"):
-            text = delegate.with_original(original).to_text()
-            uses.top(program).nodes[0].inputs[0].arg.as_string = text
-            archive.set_program(program)
-            pt2kit.torch.to_torch(archive)
+    def use(module):
+        inner = module["original_module"]["graph_module"]["graph"]
+        inner["nodes"][0]["trial_note"] = "x"
+
+    archive = Tampered("delegate_xnnpack", "executorch-1.4")
+    archive.change_delegate(use)
+    with pytest.raises(pt2kit.Error, match=r"Node\.trial_note"):
+        pt2kit.torch.load(archive.archive())

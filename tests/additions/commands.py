@@ -1,7 +1,7 @@
 """Each command honours each addition. test_schema_edits.py runs this in its copy."""
 
 import json
-from functools import partial
+from functools import partial, reduce
 
 import pytest
 
@@ -14,6 +14,8 @@ from tests.command import run
 from tests.graph.tampering import Tampered, members_of, named
 from tests.paths import FIXTURES
 from tests.view.support import page_data
+
+FIRST_WEIGHT = next(iter(pt2kit.open(FIXTURES / "torch-2.13/mlp.pt2").weights()))
 
 each_use = pytest.mark.parametrize("use", USES, ids=lambda use: use.addition)
 each_holder_of_names = pytest.mark.parametrize(
@@ -80,7 +82,7 @@ def test_save_keeps_it_or_refuses_by_name(use, tmp_path, out):
         archive.set_program(stored(used))
         archive.save(out)
         assert use.count(stored(out)) == use.count(stored(used)) > 0
-        with pytest.raises(pt2kit.ConversionError, match=use.addition.split(".")[1]):
+        with pytest.raises(pt2kit.ConversionError, match=use.addition):
             archive.save(out, "2.13")
     run("convert", plain, out, "--to", "2.13")
     assert b"trial" not in out.read_bytes()
@@ -191,18 +193,30 @@ def test_a_weight_has_a_new_dtype(tmp_path, out):
         assert archive.tensors()[port.target].tobytes() == bytes(range(old.numel))
 
 
-def weight_with_field(path):
+WEIGHT_FIELDS = {
+    "PayloadConfig.trial_note": (),
+    "PayloadMeta.trial_note": ("config", FIRST_WEIGHT),
+    "TensorMeta.trial_note": ("config", FIRST_WEIGHT, "tensor_meta"),
+}
+
+
+def weight_with_field(path, addition):
     archive = Tampered("mlp")
     archive.program["schema_version"]["minor"] = s.SCHEMA_VERSION[1]
     name = named(archive.members, "weights_config.json")
     config = json.loads(archive.members[name])
-    next(iter(config["config"].values()))["tensor_meta"]["trial_pinned"] = True
+    reduce(dict.get, WEIGHT_FIELDS[addition], config)["trial_note"] = "kept"
     archive.put(name, json.dumps(config).encode())
     path.write_bytes(archive.archive())
     return path
 
 
-@pytest.mark.parametrize("command", [["canonicalize"], ["edit", "--device", "cuda:1"]])
-def test_rewriting_keeps_a_field_of_a_weight(command, tmp_path, out):
-    run(command[0], weight_with_field(tmp_path / "used.pt2"), out, *command[1:])
-    assert out.read_bytes().count(b'"trial_pinned": true') == 1
+@pytest.mark.parametrize("addition", WEIGHT_FIELDS)
+def test_a_field_in_the_weights_config(addition, tmp_path, out):
+    used = weight_with_field(tmp_path / "used.pt2", addition)
+    for command, *options in [["canonicalize"], ["edit", "--device", "cuda:1"]]:
+        run(command, used, out, *options)
+        assert out.read_bytes().count(b'"trial_note": "kept"') == 1
+    assert addition in run("convert", used, out, "--to", "2.13", exits=1).stderr
+    assert digest(used) != digest(FIXTURES / "torch-2.13/mlp.pt2")
+    run("diff", used, FIXTURES / "torch-2.13/mlp.pt2", exits=1)

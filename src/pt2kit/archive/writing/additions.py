@@ -1,5 +1,6 @@
 """Saving what the current schema has, and the target's does not."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pt2schema as s
@@ -14,12 +15,18 @@ from pt2kit.migrate.writing import check_additions
 def report_additions(name: str, entry: ProgramEntry, target: Release) -> Report:
     """What `target` would refuse or drop, in a program and in its weights configs."""
     report = Report(target)
-    check_additions(entry.program.decode(), report)
+    for where, value in schema_objects(name, entry):
+        check_additions(value, report, where)
+    return report
+
+
+def schema_objects(name: str, entry: ProgramEntry) -> Iterator[tuple[str, object]]:
+    """A program and its weights configs, each after the start of a message about it."""
+    yield "", entry.program.decode()
     for kind in layout.WEIGHTS, layout.CONSTANTS:
         entries = {key: config_entry(v) for key, v in entry.table(kind.role).items()}
         config = s.PayloadConfig(config=entries, **entry.config_fields(kind.role))
-        check_additions(config, report, f"{kind.config_member(name)}: ")
-    return report
+        yield f"{kind.config_member(name)}: ", config
 
 
 def with_current_schema(target: Release) -> Release:

@@ -8,8 +8,9 @@ from torch.export import ExportedProgram
 
 import pt2schema as s
 from pt2kit.archive import Archive
+from pt2kit.archive.writing.additions import schema_objects
 from pt2kit.errors import Error, FormatError
-from pt2kit.ir.additions import used_additions
+from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.messages import listed, quoted
 from pt2kit.migrate import Release
 from pt2kit.migrate.report import Report
@@ -43,7 +44,8 @@ def build_program(archive: Archive, name: str, options: Options) -> ExportedProg
     with refusing(FormatError, archive.label):
         stored = archive.program(name)
         _check_opsets(stored.opset_version, options.expected_opset_version)
-        _check_additions(stored)
+        if ADDITIONS:
+            _check_additions(archive, name)
         try:
             return _build(archive, name, stored, devices, options)
         except MissingOperatorError:
@@ -107,14 +109,15 @@ def _build(
     return program
 
 
-def _check_additions(stored: s.ExportedProgram) -> None:
+def _check_additions(archive: Archive, name: str) -> None:
     """Leaving out what the schema has gained could change what the program computes."""
-    for path, addition, _ in used_additions(stored):
-        if not is_taught(addition):
-            raise Error(
-                f"{path}: pt2kit.torch has not been taught what the {addition.kind} "
-                f"{addition} means to a live program"
-            )
+    for where, value in schema_objects(name, archive._entry(name)):
+        for path, addition, _ in used_additions(value):
+            if not is_taught(addition):
+                raise Error(
+                    f"{where}{path}: pt2kit.torch has not been taught what the "
+                    f"{addition.kind} {addition} means to a live program"
+                )
 
 
 def _check_stored(program: ExportedProgram) -> None:
