@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pt2kit
-from pt2kit.archive import DTYPES, shared_tensors
+from pt2kit.archive import shared_tensors
 from pt2kit.migrate import parse_release
 from tests.archive.support import (
     CONFIG,
@@ -20,6 +20,7 @@ from tests.archive.support import (
     save_past_4_gib,
     tensor_facts,
 )
+from tests.codec.programs import KNOWN_DTYPES
 
 FORMATS = ["2.3", "2.7", "2.8", "latest", "executorch-1.4"]
 
@@ -53,7 +54,9 @@ def test_tensors_survive_every_format(case, release):
 @pytest.mark.parametrize("release", ["2.8", "latest"])
 def test_every_dtype_is_written_and_read(release):
     archive = pt2kit.open(MLP)
-    arrays = {n: np.frombuffer(b"\x01\x00" * 16, d.numpy()) for n, d in DTYPES.items()}
+    arrays = {
+        n: np.frombuffer(b"\x01\x00" * 16, d.numpy()) for n, d in KNOWN_DTYPES.items()
+    }
     archive.set_tensors(archive.tensors() | arrays)
     tensors = pt2kit.open(archive.tobytes(release)).tensors()
     for name, array in arrays.items():

@@ -4,10 +4,15 @@ import json
 import zipfile
 
 import pt2schema as s
+from pt2kit.ir.additions import ADDITIONS
+from pt2kit.ir.dtypes import DTYPES
 from tests.paths import FIXTURES
 from tests.promises.stored import without_additions
 
 FIXTURES_SCHEMA = (8, 20)
+_GAINED = {each.name for each in ADDITIONS if each.owner is s.ScalarType}
+# The dtypes that torch's releases have.
+KNOWN_DTYPES = {k: v for k, v in DTYPES.items() if v.number.name not in _GAINED}
 
 
 def as_released(written, original):

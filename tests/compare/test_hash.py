@@ -177,7 +177,7 @@ def test_a_field_of_a_newer_release_leaves_the_digest_alone(tmp_path):
             data = old.read(name)
             if name.endswith("models/model.json"):
                 tree = json.loads(data)
-                tree["schema_version"]["minor"] += 1
+                tree["schema_version"]["minor"] = s.SCHEMA_VERSION[1] + 1
                 tree["graph_module"]["graph"]["nodes"][0]["colour"] = None
                 data = json.dumps(tree)
             new.writestr(name, data)

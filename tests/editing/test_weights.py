@@ -11,6 +11,7 @@ import pt2kit
 from pt2kit import graph
 from pt2kit.archive import DTYPES, Storage, Tensor, shared_tensors
 from pt2kit.tools.weights import scattering
+from tests.codec.programs import KNOWN_DTYPES
 from tests.command import run
 from tests.editing.support import EDGE, EVERY_FIXTURE, HEAD, elements, saved
 from tests.paths import FIXTURES, case_id
@@ -84,7 +85,9 @@ def test_widening_is_said(tmp_path):
     assert "'buf_bfloat16'" in result.stderr
 
 
-@pytest.mark.parametrize("dtype", sorted(set(DTYPES) - {"complex32", "complex128"}))
+@pytest.mark.parametrize(
+    "dtype", sorted(set(KNOWN_DTYPES) - {"complex32", "complex128"})
+)
 def test_each_dtype_goes_out_and_comes_back(dtype, tmp_path):
     size = 6 * DTYPES[dtype].itemsize
     ones = holding(w=Tensor(dtype, (2, 3), Storage(b"\1" * size)))

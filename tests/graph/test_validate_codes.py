@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+import pt2schema as s
 from pt2kit.tools.validate import CODES
 from tests.graph.tampering import SPECS, G, Tampered, found, named, payload_calling
 from tests.paths import ROOT, case_id, quick_corpus
@@ -47,7 +48,7 @@ def quote_a_key(t):
 
 
 def make_newer(t):
-    t.program["schema_version"]["minor"] += 1
+    t.program["schema_version"]["minor"] = s.SCHEMA_VERSION[1] + 1
     t.nodes[0]["novelty"] = 1
 
 

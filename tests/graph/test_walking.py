@@ -6,6 +6,7 @@ import pt2kit
 import pt2schema as s
 from pt2kit import graph
 from pt2kit.graph import Ref
+from pt2kit.ir.additions import ADDITIONS
 from pt2kit.ir.formatting import format_argument
 from tests.paths import FIXTURES
 
@@ -103,7 +104,8 @@ VARIANTS = {
 
 
 def test_no_variant_of_the_schema_is_left_out():
-    assert set(VARIANTS) == set(s.Argument.__variants__)
+    gained = {each.name for each in ADDITIONS if each.owner is s.Argument}
+    assert set(VARIANTS) | gained == set(s.Argument.__variants__)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
