@@ -14,6 +14,7 @@ from tests.paths import ROOT
 
 SOURCES = ("codegen", "templates", "generated", "src")
 NEW_TYPES = {
+    "TrialStateSpec": {"kind": "struct", "fields": {"arg": {"type": "TensorArgument"}}},
     "TrialPlacement": {
         "kind": "struct",
         "fields": {"device": {"type": "Device"}, "stream": {"type": "int"}},
@@ -30,6 +31,7 @@ NEW_FIELDS = {
         "as_trial_graphs": {"type": "List[GraphArgument]"},
         "as_trial_placement": {"type": "TrialPlacement"},
     },
+    "OutputSpec": {"trial_state": {"type": "TrialStateSpec"}},
     # torch has a uint4, and nothing called trial8.
     "ScalarType": {"UINT4": 90, "TRIAL8": 91},
     "Layout": {"Trial": 90},

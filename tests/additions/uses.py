@@ -65,6 +65,13 @@ def type_in_field(program):
     top(program).nodes[0].trial_placement = placement()
 
 
+def kind_of_output(program):
+    state = s.TrialStateSpec(arg=s.TensorArgument(name=first_result(program)))
+    specs = program.graph_module.signature.output_specs
+    specs.insert(0, s.OutputSpec(trial_state=state))
+    top(program).outputs.insert(0, s.Argument(as_tensor=state.arg))
+
+
 def note_on(struct, program):
     for found in s.walk(program, struct):
         found.trial_note = "kept"
@@ -141,6 +148,7 @@ USES = [
         "Argument.as_trial_placement",
         lambda program: pass_to_last(program, as_trial_placement=placement()),
     ),
+    Use("OutputSpec.trial_state", kind_of_output),
     Use("Node.trial_after", names_in_field),
     Use("Node.trial_placement", type_in_field),
     Use("TensorMeta.trial_pinned", partial(set_on_result, trial_pinned=True)),

@@ -84,7 +84,7 @@ def refusal(data, cls, **options):
         ({"as_\x1b": 1}, "", "a variant of Argument", 'unknown variant "as_\\u001b"'),
     ],
 )
-def test_a_misfit_is_named(arg, path, expected, found):
+def test_a_mismatch_is_named(arg, path, expected, found):
     tree = program_tree("mlp")
     tree["graph_module"]["graph"]["nodes"][1]["inputs"][0]["arg"] = arg
     error = refusal(tree, s.ExportedProgram)

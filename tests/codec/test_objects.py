@@ -91,7 +91,7 @@ def test_a_deep_copy_shares_nothing():
         ),
     ],
 )
-def test_a_misfit_built_by_hand_is_named(variant, message):
+def test_a_mismatch_built_by_hand_is_named(variant, message):
     named = s.NamedArgument(name="x", arg=s.Argument(**variant))
     for check in (s.validate, s.dumps, s.to_dict):
         with pytest.raises(s.DecodeError) as caught:

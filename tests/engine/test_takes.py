@@ -83,7 +83,7 @@ def test_python_reads_any_layout_by_streaming(layout):
     assert value == PYTHON.from_dict(s.ExportedProgram, tree, "error")
 
 
-def test_a_misfit_in_a_long_text_is_named_as_in_a_short_one():
+def test_a_mismatch_in_a_long_text_is_named_as_in_a_short_one():
     tree = json.loads(program_bytes("mlp"))
     nodes = tree["graph_module"]["graph"]["nodes"]
     nodes[:] = [nodes[0]] * 500 + [{**nodes[0], "target": 3}]
