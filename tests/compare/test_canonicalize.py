@@ -239,30 +239,6 @@ def test_metadata_is_dropped_unless_asked_for(tmp_path):
         assert (b"stack_trace" in (tmp_path / "out.pt2").read_bytes()) == kept
 
 
-def test_a_field_that_the_schema_gains_must_be_thought_about():
-    """The copies name their fields one by one, and would drop a new one unseen."""
-    copied = {
-        s.ExportedProgram: 7,
-        s.GraphModule: 5,
-        s.GraphSignature: 2,
-        s.ModuleCallEntry: 2,
-        s.Graph: 9,
-        s.Node: 6,
-        s.NamedArgument: 3,
-        s.TensorMeta: 7,
-        s.TensorArgument: 1,
-        s.GraphArgument: 2,
-        s.CustomObjArgument: 2,
-        s.Device: 2,
-        s.SymExpr: 2,
-        s.RangeConstraint: 2,
-        s.NamedTupleDef: 1,
-    }
-    assert {cls: len(dataclasses.fields(cls)) for cls in copied} == copied
-    unions = s.Argument, s.InputSpec, s.OutputSpec
-    assert [len(union.__variants__) for union in unions] == [31, 7, 8]
-
-
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [

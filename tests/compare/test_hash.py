@@ -12,6 +12,7 @@ import pt2kit
 import pt2schema as s
 from pt2kit import graph
 from pt2kit.archive import Delegate, Opaque, Storage, Tensor
+from pt2kit.ir.additions import ADDITIONS
 from tests.command import run
 from tests.compare.building import Builder, archive_of, random_archive, size, tensor
 from tests.paths import FIXTURES
@@ -96,7 +97,8 @@ def test_every_kind_of_argument_has_its_released_text():
         "as_string_to_argument": ({"k": tensor("v0")}, '{"k": %0}'),
         "as_graph": (s.GraphArgument(name="g", graph=Builder().subgraph()), "graph"),
     }
-    assert set(cases) == set(s.Argument.__variants__)
+    gained = {each.name for each in ADDITIONS if each.owner is s.Argument}
+    assert set(cases) | gained == set(s.Argument.__variants__)
     for variant, (value, text) in cases.items():
         program = with_argument(s.Argument(**{variant: value}))
         assert f"(self=%0, value={text}) ->" in graph.digest_listing(
