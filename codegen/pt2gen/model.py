@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
-Kind = Literal["struct", "union", "enum"]
+Kind = Literal["struct", "union", "enum", "alias"]
 
 
 class Position(NamedTuple):
@@ -28,12 +28,12 @@ class Version(NamedTuple):
 
 @dataclass(frozen=True)
 class Primitive:
-    """`unit` is the empty tuple. `json` stands for a type that an output leaves out."""
+    """`unit` is `Tuple[()]`, and `json` is `Any`."""
 
-    name: Literal["int", "float", "bool", "str", "bytes", "unit", "json"]
+    name: Literal["int", "float", "bool", "str", "bytes", "base64", "unit", "json"]
 
     def __str__(self) -> str:
-        return "Tuple[()]" if self.name == "unit" else self.name
+        return {"unit": "Tuple[()]", "json": "Any"}.get(self.name, self.name)
 
 
 @dataclass(frozen=True)
@@ -56,17 +56,32 @@ class Wrapped:
         return f"{self.wrapper.capitalize()}[{key}{self.inner}]"
 
 
-Type = Primitive | Named | Wrapped
+@dataclass(frozen=True)
+class Fixed:
+    """`Tuple[A, B]`: an array of just these items, of which there is at least one."""
+
+    items: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        return f"Tuple[{', '.join(map(str, self.items))}]"
 
 
-def leaf(type_: Type) -> Primitive | Named:
+Type = Primitive | Named | Wrapped | Fixed
+
+
+def leaves(type_: Type) -> list[Primitive | Named]:
     """What is left when every wrapper is taken off."""
-    return leaf(type_.inner) if isinstance(type_, Wrapped) else type_
+    if isinstance(type_, Fixed):
+        return [leaf for item in type_.items for leaf in leaves(item)]
+    return leaves(type_.inner) if isinstance(type_, Wrapped) else [type_]
 
 
 def replace_named(type_: Type, replacement: Callable[[Named], Type]) -> Type:
     if isinstance(type_, Wrapped):
-        return Wrapped(type_.wrapper, replace_named(type_.inner, replacement))
+        inner = replace_named(type_.inner, replacement)
+        return optional(inner) if is_optional(type_) else Wrapped(type_.wrapper, inner)
+    if isinstance(type_, Fixed):
+        return Fixed(tuple(replace_named(item, replacement) for item in type_.items))
     return replacement(type_) if isinstance(type_, Named) else type_
 
 
@@ -74,35 +89,59 @@ def is_optional(type_: Type) -> bool:
     return isinstance(type_, Wrapped) and type_.wrapper == "optional"
 
 
+def optional(inner: Type) -> Type:
+    # JSON has one null, so a second Optional adds nothing.
+    return inner if is_optional(inner) else Wrapped("optional", inner)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Described:
+    """What a type, a field, a variant and a member may all have."""
+
+    doc: str = ""
+    deprecated: str | None = None
+    was: tuple[str, ...] = ()  # earlier names
+
+
 @dataclass(frozen=True)
-class Field:
-    """A struct's field or a union's variant."""
+class Field(Described):
+    """A struct's field or a union's variant. `name` is its key in JSON."""
 
     name: str
     type: Type
     at: Position = field(compare=False)
     default: str | None = None  # JSON text as on the wire; None if there is no default
-    doc: str = ""
+    may_be_absent: bool = False  # `required: false`; it then has no default
+    code_name: str | None = None  # `name:`
+    id: int | None = None
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is None and not self.may_be_absent
 
 
 @dataclass(frozen=True)
-class Member:
+class Member(Described):
     name: str
-    number: int
+    value: int | str
     at: Position = field(compare=False)
-    doc: str = ""
+    code_name: str | None = None
 
 
 @dataclass(frozen=True)
-class Definition:
-    """A named type. An enum has members; the other kinds have fields."""
+class Definition(Described):
+    """A named type. An enum has members, an alias a target, and the others fields."""
 
     name: str
     kind: Kind
     at: Position = field(compare=False)
     fields: tuple[Field, ...] = ()
     members: tuple[Member, ...] = ()
-    doc: str = ""
+    target: Type | None = None
+    base: Literal["int", "str"] = "int"  # of an enum's values
+    extra: Type | None = None  # of a struct's further keys
+    tag: str | None = None  # the key that names a union's variant, beside its fields
+    untagged: bool = False
 
     @cached_property
     def fields_by_name(self) -> Mapping[str, Field]:
@@ -113,23 +152,56 @@ class Definition:
         return MappingProxyType({each.name: each for each in self.members})
 
     @cached_property
-    def members_by_number(self) -> Mapping[int, Member]:
-        return MappingProxyType({each.number: each for each in self.members})
+    def members_by_value(self) -> Mapping[int | str, Member]:
+        return MappingProxyType({each.value: each for each in self.members})
+
+    @property
+    def types(self) -> list[Type]:
+        """Every type that it holds directly."""
+        return [
+            *(x.type for x in self.fields),
+            *filter(None, (self.extra, self.target)),
+        ]
 
     @cached_property
     def references(self) -> tuple[str, ...]:
-        """The names that the fields' types mention, each once."""
-        leaves = (leaf(each.type) for each in self.fields)
-        return tuple(dict.fromkeys(x.name for x in leaves if isinstance(x, Named)))
+        """The names that those types mention, each once."""
+        found = (leaf for type_ in self.types for leaf in leaves(type_))
+        return tuple(dict.fromkeys(x.name for x in found if isinstance(x, Named)))
+
+    def with_types(self, change: Callable[[Type], Type]) -> Definition:
+        return replace(
+            self,
+            fields=tuple(replace(x, type=change(x.type)) for x in self.fields),
+            extra=self.extra and change(self.extra),
+            target=self.target and change(self.target),
+        )
+
+
+def expand(type_: Type, definitions: Mapping[str, Definition]) -> Type:
+    """The type with each alias written out. The frontend bounds the result's size."""
+
+    def written_out(named: Named) -> Type:
+        target = definitions[named.name].target if named.name in definitions else None
+        return named if target is None else expand(target, definitions)
+
+    return replace_named(type_, written_out)
 
 
 @dataclass(frozen=True)
 class Schema:
     definitions: tuple[Definition, ...]
     version: Version
-    treespec_version: int | None
+    constants: tuple[tuple[str, int | str], ...]
     checksum: str
 
     @cached_property
     def by_name(self) -> Mapping[str, Definition]:
         return MappingProxyType({each.name: each for each in self.definitions})
+
+    @property
+    def treespec_version(self) -> int | str | None:
+        return dict(self.constants).get("TREESPEC_VERSION")
+
+    def expand(self, type_: Type) -> Type:
+        return expand(type_, self.by_name)

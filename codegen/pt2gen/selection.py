@@ -18,12 +18,7 @@ def select(schema: Schema, names: Collection[str]) -> Schema:
         return named if named.name in names else Primitive("json")
 
     definitions = (
-        replace(
-            each,
-            fields=tuple(
-                replace(x, type=replace_named(x.type, kept)) for x in each.fields
-            ),
-        )
+        each.with_types(lambda type_: replace_named(type_, kept))
         for each in schema.definitions
         if each.name in names
     )

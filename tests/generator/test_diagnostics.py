@@ -49,7 +49,7 @@ MISTAKES = [
     (field("type: List[int"), "5:13", "expected ']', found the end"),
     (field("type: Dict[int, int]"), "5:13", "the form is Dict[str, T]"),
     (field("type: Optinal[int]"), "5:13", "did you mean 'Optional'?"),
-    (field("type: int | str"), "5:13", "kind union"),
+    (field("type: int | str"), "5:13", "kind: union, untagged: true"),
     (field("type: __import__('os')"), "5:13", "unknown type"),
     (field("type: [int]"), "5:13", "write a type such as"),
     (field("type: " + "List[" * 17 + "int" + "]" * 17), "5:13", "limit of 16"),

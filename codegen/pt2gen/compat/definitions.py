@@ -132,18 +132,16 @@ def _sorted_json(text: str) -> str:
 def _compare_members(old: Definition, new: Definition) -> Iterator[Change]:
     successors = {}
     for member in old.members:
-        path, heir = f"{new.name}.{member.name}", new.members_by_number.get(
-            member.number
-        )
+        path, heir = f"{new.name}.{member.name}", new.members_by_value.get(member.value)
         if after := new.members_by_name.get(member.name):
-            if after.number != member.number:
-                message = f"renumbered from {member.number} to {after.number}; stored data has the old number"
+            if after.value != member.value:
+                message = f"renumbered from {member.value} to {after.value}; stored data has the old number"
                 yield Change("member-renumbered", path, message)
         elif heir and heir.name not in old.members_by_name:
             after = heir
             yield Change("member-renamed", path, f"member renamed to {heir.name}")
         else:
-            message = f"member removed; a stored {member.number} no longer reads as it"
+            message = f"member removed; a stored {member.value} no longer reads as it"
             yield Change("member-removed", path, message)
             continue
         successors[member.name] = after.name
@@ -153,7 +151,7 @@ def _compare_members(old: Definition, new: Definition) -> Iterator[Change]:
         yield Change(
             "member-added",
             f"{new.name}.{member.name}",
-            f"member added as {member.number}",
+            f"member added as {member.value}",
         )
     yield from _compare_order(new, old.members, new.members, successors)
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 
-from pt2gen.model import Definition, Named, Schema, Type, leaf, replace_named
+from pt2gen.model import Definition, Named, Schema, Type, leaves, replace_named
 
 Renames = Mapping[str, str]
 """The new name of each renamed type, by its old name."""
@@ -91,7 +91,8 @@ class _Matcher:
 def _replacements(before: Definition, after: Definition) -> Iterator[tuple[str, str]]:
     for field in before.fields:
         if twin := after.fields_by_name.get(field.name):
-            yield leaf(field.type).name, leaf(twin.type).name
+            pairs = zip(leaves(field.type), leaves(twin.type), strict=False)
+            yield from ((was.name, now.name) for was, now in pairs)
 
 
 def _parts(definition: Definition) -> set[Part]:
@@ -106,5 +107,5 @@ def _shape(definition: Definition, unsettled: set[str]) -> Hashable:
     fields = (
         (x.name, replace_named(x.type, blank), x.default) for x in definition.fields
     )
-    members = ((x.name, x.number) for x in definition.members)
+    members = ((x.name, x.value) for x in definition.members)
     return definition.kind, frozenset(fields), frozenset(members)

@@ -50,8 +50,8 @@ def _record(ledger: defaultdict[str, _LastSeen], schema: Schema) -> None:
         seen = ledger[definition.name]
         seen.whole = definition, version
         seen.fields |= {x.name: (x.type, version) for x in definition.fields}
-        seen.members |= {x.name: (x.number, version) for x in definition.members}
-        seen.numbers |= {x.number: (x.name, version) for x in definition.members}
+        seen.members |= {x.name: (x.value, version) for x in definition.members}
+        seen.numbers |= {x.value: (x.name, version) for x in definition.members}
 
 
 def _follow(ledger: defaultdict[str, _LastSeen], renames: Renames) -> None:
@@ -79,14 +79,11 @@ def _returns_inside(
     for member in after.members:
         if member.name in seen.members and member.name not in before.members_by_name:
             number, version = seen.members[member.name]
-            if number != member.number:
+            if number != member.value:
                 yield reuse("name", member.name, f"had the number {number}", version)
-        if (
-            member.number in seen.numbers
-            and member.number not in before.members_by_number
-        ):
-            name, version = seen.numbers[member.number]
+        if member.value in seen.numbers and member.value not in before.members_by_value:
+            name, version = seen.numbers[member.value]
             if name != member.name:
                 yield reuse(
-                    "number", member.name, f"{member.number} meant {name}", version
+                    "number", member.name, f"{member.value} meant {name}", version
                 )

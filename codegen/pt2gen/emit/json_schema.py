@@ -41,7 +41,7 @@ def _definition(definition: Definition) -> Json:
     if definition.kind == "enum":
         members = definition.members
         choices = [
-            {"const": x.number, "title": x.name, **_described(x.doc)} for x in members
+            {"const": x.value, "title": x.name, **_described(x.doc)} for x in members
         ]
         return {**_described(definition.doc), "type": "integer", "anyOf": choices}
     required = [field.name for field in definition.fields if field.default is None]

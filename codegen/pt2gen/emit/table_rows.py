@@ -18,7 +18,7 @@ def table_rows(
         return key_of(type_.name) if isinstance(type_, Named) else string(type_.name)
 
     rests = [f"{shape(x.type)}, {literal(x.default)}" for x in definition.fields]
-    rests += [f"{x.number}, None" for x in definition.members]
+    rests += [f"{x.value}, None" for x in definition.members]
     names = part_names(definition, class_name).items()
     return [
         f'({string(name)}, "{attribute}", {rest})'

@@ -3,18 +3,24 @@
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from typing import Literal
 
 from pt2gen.diagnostics import did_you_mean, quoted
 from pt2gen.frontend.defaults import DefaultReader
 from pt2gen.frontend.findings import Findings, Mistake
+from pt2gen.frontend.keys import FIELD_NOTES, MEMBER_NOTES, TYPE_NOTES, KeyReader
 from pt2gen.frontend.nodes import Entry, Node, Scalar, Table, describe, integer, is_null
+from pt2gen.frontend.recursion import without_endless_types
 from pt2gen.frontend.type_text import PRIMITIVES, parse_type
 from pt2gen.model import Definition, Field, Kind, Member, Named, Type
 
-_KINDS: dict[str, Kind] = {"struct": "struct", "union": "union", "enum": "enum"}
-_OTHER_WORDS = dict.fromkeys(("description", "comment", "help"), "doc") | dict.fromkeys(
-    ("members", "variants", "properties", "values"), "fields"
-)
+_KINDS: dict[str, Kind] = {x: x for x in ("struct", "union", "enum", "alias")}
+_OWN_KEYS = {
+    "struct": ("fields", "extra"),
+    "union": ("fields", "tag", "untagged"),
+    "enum": ("fields", "base"),
+    "alias": ("type",),
+}
 # Stands in for a type that has a mistake, so that the field still counts as there.
 _UNREADABLE = Named("")
 
@@ -29,6 +35,7 @@ def read_definitions(
 class _DefinitionReader:
     def __init__(self, names: Collection[str], findings: Findings) -> None:
         self.names, self.findings = names, findings
+        self.keys = KeyReader(findings)
         # Defaults wait for every type, since one may name a member or a field.
         self.defaults: dict[tuple[str, str], Node] = {}
 
@@ -39,6 +46,7 @@ class _DefinitionReader:
                 definitions[entry.key.text] = self.definition(entry)
             except Mistake as mistake:
                 self.findings.add(mistake)
+        definitions = without_endless_types(definitions, self.findings)
         reader = DefaultReader(definitions, frozenset(self.defaults))
         return [
             replace(
@@ -58,6 +66,11 @@ class _DefinitionReader:
             message = (
                 f"type {quoted(name)} needs `kind` and `fields`, found {describe(body)}"
             )
+            if isinstance(body, Scalar) and body.text:
+                fix = (
+                    fix
+                    or "a constant's name is in UPPER_CASE; an alias needs `kind: alias`"
+                )
             raise Mistake(key.at, message, fix or "indent them under the name")
         if not name.isidentifier():
             fix = "use letters, digits and underscores"
@@ -66,21 +79,52 @@ class _DefinitionReader:
             self.findings.error(
                 key.at, f"{name} is a built-in type", "choose another name"
             )
-        self.allow_keys(body, ("kind", "fields", "doc"))
-        kind, entries, doc = self.kind(key, body), self.entries(body), self.doc(body)
+        try:
+            kind = self.kind(key, body)
+        except Mistake:
+            every = (x for keys in _OWN_KEYS.values() for x in keys)
+            self.keys.allow(body, ("kind", *every, *TYPE_NOTES))
+            raise
+        self.keys.allow(body, ("kind", *_OWN_KEYS[kind], *TYPE_NOTES))
+        found = self.keys.noted(Definition(name, kind, key.at), body)
+        if kind == "alias":
+            return replace(
+                found, target=self.field_type(key, body.get("type"), "alias")
+            )
+        entries = self.entries(body)
         if not entries and kind != "struct":
             part = "variant" if kind == "union" else "member"
             message = f"{kind} {name} is empty, so no value can have this type"
             raise Mistake(key.at, message, f"add a {part} under `fields`")
         if kind == "enum":
-            return Definition(
-                name, kind, key.at, members=self.members(entries), doc=doc
-            )
-        fields = tuple(self.field(name, kind, each) for each in entries)
-        return Definition(name, kind, key.at, fields=fields, doc=doc)
+            base = self.base(body.get("base"))
+            return replace(found, base=base, members=self.members(entries, base))
+        found = replace(found, fields=tuple(self.field(name, kind, x) for x in entries))
+        if kind == "union":
+            return self.with_tagging(found, body)
+        extra = body.entries.get("extra")
+        return replace(found, extra=extra and self.field_type(*extra, "key"))
+
+    def with_tagging(self, union: Definition, body: Table) -> Definition:
+        tag, untagged = self.keys.text(body, "tag"), self.keys.flag(body, "untagged")
+        if tag is not None and untagged:
+            at = body.entries["untagged"].key.at
+            message = "a union cannot have a tag and be untagged"
+            raise Mistake(at, message, "remove one of the two")
+        return replace(union, tag=tag, untagged=bool(untagged))
+
+    def base(self, node: Node | None) -> Literal["int", "str"]:
+        text = node.text if isinstance(node, Scalar) else ""
+        if node is not None and text not in ("int", "str"):
+            message = f"an enum's base is int or str, found {describe(node)}"
+            raise Mistake(node.at, message, "write `base: str`")
+        return "str" if text == "str" else "int"
 
     def kind(self, name: Scalar, body: Table) -> Kind:
-        node, choices = body.get("kind"), "write `kind:` with struct, union or enum"
+        node, choices = (
+            body.get("kind"),
+            "write `kind:` with struct, union, enum or alias",
+        )
         if node is None:
             raise Mistake(name.at, f"type {name.text} has no `kind`", choices)
         text = node.text if isinstance(node, Scalar) else ""
@@ -108,22 +152,31 @@ class _DefinitionReader:
             message = f"field {quoted(key.text)} needs a mapping with `type`, found {describe(body)}"
             self.findings.error(key.at, message, _bare_field_fix(key, body))
             return Field(key.text, _UNREADABLE, key.at)
-        self.allow_keys(body, ("type", "default", "doc"))
+        own = (
+            ("type", "default", "required") if kind == "struct" else ("type", "default")
+        )
+        self.keys.allow(body, (*own, *FIELD_NOTES))
+        may_be_absent = self.keys.flag(body, "required") is False
         if (default := body.get("default")) is not None:
             if kind == "union":
                 self.findings.error(
                     default.at, "a union's variant cannot have a default", "remove it"
                 )
+            elif may_be_absent:
+                message = "a field with a default is never absent, so `required: false` cannot hold"
+                fix = "keep the default to fill it in, or `required: false` to leave it out"
+                self.findings.error(default.at, message, fix)
             else:
                 self.defaults[owner, key.text] = default
-        return Field(
-            key.text, self.field_type(key, body.get("type")), key.at, doc=self.doc(body)
-        )
+        type_ = self.field_type(key, body.get("type"), "field")
+        found = Field(key.text, type_, key.at, may_be_absent=may_be_absent)
+        return self.keys.noted(found, body)
 
-    def field_type(self, name: Scalar, node: Node | None) -> Type:
+    def field_type(self, name: Scalar, node: Node | None, what: str) -> Type:
         try:
             if node is None or is_null(node):
-                raise Mistake(name.at, f"field {quoted(name.text)} has no `type`")
+                message = f"{what} {quoted(name.text)} has no `type`"
+                raise Mistake(name.at, message, "add one, such as `type: str`")
             if not isinstance(node, Scalar):
                 fix = "write a type such as List[int] or Dict[str, int]"
                 raise Mistake(node.at, f"malformed type: found {describe(node)}", fix)
@@ -141,44 +194,46 @@ class _DefinitionReader:
             self.findings.add(mistake)
             return field
 
-    def members(self, entries: Iterable[Entry]) -> tuple[Member, ...]:
-        members: dict[int, Member] = {}
+    def members(self, entries: Iterable[Entry], base: str) -> tuple[Member, ...]:
+        members: dict[int | str, Member] = {}
+        noun = "number" if base == "int" else "value"
         for key, body in entries:
-            node, doc = body, ""
-            if isinstance(body, Table):
-                self.allow_keys(body, ("value", "doc"))
-                node, doc = body.get("value") or body, self.doc(body)
-            if (number := integer(node)) is None:
-                message = f"member {quoted(key.text)} needs a whole number, found {describe(node)}"
-                self.findings.error(node.at, message)
-            elif first := members.get(number):
-                message = f"duplicate enum number {number}; {first.name} has it on line {first.at.line}"
-                self.findings.error(node.at, message, "give each member its own number")
+            table = body if isinstance(body, Table) else Table({}, body.at)
+            self.keys.allow(table, ("value", *MEMBER_NOTES))
+            node = (table.get("value") or table) if body is table else body
+            try:
+                value = _number(key, node) if base == "int" else _text(key, node, table)
+            except Mistake as mistake:
+                self.findings.add(mistake)
+                continue
+            if first := members.get(value):
+                message = f"duplicate enum {noun} {value!r}; {first.name} has it on line {first.at.line}"
+                self.findings.error(
+                    node.at, message, f"give each member its own {noun}"
+                )
             else:
-                members[number] = Member(key.text, number, key.at, doc)
+                members[value] = self.keys.noted(Member(key.text, value, key.at), table)
         return tuple(members.values())
 
-    def doc(self, body: Table) -> str:
-        node = body.get("doc")
-        if isinstance(node, Scalar):
-            return "" if node.is_null else node.text.strip()
-        if node is not None:
-            self.findings.error(
-                node.at,
-                f"`doc` must be text, found {describe(node)}",
-                "put it in quotes",
-            )
-        return ""
 
-    def allow_keys(self, body: Table, allowed: tuple[str, ...]) -> None:
-        for key, value in body.entries.values():
-            if key.text in allowed:
-                continue
-            fix = did_you_mean(_OTHER_WORDS.get(key.text, key.text), allowed)
-            if not fix and is_null(value):
-                fix = "inside braces, text with a comma needs quotes"
-            keys = f"the keys here are {', '.join(allowed)}"
-            self.findings.error(key.at, f"unknown key {quoted(key.text)}", fix or keys)
+def _number(key: Scalar, node: Node) -> int:
+    if (number := integer(node)) is None:
+        message = (
+            f"member {quoted(key.text)} needs a whole number, found {describe(node)}"
+        )
+        fix = "for members that stand for strings, add `base: str` to the enum"
+        raise Mistake(node.at, message, fix if isinstance(node, Scalar) else "")
+    return number
+
+
+def _text(key: Scalar, node: Node, body: Table) -> str:
+    """A member without a value stands for its own name."""
+    if node is body or (isinstance(node, Scalar) and node.is_null and not node.text):
+        return key.text
+    if not isinstance(node, Scalar):
+        message = f"member {quoted(key.text)} needs text, found {describe(node)}"
+        raise Mistake(node.at, message, "put it in quotes")
+    return node.text
 
 
 def _bare_field_fix(key: Scalar, body: Node) -> str:

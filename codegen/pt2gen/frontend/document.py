@@ -5,10 +5,10 @@ from typing import Any
 
 import yaml
 
-from pt2gen.diagnostics import quoted
+from pt2gen.diagnostics import Refusal, quoted
 from pt2gen.frontend.findings import Findings, Mistake
 from pt2gen.frontend.limits import enforce_limits, position
-from pt2gen.frontend.nodes import Entry, Items, Node, Scalar, Table
+from pt2gen.frontend.nodes import Entry, Items, Node, Scalar, Table, describe
 from pt2gen.frontend.source import Source
 from pt2gen.frontend.syntax_errors import explain_syntax_error
 from pt2gen.model import Position
@@ -17,8 +17,19 @@ _Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 
 
-def read_document(source: Source, findings: Findings) -> tuple[Node, str]:
+def read_mapping(source: Source, findings: Findings, what: str) -> tuple[Table, str]:
     """The content, and its checksum by torch's rule."""
+    try:
+        content, checksum = _read_document(source, findings)
+        if not isinstance(content, Table):
+            message = f"{what} is a mapping of type names, found {describe(content)}"
+            raise Mistake(content.at, message)
+    except Mistake as fatal:
+        raise Refusal(source.diagnostic(fatal.at, fatal.message, fatal.fix)) from None
+    return content, checksum
+
+
+def _read_document(source: Source, findings: Findings) -> tuple[Node, str]:
     text = source.yaml_text
     if bad := yaml.reader.Reader.NON_PRINTABLE.search(text):
         message = f"character U+{ord(bad[0]):04X} is not allowed in YAML"
@@ -42,7 +53,7 @@ def read_document(source: Source, findings: Findings) -> tuple[Node, str]:
 def _convert(node: yaml.Node, findings: Findings) -> Node:
     at = position(node.start_mark)
     if isinstance(node, yaml.ScalarNode):
-        return Scalar(node.value, at, is_null=node.tag == _TAG + "null")
+        return Scalar(node.value, at, node.tag == _TAG + "null", bool(node.style))
     if isinstance(node, yaml.SequenceNode):
         return Items(tuple(_convert(item, findings) for item in node.value), at)
     merged: dict[str, Entry] = {}

@@ -1,5 +1,7 @@
 """The mistakes of one schema, gathered so that a run reports them all."""
 
+from dataclasses import replace
+
 from pt2gen.diagnostics import Diagnostic, Refusal
 from pt2gen.frontend.source import Source
 from pt2gen.model import Position
@@ -30,9 +32,9 @@ class Findings:
     def add(self, mistake: Mistake) -> None:
         self.error(mistake.at, mistake.message, mistake.fix)
 
-    def raise_if_any(self) -> None:
+    def raise_if_any(self, *details: str) -> None:
         if self._errors:
-            raise Refusal(*self._in_order())
+            raise Refusal(*(replace(x, details=details) for x in self._in_order()))
 
     def _in_order(self) -> list[Diagnostic]:
         return sorted(self._errors, key=lambda each: each.at or (0, 0))

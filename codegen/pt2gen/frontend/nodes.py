@@ -9,6 +9,9 @@ from typing import NamedTuple
 from pt2gen.diagnostics import quoted
 from pt2gen.model import Position
 
+_BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(
+    ("false", "no", "off"), False
+)
 _DECIMAL = re.compile(r"[-+]?[0-9]+(_[0-9]+)*")
 _PREFIXED = re.compile(r"[-+]?0(x[0-9a-f]+|o[0-7]+|b[01]+)", re.IGNORECASE)
 
@@ -18,6 +21,7 @@ class Scalar:
     text: str
     at: Position
     is_null: bool = False
+    is_quoted: bool = False
     is_string_literal: bool = False  # quoted inside a default such as "['None']"
 
 
@@ -61,3 +65,7 @@ def integer(node: Node) -> int | None:
     if _DECIMAL.fullmatch(node.text):
         return int(node.text)
     return int(node.text, 0) if _PREFIXED.fullmatch(node.text) else None
+
+
+def boolean(node: Node) -> bool | None:
+    return _BOOLEANS.get(node.text.lower()) if isinstance(node, Scalar) else None

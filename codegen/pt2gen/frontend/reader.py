@@ -1,19 +1,19 @@
 """A schema file to its model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pt2gen.diagnostics import Diagnostic, Refusal
+from pt2gen.diagnostics import Diagnostic, Refusal, quoted
 from pt2gen.files import read_file, shown
+from pt2gen.frontend.annotations import annotate
+from pt2gen.frontend.consistency import check_consistency, unreachable_variants
 from pt2gen.frontend.definitions import read_definitions
-from pt2gen.frontend.document import read_document
-from pt2gen.frontend.findings import Findings, Mistake
-from pt2gen.frontend.nodes import Items, Node, Scalar, Table, describe, integer
+from pt2gen.frontend.document import read_mapping
+from pt2gen.frontend.findings import Findings
+from pt2gen.frontend.nodes import Entry, Items, Node, Scalar, Table, describe, integer
 from pt2gen.frontend.recursion import check_defaults_end, check_types_end
 from pt2gen.frontend.source import MAX_BYTES, Source
 from pt2gen.model import Position, Schema, Version
-
-_VERSION_KEYS = ("SCHEMA_VERSION", "TREESPEC_VERSION")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class SchemaFile:
     source: Source
     schema: Schema
     version_parts: tuple[Scalar, ...]
+    annotations: Source | None = None
 
     @property
     def is_stamped(self) -> bool:
@@ -31,15 +32,33 @@ class SchemaFile:
 
     @property
     def warnings(self) -> list[Diagnostic]:
-        if self.source.pasted_line is None:
-            return []
-        at = Position(self.source.pasted_line, 1)
-        message = "ignored a file path pasted above the schema"
-        return [self.source.diagnostic(at, message, "delete the line", "warning")]
+        found = [
+            (
+                variant.at,
+                f"{union.name} never reads its variant {quoted(variant.name)}: an earlier one takes all its values",
+                "put the narrower variant first, or remove it",
+            )
+            for union, variant in unreachable_variants(self.schema.by_name)
+        ]
+        if self.source.pasted_line is not None:
+            at = Position(self.source.pasted_line, 1)
+            message = "ignored a file path pasted above the schema"
+            found.insert(0, (at, message, "delete the line"))
+        return [self.source.diagnostic(*each, "warning") for each in found]
+
+    def annotated(self, annotations: Source | None) -> "SchemaFile":
+        if annotations is None:
+            return self
+        schema = annotate(self.schema, self.source, annotations)
+        return replace(self, schema=schema, annotations=annotations)
 
     def stamped(self) -> "SchemaFile":
         source = self.source.stamped(self.schema.checksum)
-        return self if self.is_stamped else _parse_source(source)
+        return (
+            self
+            if self.is_stamped
+            else _parse_source(source).annotated(self.annotations)
+        )
 
     def with_version(self, version: Version) -> "SchemaFile":
         """The same text, but for the two numbers."""
@@ -51,7 +70,7 @@ class SchemaFile:
             source = source.overwrite(
                 Position(part.at.line, column), len(part.text), str(number)
             )
-        edited = _parse_source(source)
+        edited = _parse_source(source).annotated(self.annotations)
         if (edited.schema.version, edited.schema.definitions) != (
             version,
             self.schema.definitions,
@@ -65,8 +84,13 @@ class SchemaFile:
         return edited
 
 
-def read_schema(path: Path) -> SchemaFile:
-    return parse_schema(shown(path), read_file(path, MAX_BYTES + 1))
+def read_schema(path: Path, annotations: Path | None = None) -> SchemaFile:
+    notes = _read_source(annotations) if annotations else None
+    return _parse_source(_read_source(path)).annotated(notes)
+
+
+def _read_source(path: Path) -> Source:
+    return Source.decode(shown(path), read_file(path, MAX_BYTES + 1))
 
 
 def parse_schema(name: str, data: bytes) -> SchemaFile:
@@ -75,24 +99,20 @@ def parse_schema(name: str, data: bytes) -> SchemaFile:
 
 def _parse_source(source: Source) -> SchemaFile:
     findings = Findings(source)
-    try:
-        content, checksum = read_document(source, findings)
-        if not isinstance(content, Table):
-            message = f"a schema is a mapping of type names, found {describe(content)}"
-            raise Mistake(content.at, message)
-    except Mistake as fatal:
-        raise Refusal(source.diagnostic(fatal.at, fatal.message, fatal.fix)) from None
-    entries = [
-        entry for key, entry in content.entries.items() if key not in _VERSION_KEYS
-    ]
+    content, checksum = read_mapping(source, findings, "a schema")
+    named = {k: x for k, x in content.entries.items() if k != "SCHEMA_VERSION"}
+    constants = {k: _constant(x, findings) for k, x in named.items() if _is_constant(x)}
+    entries = [entry for key, entry in named.items() if key not in constants]
     definitions = {each.name: each for each in read_definitions(entries, findings)}
+    check_consistency(definitions, findings)
     check_types_end(definitions, findings)
     check_defaults_end(definitions, findings)
     parts = _version_parts(content, findings)
-    treespec_version = _treespec_version(content.get("TREESPEC_VERSION"), findings)
     findings.raise_if_any()
     version = Version(*(integer(part) or 0 for part in parts))
-    schema = Schema(tuple(definitions.values()), version, treespec_version, checksum)
+    schema = Schema(
+        tuple(definitions.values()), version, tuple(constants.items()), checksum
+    )
     return SchemaFile(source, schema, parts)
 
 
@@ -117,8 +137,24 @@ def _version_parts(content: Table, findings: Findings) -> tuple[Scalar, ...]:
     return parts
 
 
-def _treespec_version(node: Node | None, findings: Findings) -> int | None:
-    if node is not None and not _is_count(node):
-        message = f"TREESPEC_VERSION must be a whole number, found {describe(node)}"
-        findings.error(node.at, message)
-    return None if node is None else integer(node)
+def _is_constant(entry: Entry) -> bool:
+    name, node = entry.key.text, entry.value
+    is_value = isinstance(node, Scalar) and not node.is_null
+    return name == "TREESPEC_VERSION" or (
+        is_value and name.isupper() and name.isidentifier()
+    )
+
+
+def _constant(entry: Entry, findings: Findings) -> int | str:
+    name, node = entry.key.text, entry.value
+    number, text = integer(node), node.text if isinstance(node, Scalar) else ""
+    if name == "TREESPEC_VERSION":
+        if not _is_count(node):
+            message = f"TREESPEC_VERSION must be a whole number, found {describe(node)}"
+            findings.error(node.at, message)
+        return number or 0
+    return (
+        text
+        if number is None or (isinstance(node, Scalar) and node.is_quoted)
+        else number
+    )

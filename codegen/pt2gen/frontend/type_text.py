@@ -7,7 +7,7 @@ from typing import NoReturn
 from pt2gen.diagnostics import did_you_mean, quoted
 from pt2gen.frontend.findings import Mistake
 from pt2gen.frontend.nodes import Scalar
-from pt2gen.model import Named, Primitive, Type, Wrapped, is_optional
+from pt2gen.model import Fixed, Named, Primitive, Type, Wrapped, optional
 
 MAX_TYPE_NESTING = 16
 PRIMITIVES = {
@@ -18,12 +18,14 @@ PRIMITIVES = {
     "bytes": Primitive("bytes"),
 }
 
+# A schema's own type of such a name wins, as these came later.
+_LATER_PRIMITIVES = {"Any": Primitive("json"), "base64": Primitive("base64")}
 _TOKEN = re.compile(r"[\[\](),|]|[^\s\[\](),|]+")
 _FORMS = {
     "list": "List[T]",
     "dict": "Dict[str, T]",
     "optional": "Optional[T]",
-    "tuple": "Tuple[()]",
+    "tuple": "Tuple[A, B]",
 }
 _FOREIGN_NAMES = {
     "string": "str",
@@ -34,6 +36,7 @@ _FOREIGN_NAMES = {
     "double": "float",
     "number": "float",
     "boolean": "bool",
+    **dict.fromkeys(("any", "json", "object"), "Any"),
 } | _FORMS
 
 
@@ -63,8 +66,8 @@ class _TypeParser:
         if not types:
             self.malformed("None is not a type by itself", "write Optional[T]")
         if len(types) > 1:
-            self.malformed("`|` can only add None", "declare a type of kind union")
-        return _optional(types[0]) if None in parts else types[0]
+            self.malformed("`|` can only add None", _untagged_hint(types))
+        return optional(types[0]) if None in parts else types[0]
 
     def single(self, depth: int) -> Type:
         name = self.tokens.pop().removeprefix("typing.") if self.tokens else ""
@@ -75,6 +78,10 @@ class _TypeParser:
         if not self.take("["):
             return self.named(name)
         generic = name[0].lower() + name[1:]
+        if generic == "union":
+            self.malformed(
+                "a union is a type of its own", _untagged_hint(self.items(depth + 1))
+            )
         if generic not in _FORMS:
             fix = did_you_mean(name, map(str.capitalize, _FORMS))
             self.malformed(f"{quoted(name)} takes no brackets", fix)
@@ -84,26 +91,41 @@ class _TypeParser:
 
     def arguments(self, generic: str, depth: int) -> Type:
         if generic == "tuple":
-            self.expect("(", generic)
-            self.expect(")", generic)
-            return Primitive("unit")
+            return self.tuple_items(depth)
         if generic == "dict":
             self.expect("str", generic)
             self.expect(",", generic)
             return Wrapped("dict", self.alternatives(depth))
         inner = self.alternatives(depth)
-        return Wrapped("list", inner) if generic == "list" else _optional(inner)
+        return Wrapped("list", inner) if generic == "list" else optional(inner)
+
+    def tuple_items(self, depth: int) -> Type:
+        if self.take("("):
+            self.expect(")", "tuple")
+            return Primitive("unit")
+        return Fixed(tuple(self.items(depth)))
+
+    def items(self, depth: int) -> list[Type]:
+        items = [self.alternatives(depth)]
+        while self.take(","):
+            if self.take("..."):
+                self.malformed("a tuple has a fixed length", f"write List[{items[0]}]")
+            items.append(self.alternatives(depth))
+        return items
 
     def named(self, name: str) -> Type:
         if name in PRIMITIVES:
             return PRIMITIVES[name]
         if name in self.names:
             return Named(name)
+        if name in _LATER_PRIMITIVES:
+            return _LATER_PRIMITIVES[name]
+        built_in = [*PRIMITIVES, *_LATER_PRIMITIVES]
         known = _FOREIGN_NAMES.get(name.lower())
         fix = did_you_mean(
-            known or name, [known] if known else [*PRIMITIVES, *self.names]
+            known or name, [known] if known else [*built_in, *self.names]
         )
-        fix = fix or f"define it, or use one of {', '.join(PRIMITIVES)}"
+        fix = fix or f"define it, or use one of {', '.join(built_in)}"
         raise Mistake(self.node.at, f"unknown type {quoted(name)}", fix)
 
     def take(self, token: str) -> bool:
@@ -122,6 +144,9 @@ class _TypeParser:
         raise Mistake(self.node.at, message, fix or forms)
 
 
-def _optional(inner: Type) -> Type:
-    # JSON has one null, so a second Optional adds nothing.
-    return inner if is_optional(inner) else Wrapped("optional", inner)
+def _untagged_hint(types: list[Type]) -> str:
+    variants = ", ".join(
+        f'{str(each).partition("[")[0].lower()}: {{type: "{each}"}}' for each in types
+    )
+    union = f"{{kind: union, untagged: true, fields: {{{variants}}}}}"
+    return f"declare an untagged union, and use its name: `OneOf: {union}`"

@@ -14,7 +14,7 @@ from pt2gen.model import (
     Schema,
     Type,
     Wrapped,
-    leaf,
+    leaves,
 )
 from pt2gen.names import UNION_NAMES, Names, free_name
 
@@ -113,7 +113,7 @@ class _TypesModule:
             for each in (definition.fields if is_union else ())
         }
         # `Struct.__eq__` is slower than the dataclass's own, but finds NaN equal to NaN.
-        has_float = any(leaf(x.type) == Primitive("float") for x in definition.fields)
+        has_float = any(Primitive("float") in leaves(x.type) for x in definition.fields)
         return Declaration(
             name=name,
             kind=definition.kind,
@@ -128,7 +128,7 @@ class _TypesModule:
         )
 
     def attributes(self, definition: Definition) -> list[Attribute]:
-        rests = [f" = {member.number}" for member in definition.members]
+        rests = [f" = {member.value}" for member in definition.members]
         rests += [
             self.after_name(field, definition.kind) for field in definition.fields
         ]
@@ -191,7 +191,7 @@ class _TypesModule:
     def instance(self, wire: Any, definition: Definition) -> str:
         owner, cls = definition.name, self.type_name(definition.name)
         if definition.kind == "enum":
-            member = self.names.part(owner, definition.members_by_number[wire].name)
+            member = self.names.part(owner, definition.members_by_value[wire].name)
             # Type checkers take `Enum._x__` for a plain attribute.
             return f'{cls}["{member}"]' if member[0] == "_" else f"{cls}.{member}"
         arguments = (

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pt2gen.emit.table_rows import table_rows
-from pt2gen.model import Kind, Primitive, Schema, leaf
+from pt2gen.model import Kind, Primitive, Schema, leaves
 from pt2gen.names import Names
 from pt2gen.ordering import bottom_up
 
@@ -30,7 +30,7 @@ def _cyclic_types(schema: Schema) -> list[str]:
     """No object of the other types can join a reference cycle and still fit the schema."""
     needs = {each.name: each.references for each in schema.definitions}
     for each in schema.definitions:
-        if any(leaf(field.type) == Primitive("json") for field in each.fields):
+        if any(Primitive("json") in leaves(field.type) for field in each.fields):
             needs[each.name] = (each.name,)
     acyclic = set(bottom_up(needs))
     return [name for name in needs if name not in acyclic]
