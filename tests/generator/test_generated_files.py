@@ -146,5 +146,5 @@ def test_a_package_mixed_from_two_schemas_does_not_import(project):
         (project / "pkg" / name).write_bytes(theirs[name])
         shutil.rmtree(project / "pkg/__pycache__", ignore_errors=True)
         with pytest.raises(ImportError, match="generated from different schemas"):
-            import_package(project / "pkg")
+            import_package(project / "pkg").transform([], {})  # which loads the copiers
         (project / "pkg" / name).write_bytes(mine[name])
