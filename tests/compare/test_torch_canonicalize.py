@@ -9,7 +9,7 @@ from torch.export import Dim
 
 import pt2kit
 from pt2kit import graph
-from pt2kit.tools.compare.normal.operators import Effect, effect_of
+from pt2kit.ir.effects import Effect, effect_of
 from tests.compare.building import Builder
 from tests.paths import FIXTURES, case_id, corpus
 from tests.torch_support import assert_runs, executorch_load, torch_load

@@ -4,7 +4,7 @@ Only the few types that hold a name are listed here. The generated `walk` and `t
 find them in whatever variant or field the schema puts them.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -60,7 +60,7 @@ def value_names(argument: Any) -> list[str]:
             return [argument.value.name]
         if type(argument.value) in _SCALARS or argument.type == "as_ints":
             return []
-    found = map(_own_name, s.walk(_objects(argument), _NAMING, skip=s.Graph))
+    found = map(_own_name, held(argument, _NAMING))
     return [name for name in found if name is not None]
 
 
@@ -68,17 +68,19 @@ def argument_refs(argument: Any) -> list[Ref]:
     """As `value_names`, with the kind of each value."""
     return [
         Ref(name, _KINDS[type(item)])
-        for item in s.walk(_objects(argument), _NAMING, skip=s.Graph)
+        for item in held(argument, _NAMING)
         if (name := _own_name(item)) is not None
     ]
 
 
-def _objects(held: Any) -> Any:
-    """Of what a field holds, the objects that may name a value."""
-    if isinstance(held, list | dict):
-        items = held.values() if isinstance(held, dict) else held
-        return [_objects(item) for item in items]
-    return [] if type(held) in _SCALARS or type(held) is s.Graph else held
+def held(value: Any, types: Any) -> Iterator[Any]:
+    """The objects of these types in whatever a field holds, subgraphs' insides apart."""
+    if type(value) is s.Graph:
+        return iter([value] if isinstance(value, types) else [])
+    if isinstance(value, list | tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return (found for item in items for found in held(item, types))
+    return iter([]) if type(value) in _SCALARS else s.walk(value, types, skip=s.Graph)
 
 
 def renaming(names: Mapping[str, str]) -> dict[type, Callable[[Any], Any]]:

@@ -161,3 +161,15 @@ class Meter:
             self._done += len(chunk)
             if self._progress:
                 self._progress(self._done, self._total)
+
+
+def even_chunks(chunks: Iterable[Chunk], size: int) -> Iterator[bytearray]:
+    """The same bytes, cut anew: those of a deflated member may end inside an element."""
+    held = bytearray()
+    for chunk in chunks:
+        held += chunk
+        while len(held) >= size:
+            yield held[:size]
+            del held[:size]
+    if held:
+        yield held

@@ -14,29 +14,9 @@ from pt2kit.tools.edit.payloads import without_data
 from pt2kit.tools.edit.rewriting import ProgramEdit, rewrite
 from pt2kit.tools.sources import Source, as_archive
 
-_DEVICE_TYPES = frozenset(
-    [
-        "cpu",
-        "cuda",
-        "meta",
-        "mps",
-        "xpu",
-        "xla",
-        "hpu",
-        "mtia",
-        "maia",
-        "hip",
-        "ipu",
-        "ve",
-        "fpga",
-        "lazy",
-        "vulkan",
-        "opengl",
-        "opencl",
-        "mkldnn",
-        "ideep",
-        "privateuseone",
-    ]
+_DEVICE_TYPE = re.compile(
+    r"cpu|cuda|meta|mps|xpu|xla|hpu|mtia|maia|hip|ipu|ve|fpga|lazy|vulkan|open[gc]l"
+    r"|mkldnn|ideep|privateuseone"
 )
 _AUTOCAST = re.compile(r".*\.(wrap_with_autocast|_enter_autocast)")
 _ONE_DEVICE_KERNELS = {
@@ -162,7 +142,8 @@ class _Mover:
         ]
         found += [
             f"torch has no device type {quoted(new)}, unless an extension adds it"
-            for new in sorted(set(map(_type_of, self._moves.values())) - _DEVICE_TYPES)
+            for new in sorted(set(map(_type_of, self._moves.values())))
+            if not _is_device(new)
         ]
         if self._emptied:
             found.append(
@@ -185,4 +166,4 @@ def _type_of(device: str) -> str:
 
 
 def _is_device(text: str) -> bool:
-    return _type_of(text) in _DEVICE_TYPES
+    return bool(_DEVICE_TYPE.fullmatch(_type_of(text)))

@@ -7,7 +7,13 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO, Literal
 
 from pt2kit.archive import DTYPES, Tensor, atomic_write
-from pt2kit.archive.container.blobs import Chunk, Meter, Progress
+from pt2kit.archive.container.blobs import (
+    CHUNK_BYTES,
+    Chunk,
+    Meter,
+    Progress,
+    even_chunks,
+)
 from pt2kit.archive.container.names import check_new_name
 from pt2kit.errors import Error
 from pt2kit.messages import listed, located
@@ -106,9 +112,5 @@ def _widened(chunks: Iterable[Chunk], dtype: str) -> Iterator[Chunk]:
         yield from chunks
         return
     narrow = DTYPES["float16" if dtype == "complex32" else dtype].numpy()
-    rest = b""
-    for chunk in chunks:  # those of a deflated member may end inside an element
-        data = rest + chunk
-        whole = len(data) // narrow.itemsize
-        rest = data[whole * narrow.itemsize :]
-        yield np.frombuffer(data, narrow, whole).astype("<f4").tobytes()
+    for data in even_chunks(chunks, CHUNK_BYTES):
+        yield np.frombuffer(data, narrow).astype("<f4").tobytes()

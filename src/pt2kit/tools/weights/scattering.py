@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from pt2kit.archive import Storage, Tensor
-from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region
+from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region, even_chunks
 from pt2kit.archive.limits import EXPANSION_ALLOWANCE
 from pt2kit.errors import FormatError
 
@@ -68,15 +68,7 @@ def same_elements(first: Tensor, second: Tensor) -> bool:
     """Bit for bit, so that NaN equals itself."""
     if not first.numel or first.is_tied_to(second):
         return True
-    pairs = zip_longest(_even_chunks(first), _even_chunks(second))
+    pairs = zip_longest(
+        *(even_chunks(x.chunks(), CHUNK_BYTES) for x in (first, second))
+    )
     return all(ours == theirs for ours, theirs in pairs)
-
-
-def _even_chunks(tensor: Tensor) -> Iterator[bytearray]:
-    held = bytearray()
-    for chunk in tensor.chunks():
-        held += chunk
-        while len(held) >= CHUNK_BYTES:
-            yield held[:CHUNK_BYTES]
-            del held[:CHUNK_BYTES]
-    yield held

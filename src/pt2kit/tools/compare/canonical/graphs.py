@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import pt2schema as s
-from pt2kit.archive import Archive
+from pt2kit.archive import Archive, Delegate
 from pt2kit.ir.arguments import renaming, value_names
+from pt2kit.ir.effects import DELEGATE
+from pt2kit.ir.operators import short_target
 from pt2kit.ir.sizes import parsed
 from pt2kit.ir.walking import VALUE_TABLES, list_name
 from pt2kit.syntax.expressions import to_infix
@@ -14,7 +16,6 @@ from pt2kit.tools.compare.canonical.symbols import SymbolRenamer
 from pt2kit.tools.compare.normal.arguments import ASSERTION, is_generated_message
 from pt2kit.tools.compare.normal.dataflow import Dataflow, emptied
 from pt2kit.tools.compare.normal.listing import Listing
-from pt2kit.tools.compare.normal.operators import DELEGATE, operator_name
 from pt2kit.tools.compare.normal.ordering import stable_order
 
 _T = TypeVar("_T")
@@ -85,7 +86,7 @@ class Rewriter:
         fences: list[int] = []
         for index, node in zip(flow.calls, flow.graph.nodes, strict=True):
             vertex = flow.vertices[index]
-            is_in_place = vertex.operator != operator_name(node.target)
+            is_in_place = vertex.operator != short_target(node.target)
             stretches[index] = 2 * len(fences)
             if vertex.effect or is_in_place:
                 stretches[index] += 1
@@ -125,8 +126,6 @@ class Rewriter:
         return node
 
     def _rewrite_delegate(self, node: s.Node) -> None:
-        from pt2kit.archive import Delegate  # its types are slow to import
-
         delegate, payload = Delegate.from_node(node, "the graph"), node.inputs[0]
         original = self._original(delegate.original)
         payload.arg = s.Argument(as_string=delegate.with_original(original).to_text())

@@ -1,4 +1,4 @@
-"""Keep the signature, the module calls and the guards in vertex with a renamed graph."""
+"""Keep the signature, the module calls and the guards in step with a renamed graph."""
 
 import dataclasses
 import re

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import pt2schema as s
+from pt2kit.ir.arguments import held
 from pt2kit.ir.formatting import format_argument
 from pt2kit.tools.compare.diff.alignment import Side
-from pt2kit.tools.compare.normal.additions import held, value_text
+from pt2kit.tools.compare.normal.additions import value_text
 from pt2kit.tools.compare.normal.dataflow import Added
 from pt2kit.tools.compare.normal.symbols import Symbols
 

@@ -1,12 +1,12 @@
 """Vertices in the words of their own file, for people."""
 
 import pt2schema as s
+from pt2kit.ir.effects import DELEGATE
 from pt2kit.ir.formatting import format_argument, format_call, format_type
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.walking import value_metadata
 from pt2kit.tools.compare.diff.alignment import Side
 from pt2kit.tools.compare.normal.arguments import Key, keyed_inputs
-from pt2kit.tools.compare.normal.operators import DELEGATE
 
 
 def name_text(side: Side, index: int) -> str:

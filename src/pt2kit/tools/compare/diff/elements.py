@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from pt2kit.archive import DTYPES, Tensor
+from pt2kit.archive.container.blobs import even_chunks
 from pt2kit.tools.compare.normal.contents import holds_elements
 
 if TYPE_CHECKING:
@@ -38,15 +39,8 @@ def _blocks(tensor: Tensor) -> Iterator["NDArray[Any]"]:
     import numpy as np
 
     dtype = DTYPES[tensor.dtype].numpy()
-    size = _BLOCK * tensor.itemsize
-    pending = bytearray()
-    for chunk in tensor.chunks():
-        pending += chunk
-        while len(pending) >= size:
-            yield np.frombuffer(pending[:size], dtype)
-            del pending[:size]
-    if pending:
-        yield np.frombuffer(pending, dtype)
+    for data in even_chunks(tensor.chunks(), _BLOCK * tensor.itemsize):
+        yield np.frombuffer(data, dtype)
 
 
 def _gaps(old: "NDArray[Any]", new: "NDArray[Any]") -> "NDArray[Any]":

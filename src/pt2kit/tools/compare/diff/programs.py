@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from pt2kit.ir.effects import DELEGATE
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.walking import subgraphs
 from pt2kit.tools.compare.diff import describing, weights
@@ -14,7 +15,6 @@ from pt2kit.tools.compare.diff.wiring import Wiring
 from pt2kit.tools.compare.normal.dataflow import Dataflow, Vertex
 from pt2kit.tools.compare.normal.lines import result_expressions, results_text
 from pt2kit.tools.compare.normal.listing import Listing
-from pt2kit.tools.compare.normal.operators import DELEGATE
 from pt2kit.tools.compare.normal.program import Program
 
 

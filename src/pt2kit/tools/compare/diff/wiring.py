@@ -3,10 +3,10 @@
 import bisect
 from collections.abc import Sequence
 
+from pt2kit.ir.effects import Effect
 from pt2kit.tools.compare.diff.alignment import Side
 from pt2kit.tools.compare.normal.arguments import Key
 from pt2kit.tools.compare.normal.dataflow import Value
-from pt2kit.tools.compare.normal.operators import Effect
 
 _MOST_ORIGINS = 32
 

@@ -84,16 +84,6 @@ def value_text(value: Any, refer: Spelling, spell: Spelling) -> str:
     return text(value)
 
 
-def held(value: Any, cls: type[_T]) -> list[_T]:
-    """The objects of a type in whatever a field holds, subgraphs' insides apart."""
-    if isinstance(value, list | tuple | dict):
-        items = value.values() if isinstance(value, dict) else value
-        return [found for item in items for found in held(item, cls)]
-    if isinstance(value, s.Graph | int | float | str | bytes | None):
-        return [value] if isinstance(value, cls) else []
-    return list(s.walk(value, cls, skip=s.Graph))
-
-
 def _set_fields(struct: Any) -> list[tuple[str, Any]]:
     fields = (f for f in dataclasses.fields(struct) if not has_default(struct, f))
     return [(field.name, getattr(struct, field.name)) for field in fields]

@@ -9,9 +9,10 @@ import pt2schema as s
 from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.ir.arguments import Ref, python_value
 from pt2kit.ir.dtypes import dtype_name
+from pt2kit.ir.effects import DELEGATE, passing
+from pt2kit.ir.operators import short_target
 from pt2kit.tools.compare.normal.additions import value_text
 from pt2kit.tools.compare.normal.equivalences import is_dispensable
-from pt2kit.tools.compare.normal.operators import DELEGATE, operator_name, passing
 
 HOLE = "\0"  # no quoted text holds it
 ASSERTION = "Runtime assertion failed"
@@ -59,7 +60,7 @@ def keyed_inputs(node: s.Node) -> dict[Key, s.NamedArgument]:
 
 
 def call_texts(node: s.Node) -> dict[Key, str]:
-    operator = operator_name(node.target)
+    operator = short_target(node.target)
     texts = {
         key: "generated" if is_generated_message(item) else argument_text(item.arg)
         for key, item in keyed_inputs(node).items()
@@ -88,7 +89,7 @@ def argument_text(argument: s.Argument) -> str:
         case "as_device":
             return f"device({device_text(argument.as_device)})"
         case "as_operator":
-            return f"operator({word(operator_name(argument.as_operator))})"
+            return f"operator({word(short_target(argument.as_operator))})"
         case "as_string_to_argument":
             inner = argument.as_string_to_argument.items()
             pairs = (f"{json.dumps(key)}: {argument_text(a)}" for key, a in inner)

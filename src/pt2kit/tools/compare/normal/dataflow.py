@@ -1,5 +1,6 @@
 """A graph as numbered vertices that point at each other, in place of names."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
@@ -7,14 +8,15 @@ from typing import Any, Literal, NamedTuple
 import pt2schema as s
 from pt2kit.errors import FormatError
 from pt2kit.ir.additions import Addition, added_fields, used_additions
-from pt2kit.ir.arguments import value_names
+from pt2kit.ir.arguments import held, value_names
+from pt2kit.ir.effects import Effect, effect_of
+from pt2kit.ir.in_place import functional_names
 from pt2kit.ir.signature import Port
 from pt2kit.ir.walking import VALUE_TABLES, defined_names, list_name, read_names
 from pt2kit.messages import quoted
 from pt2kit.tools.compare.normal.additions import (
     FIELDS,
     Parts,
-    held,
     outermost_additions,
     without_fields,
 )
@@ -26,8 +28,6 @@ from pt2kit.tools.compare.normal.arguments import (
     keyed_inputs,
     ordered_inputs,
 )
-from pt2kit.tools.compare.normal.equivalences import operator_names
-from pt2kit.tools.compare.normal.operators import Effect, effect_of
 
 Value = tuple[int, int]  # a vertex, and which of its results
 ALL_RESULTS = -1  # as one list
@@ -53,31 +53,10 @@ _ROLES = {
 _LITERALS = frozenset(["as_int", "as_ints", "as_float", "as_bool", "as_none"])
 _NESTING = ("as_graph", "as_string_to_argument")
 # Their results never share memory with an operand.
-_FRESH_OPERATORS = tuple(
-    f"aten.{name}."
-    for name in [
-        "add",
-        "sub",
-        "mul",
-        "div",
-        "lerp",
-        "maximum",
-        "minimum",
-        "where",
-        "cat",
-        "clone",
-        "copy",
-        "fill",
-        "full_like",
-        "zeros_like",
-        "index_add",
-        "index_copy",
-        "index_put",
-        "scatter",
-        "select_scatter",
-        "slice_scatter",
-        "_native_batch_norm_legit_functional",
-    ]
+_FRESH_OPERATOR = re.compile(
+    r"aten\.(add|sub|mul|div|lerp|maximum|minimum|where|cat|clone|copy|fill"
+    r"|(full|zeros)_like|index_(add|copy|put)|(select_|slice_)?scatter"
+    r"|_native_batch_norm_legit_functional)\."
 )
 
 
@@ -189,7 +168,7 @@ class Dataflow:
         pairs = [self.vertices[index].operands for index in mutations]
         distinct = len({pair[-1] for pair in pairs}) == len(pairs)
         fresh = (self.vertices[pair[0][0]].operator for pair in pairs)
-        safe = distinct and all(name.startswith(_FRESH_OPERATORS) for name in fresh)
+        safe = distinct and all(map(_FRESH_OPERATOR.match, fresh))
         return mutations if safe else []
 
     def _add_input(self, argument: s.Argument, port: Port | None) -> None:
@@ -201,7 +180,7 @@ class Dataflow:
 
     def _add_calls(self, graph: s.Graph) -> None:
         writes = 0
-        operators = operator_names(self.graph)
+        operators = functional_names(self.graph)
         for node, whole_node, operator in zip(
             graph.nodes, self.graph.nodes, operators, strict=True
         ):

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pt2schema as s
 from pt2kit.ir.dtypes import dtype_name
+from pt2kit.ir.effects import Effect
 from pt2kit.ir.sizes import Symbolic
 from pt2kit.ir.walking import Metadata, value_metadata
 from pt2kit.tools.compare.normal.additions import Spelling
 from pt2kit.tools.compare.normal.arguments import HOLE, Key, device_text, word
 from pt2kit.tools.compare.normal.dataflow import Dataflow, Vertex
-from pt2kit.tools.compare.normal.operators import Effect
 
 
 def call_text(operator: str, arguments: dict[Key, str]) -> str:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 
+from pt2kit.ir.effects import DELEGATE
 from pt2kit.tools.compare.normal.additions import Spelling, value_text
 from pt2kit.tools.compare.normal.arguments import word
 from pt2kit.tools.compare.normal.dataflow import (
@@ -13,7 +14,6 @@ from pt2kit.tools.compare.normal.dataflow import (
     Vertex,
 )
 from pt2kit.tools.compare.normal.lines import filled, vertex_text
-from pt2kit.tools.compare.normal.operators import DELEGATE
 from pt2kit.tools.compare.normal.ordering import stable_order
 from pt2kit.tools.compare.normal.program import Program
 

@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pt2schema as s
-from pt2kit.archive import Archive, Tensor
+from pt2kit.archive import Archive, Delegate, Tensor
 from pt2kit.archive.container.blobs import Progress
 from pt2kit.errors import FormatError
 from pt2kit.ir.additions import ADDITIONS, used_additions
+from pt2kit.ir.effects import Effect
 from pt2kit.ir.signature import program_inputs, program_outputs
 from pt2kit.messages import quoted
 from pt2kit.syntax.treespec import TreeSpec, parse_treespec
@@ -23,11 +24,7 @@ from pt2kit.tools.compare.normal.contents import (
 )
 from pt2kit.tools.compare.normal.dataflow import Added, Dataflow, Vertex
 from pt2kit.tools.compare.normal.guards import counted_guards, guard_texts
-from pt2kit.tools.compare.normal.operators import Effect
 from pt2kit.tools.compare.normal.symbols import Symbols
-
-if TYPE_CHECKING:
-    from pt2kit.archive import Delegate
 
 _SHORT_TYPES = {
     "builtins.tuple": "tuple",
@@ -144,8 +141,6 @@ class Program:
         return self.contents.get(vertex.target, "absent")
 
     def delegate(self, vertex: Vertex) -> "DelegateContents":
-        from pt2kit.archive import Delegate  # its types are slow to import
-
         if vertex not in self._delegates:
             delegate = Delegate.from_node(vertex.node, "the graph")
             self._delegates[vertex] = DelegateContents(
@@ -203,7 +198,7 @@ class DelegateContents:
     """An ExecuTorch delegate. What a backend compiled holds weights, so counts as such."""
 
     def __init__(
-        self, delegate: "Delegate", method: int | None, with_weights: bool
+        self, delegate: Delegate, method: int | None, with_weights: bool
     ) -> None:
         self._delegate = delegate
         self._with_weights = with_weights

@@ -1,13 +1,16 @@
-"""An operator's name without its dialect, and what a call does besides its results."""
+"""What a call does besides its results, judged by its operator's name.
+
+Digests rest on these verdicts, so they never change.
+"""
 
 import enum
 import functools
 import re
 
 import pt2schema as s
-from pt2kit.ir.operators import short_target
+from pt2kit.ir.operators import DELEGATE_CALL, short_target
 
-DELEGATE = "higher_order.executorch_call_delegate"
+DELEGATE = short_target(DELEGATE_CALL)
 
 _SCALAR_FUNCTION = re.compile(r"_?operator\.|math\.|torch\._?sym_")
 
@@ -56,13 +59,10 @@ _OFF_BY_DEFAULT = re.compile(r"aten\._?scaled_dot_product_.*|aten\.rrelu\..*")
 _NORMALIZER = re.compile(r"aten\.\w*(batch_norm|instance_norm)(?!\w*_functional)\w*\.")
 
 
-operator_name = functools.lru_cache(maxsize=4096)(short_target)
-
-
 @functools.lru_cache(maxsize=4096)
 def passing(target: str) -> str:
     """How a loader hands over the arguments: by "name", by "position", or "mixed"."""
-    name = operator_name(target)
+    name = short_target(target)
     if name == DELEGATE or _SCALAR_FUNCTION.match(name):
         return "position"
     has_schema = name != target and not name.startswith("higher_order.")
@@ -76,7 +76,7 @@ def effect_of(name: str, node: s.Node) -> Effect:
         return effect
     if name.startswith("higher_order."):
         given = (i.arg.value for i in node.inputs if i.arg.type == "as_operator")
-        effects = (_operator_effect(operator_name(target))[0] for target in given)
+        effects = (_operator_effect(short_target(target))[0] for target in given)
         return max(effects, default=effect)
     switches = _DRAW_SWITCHES if effect is Effect.ORDERED else _UPDATE_SWITCHES
     states = [_is_off(item.arg) for item in node.inputs if item.name in switches]
