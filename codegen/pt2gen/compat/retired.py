@@ -17,8 +17,8 @@ class _LastSeen:
 
     whole: tuple[Definition, Version] | None = None
     fields: dict[str, tuple[Type, Version]] = field(default_factory=dict)
-    members: dict[str, tuple[int, Version]] = field(default_factory=dict)
-    numbers: dict[int, tuple[str, Version]] = field(default_factory=dict)
+    members: dict[str, tuple[int | str, Version]] = field(default_factory=dict)
+    numbers: dict[int | str, tuple[str, Version]] = field(default_factory=dict)
 
 
 def reuses(past: Sequence[Schema], new: Schema) -> Iterator[Change]:
