@@ -1,5 +1,8 @@
 """What pt2kit raises and warns of."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Error(Exception):
     """A refusal. The message names the place and the cause."""
@@ -35,3 +38,15 @@ def file_error(action: str, path: object, cause: OSError) -> FileError:
     error = kind(f"{path}: cannot {action}: {cause.strerror or cause}")
     error.errno = cause.errno
     return error
+
+
+@contextmanager
+def os_errors(action: str, path: object) -> Iterator[None]:
+    """Raise `file_error` for an `OSError`, unless a pipe's reader merely went away."""
+    try:
+        yield
+    except OSError as error:
+        is_gone = action == "write" and isinstance(error, BrokenPipeError)
+        if is_gone or isinstance(error, Error):
+            raise
+        raise file_error(action, path, error) from error

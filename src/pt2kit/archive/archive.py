@@ -41,8 +41,10 @@ if TYPE_CHECKING:
 
     from pt2kit.archive.writing.plan import Plan
 
-_STATE_DICT = WEIGHTS.payload_member("flat", DEFAULT_PROGRAM)
-_CONSTANTS = CONSTANTS.payload_member("flat", DEFAULT_PROGRAM)
+_PAYLOAD_FIELDS = {
+    "original_state_dict": WEIGHTS.payload_member("flat", DEFAULT_PROGRAM),
+    "original_constants": CONSTANTS.payload_member("flat", DEFAULT_PROGRAM),
+}
 
 
 def open(source: Source, *, copy_on_write: bool = False) -> "Archive":
@@ -311,7 +313,7 @@ class Archive:
         self, release: str | migrate.Release | None = None, drop_unknown: bool = False
     ) -> "Plan":
         # Late: the code that writes would slow the start of every read.
-        from pt2kit.archive.writing.plan import Plan, Request
+        from pt2kit.archive.writing.plan import Plan
 
         unknown = self._file.unknown_members() if self._file else {}
         kept = {
@@ -321,9 +323,7 @@ class Archive:
         if release is None and self._file:
             target = replace(target, open_ended=True)
         extra, converting = self._extra_files.blobs, release is not None
-        return Plan(
-            Request(self._entries, extra, kept, target, converting, drop_unknown)
-        )
+        return Plan(self._entries, extra, kept, target, converting, drop_unknown)
 
     def _check_open(self) -> dict[str, ProgramEntry]:
         if self._open_entries is None:
@@ -381,17 +381,9 @@ class Delegate(LoweredModule):
     @cached_property
     def original(self) -> Archive:
         """The program before lowering, with its weights and its own delegates."""
-        module = self.module
-        payloads = {
-            FLAT_PROGRAM: self._program_json(),
-            _STATE_DICT: self._decode(
-                module.original_state_dict, "original_state_dict"
-            ),
-            _CONSTANTS: self._decode(module.original_constants, "original_constants"),
-        }
-        members: dict[str, Blob] = {
-            name: Region(data) for name, data in payloads.items()
-        }
+        members: dict[str, Blob] = {FLAT_PROGRAM: Region(self._program_json())}
+        for field, name in _PAYLOAD_FIELDS.items():
+            members[name] = Region(self._decode(getattr(self.module, field), field))
         return Archive._from_files(Files(self._where, members))
 
     def with_original(self, original: Archive) -> "Delegate":
@@ -413,12 +405,8 @@ def _original_fields(original: Archive) -> dict[str, Any]:
     plan = original._plan()
     for note in plan.dropped_additions:
         warnings.warn(f"{original.label}: {note}", stacklevel=3)
-    members = plan.members
-    return {
-        "original_module": parse(members[FLAT_PROGRAM].read()),
-        "original_state_dict": _encode(members[_STATE_DICT].read()),
-        "original_constants": _encode(members[_CONSTANTS].read()),
-    }
+    fields = {f: _encode(plan.members[n].read()) for f, n in _PAYLOAD_FIELDS.items()}
+    return {"original_module": parse(plan.members[FLAT_PROGRAM].read()), **fields}
 
 
 def _as_release(release: str | migrate.Release) -> migrate.Release:

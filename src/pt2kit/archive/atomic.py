@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from pt2kit.errors import Error, file_error
+from pt2kit.errors import Error, os_errors
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """
     if os.fspath(path).endswith(("/", os.sep)):
         raise Error(f"{os.fspath(path)}: name a file to write, not a folder")
-    try:
+    with os_errors("write", os.fspath(path)):
         mode = os.stat(path).st_mode if os.path.exists(path) else None
         if mode is None or stat.S_ISREG(mode):
             with _replacing(os.path.realpath(path), mode) as file:
@@ -26,10 +26,6 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         else:
             with open(path, "wb") as file:
                 yield file
-    except (Error, BrokenPipeError):
-        raise
-    except OSError as error:
-        raise file_error("write", os.fspath(path), error) from error
 
 
 @contextmanager

@@ -2,21 +2,20 @@
 
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
 
-class Lazy(Generic[T]):
-    """Computes on the first call. All callers get the same object."""
+class lazy(Generic[T]):
+    """Like `cached_property`, but computed once: all threads get the same object."""
 
-    def __init__(self, compute: Callable[[], T]) -> None:
+    def __init__(self, compute: Callable[[Any], T]) -> None:
         self._compute = compute
-        self._lock = threading.Lock()
-        self._result: list[T] = []
 
-    def __call__(self) -> T:
-        with self._lock:
-            if not self._result:
-                self._result.append(self._compute())
-        return self._result[0]
+    def __get__(self, instance: object, owner: type | None = None) -> T:
+        known: dict[str, T] = vars(instance)
+        with vars(instance).setdefault("_lock", threading.RLock()):
+            if (name := self._compute.__name__) not in known:
+                known[name] = self._compute(instance)
+        return known[name]

@@ -13,6 +13,7 @@ from pt2kit.archive.signature import Homes, find_homes
 from pt2kit.archive.tensor import Tensor
 from pt2kit.errors import FormatError
 from pt2kit.ir.additions import ADDITIONS, added_fields
+from pt2kit.migrate.detection import decoding
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class ProgramEntry:
     def table(self, role: Literal["weights", "constants"]) -> dict[str, Value]:
         if self.stored:
             self.stored.check_container()
-        return dict((self.weights if role == "weights" else self.constants).values())
+        return dict((self.weights if role == "weights" else self.constants).values)
 
     def config_fields(self, role: Literal["weights", "constants"]) -> dict[str, Any]:
         """The fields that the schema gained, as the stored config has set them."""
@@ -81,7 +82,7 @@ class ProgramEntry:
 
     def with_values(self, values: Mapping[str, Value]) -> "ProgramEntry":
         """Names that the signature lacks stay in their table."""
-        old_weights, old_constants = self.weights.values(), self.constants.values()
+        old_weights, old_constants = self.weights.values, self.constants.values
         weights, constants = {}, {}
         for name, value in values.items():
             old = old_weights.get(name) or old_constants.get(name)
@@ -101,7 +102,7 @@ class ProgramEntry:
 
     def placed(self, homes: Homes) -> "ProgramEntry":
         """Each value in the table where torch will look for it."""
-        return self._with_tables(self.weights.values(), self.constants.values(), homes)
+        return self._with_tables(self.weights.values, self.constants.values, homes)
 
     def _with_tables(
         self, weights: Mapping[str, Value], constants: Mapping[str, Value], homes: Homes
@@ -128,7 +129,7 @@ class ProgramEntry:
 
 def _unless_same(table: Table, values: dict[str, Value]) -> Table:
     """Keeping the stored table lets `save` copy its members as they are."""
-    return table if values == table.values() else Table(values)
+    return table if values == table.values else Table(values)
 
 
 def _snapshot(
@@ -137,7 +138,5 @@ def _snapshot(
     if not isinstance(program, s.ExportedProgram):
         found = f"{type(program).__module__}.{type(program).__name__}"
         raise FormatError(f"expected a pt2schema.ExportedProgram, not {found}")
-    try:
+    with decoding("the program does not fit the schema: "):
         return NewProgram(s.dumps(program), origin)
-    except s.DecodeError as error:
-        raise FormatError(f"the program does not fit the schema: {error}") from error

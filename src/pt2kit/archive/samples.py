@@ -18,10 +18,8 @@ def read_samples(blob: Blob | None, where: str) -> SampleInputs | None:
     if not value:
         return None  # a program that was loaded without any is saved with an empty dict
     match value:
-        case (tuple() | list() as args, dict(kwargs)):
-            return tuple(args), kwargs
-        case (tuple() | list() as args, None):
-            return tuple(args), {}
+        case (tuple() | list() as args, dict() | None as kwargs):
+            return tuple(args), {} if kwargs is None else kwargs
     raise FormatError(f"{where}: expected a pickled pair of args and kwargs")
 
 

@@ -16,12 +16,10 @@ Homes = Mapping[str, Home]
 def find_homes(program: s.ExportedProgram) -> Homes:
     homes: dict[str, Home] = {}
     for name, (kind, spec) in stored_inputs(program).items():
-        if kind == "parameter":
-            homes[name] = "parameter"
+        if kind == "buffer" and spec.persistent:
+            homes[name] = "buffer"
         else:
-            homes[name] = (
-                "buffer" if kind == "buffer" and spec.persistent else "constant"
-            )
+            homes[name] = "parameter" if kind == "parameter" else "constant"
     return homes
 
 
@@ -37,9 +35,9 @@ def stored_metadata(program: s.ExportedProgram) -> dict[str, s.TensorMeta]:
 
 def fits(tensor: Tensor, meta: s.TensorMeta) -> bool:
     """Whether the graph can take the tensor. A symbolic size takes any."""
-    if DTYPES[tensor.dtype].number != meta.dtype or len(meta.sizes) != len(
-        tensor.shape
-    ):
+    if DTYPES[tensor.dtype].number != meta.dtype:
+        return False
+    if len(meta.sizes) != len(tensor.shape):
         return False
     sizes = zip(meta.sizes, tensor.shape, strict=True)
     return all(x.type != "as_int" or x.as_int == size for x, size in sizes)

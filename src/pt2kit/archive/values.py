@@ -1,6 +1,7 @@
 """Gives a pickle's tree its meaning: tensors, plain containers, and opaque rest."""
 
 from collections import OrderedDict
+from collections.abc import Iterator
 from typing import Any
 
 from pt2kit.archive.limits import MAX_PICKLE_DEPTH
@@ -16,6 +17,7 @@ from pt2kit.messages import quoted
 # A pickle can name one list twice at each of many levels; whoever walks it would hang.
 _VALUES_PER_BYTE = 2
 _VALUES_ALLOWANCE = 100_000
+_Items = list[tuple[object, object]]
 
 
 def interpret(pickle: Pickle, where: str) -> Any:
@@ -44,12 +46,12 @@ class _Interpreter:
             case tuple() | list():
                 return type(node)(self.value(item, where, depth + 1) for item in node)
             case Pairs(items) if self._plain_keys(items):
-                return self._mapping({}, items, depth)
+                return dict(self._items(items, depth))
             # Its state is a state dict's `_metadata`, which no program uses.
             case Call(
                 allowed.ORDERED_DICT, (), "reduce", [], items
             ) if self._plain_keys(items):
-                return self._mapping(OrderedDict(), items, depth)
+                return OrderedDict(self._items(items, depth))
             case Call() | Pairs() | Global() | StorageRef():
                 if id(node) not in self._leaves:
                     self._leaves[id(node)] = self._leaf(node, where)
@@ -68,20 +70,14 @@ class _Interpreter:
                 "far past its own size"
             )
 
-    def _plain_keys(self, items: list[tuple[object, object]]) -> bool:
+    def _plain_keys(self, items: _Items) -> bool:
         self._count(len(items))
         return all(_is_plain_key(key) for key, _ in items)
 
-    def _mapping(
-        self,
-        result: dict[object, object],
-        items: list[tuple[object, object]],
-        depth: int,
-    ) -> object:
+    def _items(self, items: _Items, depth: int) -> Iterator[tuple[object, object]]:
         for key, item in items:
             where = f"{self._where}: {quoted(key) if isinstance(key, str) else key}"
-            result[key] = self.value(item, where, depth + 1)
-        return result
+            yield key, self.value(item, where, depth + 1)
 
     def _leaf(self, node: object, where: str) -> Tensor | Opaque | bytes | complex:
         if isinstance(node, Call):

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import pt2schema
@@ -61,21 +63,26 @@ def nearest_release(
     # A nightly's fields are among those of the next release.
     later = [r for r in possible if r.schema_version >= version]
     candidates = exact or later or possible[-1:]
-    if stamp.torch_version:
-        earlier = [r for r in candidates if r.number <= stamp.torch_version]
-        return earlier[-1] if earlier else candidates[0]
-    return candidates[0]
+    earlier = [r for r in candidates if r.number <= (stamp.torch_version or (0, 0))]
+    return earlier[-1] if earlier else candidates[0]
 
 
 def read_stamp(data: bytes) -> Stamp:
     return stamp_of(_trailing_fields(data) or parse(data))
 
 
-def parse(data: bytes) -> Any:
+@contextmanager
+def decoding(context: str = "") -> Iterator[None]:
+    """Turn the codec's errors into ours."""
     try:
-        return pt2schema.parse(data)
+        yield
     except pt2schema.DecodeError as error:
-        raise FormatError(str(error)) from None
+        raise FormatError(f"{context}{error}") from None
+
+
+def parse(data: bytes, context: str = "") -> Any:
+    with decoding(context):
+        return pt2schema.parse(data)
 
 
 def _trailing_fields(data: bytes) -> Any:

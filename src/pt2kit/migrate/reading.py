@@ -9,6 +9,7 @@ from pt2kit.collector import collector_paused
 from pt2kit.errors import FormatError
 from pt2kit.migrate.detection import (
     Stamp,
+    decoding,
     detect_release,
     parse,
     read_stamp,
@@ -42,15 +43,13 @@ def read_program(
     stamp = read_stamp(data)
     policy: Any = unknown if unknown and stamp.is_newer else "error"
     cls = pt2schema.ExportedProgram
-    try:
+    with decoding():
         if steps_above(stamp.version, stamp.is_executorch):
             with collector_paused():
                 return pt2schema.from_dict(
                     cls, _upgraded(data, stamp, describe), unknown=policy
                 )
         program = pt2schema.loads(data, cls, unknown=policy)
-    except pt2schema.DecodeError as error:
-        raise FormatError(str(error)) from None
     set_version(program, pt2schema.SCHEMA_VERSION)
     return program
 
@@ -75,9 +74,7 @@ def _first_mismatch(data: bytes) -> str | None:
     release = detect_release(data)
     if not release.writable or release.schema_version != read_stamp(data).version:
         return None
-    with contextlib.suppress(
-        pt2schema.DecodeError, RecursionError
-    ):  # nested too deeply
+    with contextlib.suppress(pt2schema.DecodeError, RecursionError):  # too deep
         for found in mismatches(parse(data), release, allows_unknown_fields=True):
             return str(found)
     return None

@@ -1,7 +1,5 @@
 """What a conversion has to say: notes on what it changed, and refusals."""
 
-from collections import Counter
-
 import pt2schema as s
 from pt2kit.errors import ConversionError
 from pt2kit.ir.walking import node_name
@@ -16,8 +14,7 @@ class Report:
     def __init__(self, target: Release) -> None:
         self.target = target
         self._notes: dict[str, None] = {}
-        self._refusals: dict[str, tuple[str, str]] = {}
-        self._counts: Counter[str] = Counter()
+        self._refusals: dict[str, list[tuple[str, str]]] = {}  # places and reasons
         self.advice = ""  # what the user can do about a refusal
 
     @property
@@ -42,14 +39,12 @@ class Report:
         self.refuse(place, feature, reason)
 
     def refuse(self, place: str, feature: str, reason: str) -> None:
-        self._refusals.setdefault(feature, (place, reason))
-        self._counts[feature] += 1
+        self._refusals.setdefault(feature, []).append((place, reason))
 
     def raise_refusals(self) -> None:
         lines = []
-        for feature, (place, reason) in self._refusals.items():
-            others = self._counts[feature] - 1
-            where = f"{place} (and {others} more)" if others else place
+        for feature, [(place, reason), *others] in self._refusals.items():
+            where = f"{place} (and {len(others)} more)" if others else place
             lines.append(f"{where}: {feature}, {reason}")
         if not lines:
             return

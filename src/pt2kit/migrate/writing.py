@@ -6,10 +6,16 @@ from typing import Any, NamedTuple
 
 import pt2schema
 from pt2kit.collector import collector_paused
-from pt2kit.errors import ConversionError, FormatError
+from pt2kit.errors import ConversionError
 from pt2kit.ir.additions import ADDITIONS, METADATA, Addition, used_additions
 from pt2kit.migrate.conformance import conform
-from pt2kit.migrate.detection import Stamp, nearest_release, release_number, set_version
+from pt2kit.migrate.detection import (
+    Stamp,
+    decoding,
+    nearest_release,
+    release_number,
+    set_version,
+)
 from pt2kit.migrate.history import first_release
 from pt2kit.migrate.json_program import JsonProgram
 from pt2kit.migrate.releases import Feature, Release
@@ -42,14 +48,12 @@ def write_program(
             f"{Feature.PUBLISHED_SCHEMA.first} on"
         )
     report = Report(target)
-    try:
+    with decoding():
         adapt_to_target(program, source, report)
         keeps_samples = carry_input_checks(program, source, report, has_sample_inputs)
         _stamp(program, source, report)
         with collector_paused():
             data = _encoded(program, report)
-    except pt2schema.DecodeError as error:
-        raise FormatError(str(error)) from None
     report.raise_refusals()
     return Written(data, report.notes, has_sample_inputs and not keeps_samples)
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region
 from pt2kit.archive.limits import MAX_MEMBERS, MIB
-from pt2kit.errors import FormatError, file_error
+from pt2kit.errors import FormatError, os_errors
 from pt2kit.messages import quoted
 
 _SPARE_DESCRIPTORS = 200  # each mapping holds one, and macOS allows 256
@@ -19,12 +19,9 @@ class FileMember(Blob):
         self.size = os.path.getsize(path)
 
     def chunks(self) -> Iterator[Chunk]:
-        try:
-            with open(self._path, "rb") as file:
-                while chunk := file.read(CHUNK_BYTES):
-                    yield chunk
-        except OSError as error:
-            raise file_error("read", self._path, error) from error
+        with os_errors("read", self._path), open(self._path, "rb") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk
 
     def region(self) -> Region:
         if self._spooled is None:
@@ -34,13 +31,10 @@ class FileMember(Blob):
         return self._spooled
 
     def _load(self) -> Region:
-        try:
-            with open(self._path, "rb") as file:
-                if self.size < MIB or file.fileno() > _SPARE_DESCRIPTORS:
-                    return Region(file.read())
-                return Region.of_file(file, self._path, self._copy_on_write)
-        except OSError as error:
-            raise file_error("read", self._path, error) from error
+        with os_errors("read", self._path), open(self._path, "rb") as file:
+            if self.size < MIB or file.fileno() > _SPARE_DESCRIPTORS:
+                return Region(file.read())
+            return Region.of_file(file, self._path, self._copy_on_write)
 
 
 def read_folder(root: str, copy_on_write: bool) -> list[tuple[str, Blob]]:

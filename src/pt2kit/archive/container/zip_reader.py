@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from pt2kit.archive.container import zip_format as z
 from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region
+from pt2kit.archive.container.names import clean_members
 from pt2kit.archive.limits import MAX_MEMBERS
 from pt2kit.errors import FormatError
 from pt2kit.messages import located, quoted
@@ -91,8 +92,8 @@ class ZipMember(Blob):
                 yield chunk[start : start + _INFLATE_STEP]
 
 
-def read_directory(source: Region, where: str, inflate_limit: int) -> list[ZipMember]:
-    """Every entry of the zip file, with sizes that fit the file and the limit."""
+def read_directory(source: Region, where: str, inflate_limit: int) -> dict[str, Blob]:
+    """The zip file's members by name, with sizes that fit the file and the limit."""
     with located(where):
         try:
             count, start, end = _find_directory(source.memory)
@@ -107,7 +108,7 @@ def read_directory(source: Region, where: str, inflate_limit: int) -> list[ZipMe
                 f"to {inflated:,}, past the limit of {inflate_limit:,}. If you trust "
                 "the file, unzip it and open the folder"
             )
-    return members
+        return clean_members((member.name, member) for member in members)
 
 
 def _bad_directory(cause: str) -> FormatError:

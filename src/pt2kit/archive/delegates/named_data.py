@@ -4,9 +4,9 @@ import base64
 import json
 from dataclasses import asdict, dataclass, field
 
-import pt2schema as s
 from pt2kit.errors import FormatError
 from pt2kit.messages import quoted
+from pt2kit.migrate.detection import parse
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,7 @@ class NamedData:
 
     @classmethod
     def from_json(cls, data: bytes) -> "NamedData":
-        try:
-            tree = s.parse(data)
-        except s.DecodeError as error:
-            raise FormatError(str(error)) from None
-        match tree:
+        match parse(data):
             case {
                 "buffers": list(texts),
                 "pte_data": inner,
@@ -45,9 +41,8 @@ class NamedData:
             }:
                 count = len(texts)
                 outer = {name: _entries(keys, count) for name, keys in files.items()}
-                return cls(
-                    list(map(decode_base64, texts)), _entries(inner, count), outer
-                )
+                buffers = list(map(decode_base64, texts))
+                return cls(buffers, _entries(inner, count), outer)
         raise FormatError("expected an object of buffers, pte_data and external_data")
 
     def to_json(self) -> bytes:

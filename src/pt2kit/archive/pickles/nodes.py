@@ -76,11 +76,6 @@ def weigh(root: object) -> int:
             case Pairs():
                 pending += node.items
             case Call():
-                pending += (
-                    node.callee,
-                    node.args,
-                    *node.appended,
-                    *node.items,
-                    *node.states,
-                )
+                pending += (node.callee, node.args)
+                pending += (*node.appended, *node.items, *node.states)
     return weight

@@ -1,7 +1,7 @@
 """Opens the zip file that `torch.save` writes: one pickle, and a member per storage."""
 
 from pt2kit.archive.container.blobs import Blob, Unreadable
-from pt2kit.archive.container.names import check_case, clean_members
+from pt2kit.archive.container.names import check_case
 from pt2kit.archive.container.zip_format import LOCAL_MAGIC
 from pt2kit.archive.container.zip_reader import read_directory
 from pt2kit.archive.limits import (
@@ -28,8 +28,7 @@ def payload_members(blob: Blob, where: str) -> dict[str, Blob]:
         if region.head(4) != LOCAL_MAGIC:
             found = describe(region.head(HEAD_BYTES)) or "something else"
             raise FormatError(f"expected a torch.save zip file, found {found}")
-        entries = read_directory(region, where, PAYLOAD_INFLATE_RATIO * region.size)
-        members = clean_members((entry.name, entry) for entry in entries)
+        members = read_directory(region, where, PAYLOAD_INFLATE_RATIO * region.size)
         check_case(members)
         if len({name.partition("/")[0] for name in members}) != 1:
             raise FormatError("a torch.save payload has exactly one top folder")

@@ -128,14 +128,12 @@ class _Builder:
         """Tied tensors get one node, and so load as one object."""
         key = (*tensor.view_key, tensor.device, tensor.requires_grad, tensor.is_param)
         if key not in self._tensors:
-            self._tensors[key] = self._tensor_node(tensor)
+            grad, is_param = tensor.requires_grad, tensor.is_param
+            node = self._plain_tensor(tensor, grad and not is_param)
+            if is_param:
+                node = Call(allowed.PARAMETER, (node, grad, _no_hooks()))
+            self._tensors[key] = node
         return self._tensors[key]
-
-    def _tensor_node(self, tensor: Tensor) -> Call:
-        if not tensor.is_param:
-            return self._plain_tensor(tensor, tensor.requires_grad)
-        data = self._plain_tensor(tensor, False)
-        return Call(allowed.PARAMETER, (data, tensor.requires_grad, _no_hooks()))
 
     def _plain_tensor(self, tensor: Tensor, requires_grad: bool) -> Call:
         dtype = DTYPES[tensor.dtype]

@@ -15,7 +15,6 @@ _LITERALS = {
     *("UNICODE", "BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8"),
 }
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
-_SHORT_TUPLES = {"TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 
 
 @dataclass(frozen=True)
@@ -69,9 +68,9 @@ class _Machine:
     def _make(self, opcode: str, argument: Any) -> object:
         if opcode in _CONSTANTS:
             return _CONSTANTS[opcode]
-        if opcode in _SHORT_TUPLES:
-            return tuple(self._pop(_SHORT_TUPLES[opcode]))
         match opcode:
+            case "TUPLE1" | "TUPLE2" | "TUPLE3":
+                return tuple(self._pop(int(opcode[-1])))
             case "TUPLE":
                 return tuple(self._pop_marked())
             case "REDUCE":

@@ -8,14 +8,10 @@ from pt2kit.archive.pickles import allowed
 from pt2kit.archive.pickles.nodes import Call, Global, Pairs, StorageRef
 from pt2kit.archive.tensor import Storage, Tensor
 from pt2kit.archive.tensor_meta import tensor_from_meta
+from pt2kit.migrate.steps.executorch import dtypes_in_torch
 
 _MOST_ARGUMENTS = 9  # one more than any call here takes; the rest need no copying
 _LONGEST_META = 1 << 13
-_EXECUTORCH_DTYPES = {
-    14: s.ScalarType.UINT16,
-    15: s.ScalarType.FLOAT8E5M2,
-    16: s.ScalarType.FLOAT8E4M3FN,
-}
 
 
 def read_tensor(node: Call, where: str) -> Tensor | None:
@@ -84,9 +80,9 @@ def _plain_tensor(call: tuple[Any, ...], where: str) -> Tensor | None:
 def _view(
     ref: StorageRef, dtype: str | None, rest: list[Any], where: str
 ) -> Tensor | None:
-    match rest:
-        # Flags after the hooks mark a lazy conjugate or negation: not a plain view.
-        case [offset, tuple(shape), tuple(strides), bool(grad), _] | [
+    # Flags after the hooks mark a lazy conjugate or negation: not a plain view.
+    match rest if len(rest) > 5 else [*rest, None]:
+        case [
             offset,
             tuple(shape),
             tuple(strides),
@@ -110,10 +106,9 @@ def _fake_meta(data: bytes, rebuild: Global) -> s.TensorMeta | None:
     try:
         tree: Any = s.parse(data)
         if rebuild == allowed.EXECUTORCH_FAKE:
-            tree["dtype"] = int(_EXECUTORCH_DTYPES.get(tree["dtype"], tree["dtype"]))
-        if isinstance(
-            tree["storage_offset"], int
-        ):  # up to 2.2, as are the null variants
+            tree["dtype"] = int(dtypes_in_torch().get(tree["dtype"], tree["dtype"]))
+        # Up to 2.2, as are the null variants.
+        if isinstance(tree["storage_offset"], int):
             tree["storage_offset"] = {"as_int": tree["storage_offset"]}
             for size in (*tree["sizes"], *tree["strides"]):
                 del size["as_expr"]

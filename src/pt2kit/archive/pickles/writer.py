@@ -53,8 +53,7 @@ class _Writer:
     def _compound(self, node: object, depth: int) -> None:
         match node:
             case str():
-                text = node.encode(errors="surrogatepass")
-                self._made(node, struct.pack("<cI", b"X", len(text)) + text)
+                self._made(node, _text(node))
             case bytes():
                 text_form = call("_codecs", "encode", node.decode("latin1"), "latin1")
                 self.write(text_form, depth)
@@ -146,13 +145,14 @@ def _integer(number: int) -> bytes:
     return _indexed(b"\x8a", b"\x8b", len(digits)) + digits
 
 
+def _text(text: str) -> bytes:
+    data = text.encode(errors="surrogatepass")
+    return struct.pack("<cI", b"X", len(data)) + data
+
+
 def _global(node: Global) -> bytes:
     if "." in node.name or not (str(node).isascii() and str(node).isprintable()):
         # Only protocol 4 can name these, and the protocol may change in mid-stream.
-        parts = [
-            part.encode(errors="surrogatepass") for part in (node.module, node.name)
-        ]
-        texts = b"".join(struct.pack("<cI", b"X", len(part)) + part for part in parts)
-        return b"\x80\x04" + texts + b"\x93\x80\x02"
+        return b"\x80\x04" + _text(node.module) + _text(node.name) + b"\x93\x80\x02"
     module = "__builtin__" if node.module == "builtins" else node.module
     return f"c{module}\n{node.name}\n".encode()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from pt2kit.archive.container.blobs import Blob, Meter, Progress, Unreadable
+from pt2kit.archive.container.blobs import Blob, Meter, Progress
 from pt2kit.archive.container.zip_format import LOCAL_MAGIC
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.pickles.allowed import ALLOWED
@@ -42,9 +42,8 @@ def find_damage(contents: Contents, progress: Progress | None) -> list[Damage]:
     members = contents.files.members
     inner = {name: _parts(value) for name, value in _pickled(contents).items()}
     checks = {name: [blob, *inner.get(name, [])] for name, blob in members.items()}
-    meter = Meter(
-        sum(blob.size for blobs in checks.values() for blob in blobs), progress
-    )
+    total = sum(blob.size for blobs in checks.values() for blob in blobs)
+    meter = Meter(total, progress)
     damage = []
     for name, blobs in sorted(checks.items()):
         try:
@@ -57,7 +56,10 @@ def find_damage(contents: Contents, progress: Progress | None) -> list[Damage]:
 
 
 def list_pickles(contents: Contents) -> list[PickleInfo]:
-    found = _pickled(contents) | _embedded(contents)
+    found = _pickled(contents)
+    for program in contents.programs.values():
+        if isinstance(table := program.constants, EmbeddedTable):
+            found |= {f"{program.member}#{n}": v for n, v in table.pickled.items()}
     return [_describe(name, value) for name, value in sorted(found.items())]
 
 
@@ -86,30 +88,11 @@ def _pickled(contents: Contents) -> dict[str, Opaque]:
             if isinstance(table, PickledTable):
                 payloads[table.member] = table.blob
             elif isinstance(table, RawTable):
-                found |= _raw_pickles(table, contents)
+                found |= table.pickled()
     for name, blob in payloads.items():
         if blob and blob.size:
             found[name] = Opaque(blob, where=f"{label}: {quoted(name)}")
     return found
-
-
-def _embedded(contents: Contents) -> dict[str, Opaque]:
-    return {
-        f"{program.member}#{name}": value
-        for program in contents.programs.values()
-        if isinstance(program.constants, EmbeddedTable)
-        for name, value in program.constants.pickled().items()
-    }
-
-
-def _raw_pickles(table: RawTable, contents: Contents) -> dict[str, Opaque]:
-    try:
-        return table.pickled()
-    except FormatError as error:
-        # torch may read a config that we cannot, and it may name any pickle.
-        return {
-            table.member: Opaque(Unreadable(str(error)), where=contents.files.label)
-        }
 
 
 def _stray_pickles(

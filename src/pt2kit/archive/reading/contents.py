@@ -1,7 +1,7 @@
 """What a file holds, by role. Sorting the names reads no member."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Literal
 
 import pt2schema as s
@@ -9,7 +9,6 @@ from pt2kit import migrate
 from pt2kit.archive import layout
 from pt2kit.archive.container.blobs import Blob
 from pt2kit.archive.layout import Container, TableKind
-from pt2kit.archive.lazy import Lazy
 from pt2kit.archive.limits import MAX_JSON_BYTES, check_size
 from pt2kit.archive.pickles.payload import check_byte_order
 from pt2kit.archive.reading.embedded import EmbeddedTable, describe_literal
@@ -24,6 +23,7 @@ from pt2kit.archive.reading.tables import (
 from pt2kit.archive.sniff import describe_members
 from pt2kit.errors import FormatError
 from pt2kit.messages import located, quoted
+from pt2kit.migrate.releases import dotted
 
 Role = Literal[
     "program", "weights", "constants", "sample_inputs", "extra", "container", "unknown"
@@ -41,24 +41,20 @@ class StoredProgram:
     """A program as the file has it."""
 
     def __init__(
-        self,
-        files: Files,
-        container: Container,
-        name: str,
-        shared: SharedMembers,
+        self, files: Files, container: Container, name: str, shared: SharedMembers
     ) -> None:
+        self._container = container
         self.member = layout.program_member(container, name)
         self.blob = files.members[self.member]
         self.where = f"{files.label}: {quoted(self.member)}"
-        self.weights = _find_table(files, container, name, layout.WEIGHTS, shared)
-        self.constants = _find_table(files, container, name, layout.CONSTANTS, shared)
+        self.weights = self._find_table(files, name, layout.WEIGHTS, shared)
+        self.constants = self._find_table(files, name, layout.CONSTANTS, shared)
         self.samples_member = layout.samples_member(container, name)
         self.samples = files.members.get(self.samples_member)
         if container == "flat" and not self.constants.members():
             self.constants = EmbeddedTable(self.blob, self.where)
         self.version = files.members.get(layout.FLAT_VERSION)
-        self.check_container = Lazy(partial(_check_container, files, container))
-        self._container = container
+        self.check_container = cache(partial(_check_container, files, container))
         self._release: migrate.Release | None = None
         self._unknown_fields: tuple[str, ...] | None = None
 
@@ -90,13 +86,27 @@ class StoredProgram:
             self._unknown_fields = warn_of_unknown(self.where, unknown)
         return program
 
+    def _find_table(
+        self, files: Files, name: str, kind: TableKind, shared: SharedMembers
+    ) -> Table:
+        """Like torch, prefer a payload to a config. A table with no member is empty."""
+        payload = kind.payload_member(self._container, name)
+        oldest = f"{kind.flat_stem}.json"  # 2.1 and 2.2 name their payloads so
+        for member in (payload, oldest) if self._container == "flat" else (payload,):
+            if member in files.members:
+                where = f"{files.label}: {quoted(member)}"
+                return PickledTable(member, files.members[member], where)
+        config = kind.config_member(name)
+        if self._container == "folders" and config in files.members:
+            return RawTable(kind, config, files.members, shared, files.label)
+        return Table()
+
     def _where_with_version(self, data: bytes) -> str:
         """What looks like damage in a file from the future is rather news."""
         stamp = migrate.read_stamp(data)
-        major, minor = stamp.version
         if not stamp.is_newer:
             return self.where
-        return f"{self.where} (schema {major}.{minor}, newer than this pt2kit knows)"
+        return f"{self.where} (schema {dotted(stamp.version)}, newer than this pt2kit knows)"
 
     def _detect(self, data: bytes) -> migrate.Release:
         raw = any(isinstance(t, RawTable) for t in (self.weights, self.constants))
@@ -164,25 +174,6 @@ def _accounted_for(table: Table) -> list[str]:
         return [table.member] if isinstance(table, RawTable) else []
 
 
-def _find_table(
-    files: Files,
-    container: Container,
-    program: str,
-    kind: TableKind,
-    shared: SharedMembers,
-) -> Table:
-    """Like torch, prefer a payload to a config. A table with no member is empty."""
-    payload = kind.payload_member(container, program)
-    oldest = f"{kind.flat_stem}.json"  # 2.1 and 2.2 name their payloads so
-    for member in (payload, oldest) if container == "flat" else (payload,):
-        if member in files.members:
-            return PickledTable(member, files.members[member], files.label)
-    config = kind.config_member(program)
-    if container == "folders" and config in files.members:
-        return RawTable(kind, config, files.members, shared, files.label)
-    return Table()
-
-
 def _check_container(files: Files, container: Container) -> None:
     if container == "flat":
         return
@@ -190,13 +181,9 @@ def _check_container(files: Files, container: Container) -> None:
         check_byte_order(files.members)
         for member in (layout.FORMAT_MEMBER, layout.VERSION_MEMBER):
             expected = layout.FOLDERS_HEADER[member].decode()
-            blob = files.members.get(member)
-            found = (
-                blob.head(64).decode("utf-8-sig", "replace").strip()
-                if blob
-                else expected
-            )
-            if found != expected:
-                raise FormatError(
-                    f"{member} is {quoted(found)}, and pt2kit reads only {expected!r}"
-                )
+            if blob := files.members.get(member):
+                found = blob.head(64).decode("utf-8-sig", "replace").strip()
+                if found != expected:
+                    raise FormatError(
+                        f"{member} is {quoted(found)}, and pt2kit reads only {expected!r}"
+                    )

@@ -1,11 +1,11 @@
 """torch 2.1 keeps tensor literals and custom objects inside the program's JSON."""
 
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import dataclass
 
 from pt2kit import migrate
 from pt2kit.archive.container.blobs import Blob
-from pt2kit.archive.lazy import Lazy
+from pt2kit.archive.lazy import lazy
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.reading.tables import Table, Value, plain_or_opaque
 from pt2kit.archive.tensor import Tensor
@@ -15,15 +15,32 @@ from pt2kit.messages import located, quoted
 from pt2schema import TensorMeta
 
 
+@dataclass(eq=False)
 class EmbeddedTable(Table):
     """The constants of a flat archive that has no member for them."""
 
-    def __init__(self, program: Blob, where: str) -> None:
-        self.pickled = pickled = Lazy(partial(_find_pickles, program, where))
-        self._read = Lazy(lambda: {n: plain_or_opaque(v) for n, v in pickled().items()})
+    program: Blob
+    where: str
 
+    @lazy
     def values(self) -> Mapping[str, Value]:
-        return self._read()
+        return {name: plain_or_opaque(value) for name, value in self.pickled.items()}
+
+    @lazy
+    def pickled(self) -> dict[str, Opaque]:
+        data = self.program.read()
+        with located(self.where):
+            if migrate.detect_release(data).has(migrate.Feature.PAYLOAD_MEMBERS):
+                return {}
+            tensors, objects = migrate.embedded_payloads(data)
+        return {
+            name: Opaque(
+                payload,
+                "pickle" if name in objects else "torch.save",
+                where=f"{self.where}: {quoted(name)}",
+            )
+            for name, payload in (tensors | objects).items()
+        }
 
 
 def describe_literal(payload: bytes) -> TensorMeta:
@@ -31,19 +48,3 @@ def describe_literal(payload: bytes) -> TensorMeta:
     if not isinstance(value, Tensor):
         raise FormatError("a constant inside the program is not a plain tensor")
     return meta_from_tensor(value)
-
-
-def _find_pickles(program: Blob, where: str) -> dict[str, Opaque]:
-    data = program.read()
-    with located(where):
-        if migrate.detect_release(data).has(migrate.Feature.PAYLOAD_MEMBERS):
-            return {}
-        tensors, objects = migrate.embedded_payloads(data)
-    return {
-        name: Opaque(
-            payload,
-            "pickle" if name in objects else "torch.save",
-            where=f"{where}: {quoted(name)}",
-        )
-        for name, payload in (tensors | objects).items()
-    }

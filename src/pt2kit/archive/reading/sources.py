@@ -16,7 +16,7 @@ from pt2kit.archive.container.zip_format import END_MAGIC, LOCAL_MAGIC
 from pt2kit.archive.container.zip_reader import read_directory
 from pt2kit.archive.limits import INFLATE_ALLOWANCE, INFLATE_RATIO
 from pt2kit.archive.sniff import BARE_PROGRAM, HEAD_BYTES, describe, describe_members
-from pt2kit.errors import BareProgramError, Error, FormatError, file_error
+from pt2kit.errors import BareProgramError, Error, FormatError, os_errors
 from pt2kit.messages import listed, located, quoted
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
@@ -36,16 +36,11 @@ class Files:
 
 def open_files(source: Source, copy_on_write: bool) -> Files:
     label = _label(source)
-    try:
-        with located(label):
-            if isinstance(source, (str, os.PathLike)) and os.path.isdir(source):
-                entries = read_folder(_root_folder(label), copy_on_write)
-                return Files(label, _from_root(clean_members(entries)))
-            return _zipped(_region(source, label, copy_on_write), label)
-    except Error:
-        raise
-    except OSError as error:
-        raise file_error("read", label, error) from error
+    with os_errors("read", label), located(label):
+        if isinstance(source, (str, os.PathLike)) and os.path.isdir(source):
+            entries = read_folder(_root_folder(label), copy_on_write)
+            return Files(label, _from_root(clean_members(entries)))
+        return _zipped(_region(source, label, copy_on_write), label)
 
 
 def _label(source: Source) -> str:
@@ -110,10 +105,8 @@ def _zipped(region: Region, label: str) -> Files:
         found = describe(head) or f"no zip file, and starts with {head[:16]!r}"
         refusal = BareProgramError if found == BARE_PROGRAM else FormatError
         raise refusal(f"not a .pt2 archive: it is {found}")
-    entries = read_directory(
-        region, label, INFLATE_ALLOWANCE + INFLATE_RATIO * region.size
-    )
-    members = _from_root(clean_members((entry.name, entry) for entry in entries))
+    limit = INFLATE_ALLOWANCE + INFLATE_RATIO * region.size
+    members = _from_root(read_directory(region, label, limit))
     return Files(label, members, region.file.status if region.file else None)
 
 

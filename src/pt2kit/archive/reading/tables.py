@@ -4,13 +4,12 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import pt2schema as s
 from pt2kit.archive.container.blobs import Blob, Unreadable
 from pt2kit.archive.layout import CONSTANTS, OBJECT_PREFIX, TableKind
-from pt2kit.archive.lazy import Lazy
+from pt2kit.archive.lazy import lazy
 from pt2kit.archive.limits import MAX_JSON_BYTES, check_size
 from pt2kit.archive.opaque import Format, Opaque
 from pt2kit.archive.pickles.payload import read_payload
@@ -20,6 +19,7 @@ from pt2kit.archive.values import interpret
 from pt2kit.errors import FormatError, FormatWarning
 from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.messages import listed, quoted
+from pt2kit.migrate.detection import decoding, parse
 
 Value = Tensor | Opaque
 
@@ -28,43 +28,38 @@ class Table:
     """Values that were set in memory. Subclasses read theirs from a file."""
 
     def __init__(self, values: Mapping[str, Value] | None = None) -> None:
-        self._values = dict(values or {})
+        self._given = dict(values or {})
 
+    @lazy
     def values(self) -> Mapping[str, Value]:
-        return self._values
+        return self._given
 
     def members(self) -> Mapping[str, Blob]:
         """The members of the file that the table accounts for."""
         return {}
 
 
+@dataclass(eq=False)
 class PickledTable(Table):
     """One torch.save payload of a dict, as up to torch 2.8."""
 
-    def __init__(self, member: str, blob: Blob, label: str) -> None:
-        self.member = member
-        self.blob = blob
-        self._read = Lazy(partial(_unpickle_table, blob, f"{label}: {quoted(member)}"))
+    member: str
+    blob: Blob
+    where: str
 
+    @lazy
     def values(self) -> Mapping[str, Value]:
-        return self._read()
+        blob, where = self.blob, self.where
+        table = interpret(read_payload(blob, where), where) if blob.size else {}
+        if not isinstance(table, dict) or not all(isinstance(k, str) for k in table):
+            raise FormatError(f"{where}: expected a pickled dict of tensors by name")
+        return {
+            k: v if isinstance(v, Value) else Opaque.of(v, f"{where}: {quoted(k)}")
+            for k, v in table.items()
+        }
 
     def members(self) -> Mapping[str, Blob]:
         return {self.member: self.blob}
-
-
-def _unpickle_table(blob: Blob, where: str) -> dict[str, Value]:
-    table = interpret(read_payload(blob, where), where) if blob.size else {}
-    if not isinstance(table, dict) or not all(isinstance(key, str) for key in table):
-        raise FormatError(f"{where}: expected a pickled dict of tensors by name")
-    return {
-        name: (
-            value
-            if isinstance(value, (Tensor, Opaque))
-            else Opaque.of(value, f"{where}: {quoted(name)}")
-        )
-        for name, value in table.items()
-    }
 
 
 @dataclass(frozen=True)
@@ -75,8 +70,10 @@ class SharedMembers:
     unpickled: dict[str, Value] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class _RawSource:
+@dataclass(eq=False)
+class RawTable(Table):
+    """A JSON config and one member per storage, as from torch 2.9."""
+
     kind: TableKind
     member: str
     files: Mapping[str, Blob]
@@ -87,36 +84,67 @@ class _RawSource:
     def where(self) -> str:
         return f"{self.label}: {quoted(self.member)}"
 
-    def read_tree(self) -> Any:
+    @property
+    def config(self) -> s.PayloadConfig:
+        return self._decoded[0]
+
+    @property
+    def unknown_fields(self) -> tuple[str, ...]:
+        return self._decoded[1]
+
+    @property
+    def has_additions(self) -> bool:
+        """Whether the config may name a field that the schema gained."""
+        text = self.files[self.member].read() if ADDITIONS else b""
+        return any(f'"{each.name}"'.encode() in text for each in ADDITIONS)
+
+    @lazy
+    def values(self) -> Mapping[str, Value]:
+        return {name: self._value(name, e) for name, e in self.config.config.items()}
+
+    def members(self) -> Mapping[str, Blob]:
+        names = *(member for member, _ in self._places), self.member
+        return {name: self.files[name] for name in names if name in self.files}
+
+    def pickled(self) -> dict[str, Opaque]:
+        """The members that torch would unpickle."""
+        try:
+            return {
+                name: Opaque(
+                    self._blob(name), form, where=f"{self.label}: {quoted(name)}"
+                )
+                for name, form in self._places
+                if form
+            }
+        except FormatError as error:
+            # torch may read a config that we cannot, and it may name any pickle.
+            return {self.member: Opaque(Unreadable(str(error)), where=self.label)}
+
+    @lazy
+    def _tree(self) -> Any:
         blob = self.files[self.member]
         check_size(self.where, "JSON", blob.size, MAX_JSON_BYTES)
-        try:
-            return s.parse(blob.read())
-        except s.DecodeError as error:
-            raise FormatError(f"{self.where}: {error}") from None
+        return parse(blob.read(), f"{self.where}: ")
 
-    def read_config(self, tree: Any) -> tuple[s.PayloadConfig, tuple[str, ...]]:
+    @lazy
+    def _decoded(self) -> tuple[s.PayloadConfig, tuple[str, ...]]:
         unknown: list[str] = []
-        try:
-            config = s.from_dict(s.PayloadConfig, tree, unknown=unknown.append)
-        except s.DecodeError as error:
-            raise FormatError(f"{self.where}: {error}") from None
+        with decoding(f"{self.where}: "):
+            config = s.from_dict(s.PayloadConfig, self._tree, unknown=unknown.append)
         return config, warn_of_unknown(self.where, unknown)
 
-    def read_places(self, tree: Any) -> list[tuple[str, Format | None]]:
+    @lazy
+    def _places(self) -> list[tuple[str, Format | None]]:
         """Each entry's member, and its format if pickled. A newer dtype is no obstacle."""
         try:
-            entries = tree["config"].values()
+            entries = self._tree["config"].values()
             return [self._place(e["path_name"], e["use_pickle"]) for e in entries]
         except (AttributeError, KeyError, TypeError):
             raise FormatError(
                 f"{self.where}: expected a config of entries with path_name and use_pickle"
             ) from None
 
-    def read_values(self, config: Mapping[str, s.PayloadMeta]) -> dict[str, Value]:
-        return {name: self._value(name, entry) for name, entry in config.items()}
-
-    def blob(self, member: str) -> Blob:
+    def _blob(self, member: str) -> Blob:
         missing = Unreadable(f"its member {quoted(member)} is missing")
         return self.files.get(member, missing)
 
@@ -132,7 +160,7 @@ class _RawSource:
     def _value(self, name: str, entry: s.PayloadMeta) -> Value:
         member, form = self._place(entry.path_name, entry.use_pickle)
         where = f"{self.label}: {quoted(member)}: {quoted(name)}"
-        blob = self.blob(member)
+        blob = self._blob(member)
         kept = entry if ADDITIONS and any(used_additions(entry)) else None
         if form:
             opaque = Opaque(blob, form, entry.is_param, entry.tensor_meta, where, kept)
@@ -160,56 +188,6 @@ def plain_or_opaque(opaque: Opaque) -> Value:
         if isinstance(value, Tensor):
             return value
     return opaque
-
-
-class RawTable(Table):
-    """A JSON config and one member per storage, as from torch 2.9."""
-
-    def __init__(
-        self,
-        kind: TableKind,
-        member: str,
-        files: Mapping[str, Blob],
-        shared: SharedMembers,
-        label: str,
-    ) -> None:
-        self.member = member
-        self._source = source = _RawSource(kind, member, files, shared, label)
-        tree = Lazy(source.read_tree)
-        self._places = Lazy(lambda: source.read_places(tree()))
-        self._config = config = Lazy(lambda: source.read_config(tree()))
-        self._read = Lazy(lambda: source.read_values(config()[0].config))
-
-    @property
-    def config(self) -> s.PayloadConfig:
-        return self._config()[0]
-
-    @property
-    def has_additions(self) -> bool:
-        """Whether the config may name a field that the schema gained."""
-        text = self._source.files[self.member].read() if ADDITIONS else b""
-        return any(f'"{each.name}"'.encode() in text for each in ADDITIONS)
-
-    @property
-    def unknown_fields(self) -> tuple[str, ...]:
-        return self._config()[1]
-
-    def values(self) -> Mapping[str, Value]:
-        return self._read()
-
-    def members(self) -> Mapping[str, Blob]:
-        files = self._source.files
-        names = [member for member, _ in self._places()]
-        return {name: files[name] for name in (*names, self.member) if name in files}
-
-    def pickled(self) -> dict[str, Opaque]:
-        """The members that torch would unpickle."""
-        blob, label = self._source.blob, self._source.label
-        return {
-            member: Opaque(blob(member), form, where=f"{label}: {quoted(member)}")
-            for member, form in self._places()
-            if form
-        }
 
 
 def warn_of_unknown(where: str, paths: Iterable[str]) -> tuple[str, ...]:

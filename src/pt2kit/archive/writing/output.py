@@ -6,7 +6,7 @@ from typing import IO
 
 from pt2kit.archive.atomic import atomic_write
 from pt2kit.archive.container.blobs import Blob, Meter, Progress
-from pt2kit.errors import Error, file_error
+from pt2kit.errors import Error, os_errors
 
 Target = str | os.PathLike[str] | IO[bytes]
 
@@ -23,12 +23,8 @@ def write_stream(
             _copy(stream, file, progress)
         return
     _check_file(target, mapped)
-    try:
+    with os_errors("write", getattr(target, "name", "<file>")):
         _copy(stream, target, progress)
-    except (Error, BrokenPipeError):
-        raise
-    except OSError as error:
-        raise file_error("write", getattr(target, "name", "<file>"), error) from error
 
 
 def _check_file(file: IO[bytes], mapped: list[os.stat_result]) -> None:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pt2schema as s
 from pt2kit import migrate
@@ -28,8 +28,10 @@ from pt2kit.migrate.releases import Feature, dotted
 from pt2kit.migrate.writing import write_program
 
 
-@dataclass(frozen=True)
-class Request:
+@dataclass(eq=False)
+class Plan:
+    """The members to write, in order, and notes on what differs from the source."""
+
     entries: Mapping[str, ProgramEntry]
     extra_files: Mapping[str, Blob]
     unknown_members: Mapping[str, Blob]
@@ -37,24 +39,19 @@ class Request:
     converting: bool  # the caller named a release
     drop_unknown: bool
 
-
-class Plan:
-    """The members to write, in order, and notes on what differs from the source."""
-
-    def __init__(self, request: Request) -> None:
+    def __post_init__(self) -> None:
         self.notes: list[str] = []
         self.dropped_additions: list[str] = []  # those among the notes
-        self._request = request
-        self._target = self._choose_target()
-        self._container: Container = self._target.container
+        self.target = self._choose_target()
+        self._container: Container = self.target.container
         # Members that are only carried keep their names, so they claim them first.
-        self.members = dict(request.unknown_members)
+        self.members = dict(self.unknown_members)
         self._raw = {
             kind: RawWriter(kind, self.members)
             for kind in (layout.WEIGHTS, layout.CONSTANTS)
         }
         self._check_target()
-        for name, entry in sorted(request.entries.items()):
+        for name, entry in sorted(self.entries.items()):
             self._add_program(name, entry)
         self._add_extra_files()
         if self._container == "folders":
@@ -72,11 +69,10 @@ class Plan:
 
     def _choose_target(self) -> migrate.Release:
         """The requested release, unless it was left open and lacks an addition."""
-        request = self._request
-        target = request.target
-        for name, entry in sorted(request.entries.items()) if ADDITIONS else ():
+        target = self.target
+        for name, entry in sorted(self.entries.items()) if ADDITIONS else ():
             is_copied = entry.is_as_stored and entry.program.release == target
-            if is_copied and target.open_ended and not request.converting:
+            if is_copied and target.open_ended and not self.converting:
                 continue
             report = report_additions(name, entry, target)
             is_open = target.open_ended and target.family == "torch"
@@ -89,16 +85,16 @@ class Plan:
                 return current
             report.raise_refusals()
             if report.notes:  # a copy would keep what they say was dropped
-                self._request = replace(request, converting=True)
+                self.converting = True
             self.dropped_additions += report.notes
             self.notes += report.notes
         return target
 
     def _check_target(self) -> None:
-        names = sorted(self._request.entries)
-        if not self._target.writable:
+        names = sorted(self.entries)
+        if not self.target.writable:
             raise ConversionError(
-                f"nothing writes the format of {self._target.title}; name a release "
+                f"nothing writes the format of {self.target.title}; name a release "
                 f"from {Feature.PUBLISHED_SCHEMA.first} on, such as release='latest' or --to latest"
             )
         if not names:
@@ -107,40 +103,37 @@ class Plan:
             return
         if len(names) > 1:
             raise ConversionError(
-                f"{self._target.title} keeps one program in an archive, and this one has "
+                f"{self.target.title} keeps one program in an archive, and this one has "
                 f"{listed(names)}; several need {Feature.FOLDERS.first.title} or later"
             )
         if names != [layout.DEFAULT_PROGRAM]:
             self.notes.append(
-                f"dropped the program's name {quoted(names[0])}: {self._target.title} has no "
+                f"dropped the program's name {quoted(names[0])}: {self.target.title} has no "
                 "place for it"
             )
 
     def _add_program(self, name: str, entry: ProgramEntry) -> None:
         stored, source = entry.program, entry.program.release
         version: Blob | None = None
-        if (
-            isinstance(stored, StoredProgram)
-            and source == self._target
-            and not self._request.converting
-        ):
+        is_same = source == self.target and not self.converting
+        if isinstance(stored, StoredProgram) and is_same:
             data, samples, version = stored.blob, entry.samples, stored.version
             if not entry.is_as_stored:
-                self.notes += review_values(name, entry, stored.decode(), self._target)
+                self.notes += review_values(name, entry, stored.decode(), self.target)
         else:
             entry, data, samples = self._rewrite(name, entry)
         self.members[layout.program_member(self._container, name)] = data
         self._add_table(name, entry, layout.WEIGHTS)
         self._add_table(name, entry, layout.CONSTANTS)
-        if self._target.sample_inputs:
+        if self.target.sample_inputs:
             member = layout.samples_member(self._container, name)
             self.members[member] = samples or Region(b"")
         elif samples and samples.size:
             self.notes.append(
-                f"dropped the sample inputs: {self._target.title} has no place for them"
+                f"dropped the sample inputs: {self.target.title} has no place for them"
             )
         if self._container == "flat":
-            numbers = dotted(self._target.schema_version)
+            numbers = dotted(self.target.schema_version)
             self.members[layout.FLAT_VERSION] = version or Region(numbers.encode())
 
     def _rewrite(
@@ -149,49 +142,45 @@ class Plan:
         program, source = entry.program.decode(), entry.program.release
         self._drop_fields(name, entry.program.unknown_fields)
         entry = entry.placed(find_homes(program))
-        self.notes += review_values(name, entry, program, self._target)
+        self.notes += review_values(name, entry, program, self.target)
         has_samples = bool(entry.samples and entry.samples.size)
         written = write_program(
-            program, self._target, source, has_sample_inputs=has_samples
+            program, self.target, source, has_sample_inputs=has_samples
         )
         self.notes += written.notes
         samples = None if written.omit_sample_inputs else entry.samples
-        if samples and source != self._target and self._target.sample_inputs:
-            samples = portable_samples(samples, source, self._target, self.notes)
+        if samples and source != self.target and self.target.sample_inputs:
+            samples = portable_samples(samples, source, self.target, self.notes)
         return entry, Region(written.data), samples
 
     def _add_table(self, name: str, entry: ProgramEntry, kind: TableKind) -> None:
         table: Table = getattr(entry, kind.role)
-        source, raw = entry.program.release, self._target.raw_weights
+        source, raw = entry.program.release, self.target.raw_weights
         payload_member = kind.payload_member(self._container, name)
-        if (
-            isinstance(table, RawTable)
-            and raw
-            and self._may_copy(table)
-            and self._raw[kind].copy(name, table)
-        ):
+        if isinstance(table, RawTable) and raw and self._copy(name, table):
             return
-        if isinstance(table, PickledTable) and source == self._target:
+        if isinstance(table, PickledTable) and source == self.target:
             self.members[payload_member] = table.blob
             return
         if isinstance(stored := getattr(entry.stored, kind.role, None), RawTable):
             self._drop_fields(name, stored.unknown_fields)
-        values = portable_values(table.values(), source, self._target, self.notes)
+        values = portable_values(table.values, source, self.target, self.notes)
         if raw:
             fields = entry.config_fields(kind.role)
-            self._raw[kind].write(name, values, fields, self._target)
+            self._raw[kind].write(name, values, fields, self.target)
         else:
             self.members[payload_member] = PayloadStream(values)
 
-    def _may_copy(self, table: RawTable) -> bool:
+    def _copy(self, name: str, table: RawTable) -> bool:
         """A config that was written in the current schema spells out every field."""
-        is_current = self._target.schema_version == s.SCHEMA_VERSION
-        return is_current or not self._request.converting or not table.has_additions
+        is_current = self.target.schema_version == s.SCHEMA_VERSION
+        may_copy = is_current or not self.converting or not table.has_additions
+        return may_copy and self._raw[table.kind].copy(name, table)
 
     def _drop_fields(self, name: str, fields: tuple[str, ...]) -> None:
         if not fields:
             return
-        if not self._request.drop_unknown:
+        if not self.drop_unknown:
             raise ConversionError(
                 f"{quoted(name)} comes from a newer release, and writing it anew would "
                 f"drop fields that pt2kit does not know: {listed(fields)}. Upgrade "
@@ -200,7 +189,7 @@ class Plan:
         self.notes.append(f"dropped unknown fields of {quoted(name)}: {listed(fields)}")
 
     def _add_extra_files(self) -> None:
-        for name, blob in sorted(self._request.extra_files.items()):
+        for name, blob in sorted(self.extra_files.items()):
             self.members[layout.EXTRA_PREFIX[self._container] + name] = blob
             if not is_text(blob):
                 warnings.warn(
@@ -212,28 +201,25 @@ class Plan:
 
     def _keep_unknown_members(self) -> None:
         """Put them last, where they cannot pass for the top folder."""
-        unknown = self._request.unknown_members
+        unknown = self.unknown_members
         if not unknown:
             return
-        still_unknown = Contents(
-            Files("the output", dict(self.members))
-        ).unknown_members()
+        output = Contents(Files("the output", dict(self.members)))
+        still_unknown = output.unknown_members()
         for name, blob in unknown.items():
             if still_unknown.get(name) is not blob or self._torch_would_misread(name):
                 raise ConversionError(
-                    f"member {quoted(name)} is not understood, and {self._target.title} gives "
+                    f"member {quoted(name)} is not understood, and {self.target.title} gives "
                     "its name a meaning; remove it with Archive.remove_member"
                 )
             self.members[name] = self.members.pop(name)
-        entries = self._request.entries.values()
-        if self._request.converting or not all(entry.is_as_stored for entry in entries):
+        entries = self.entries.values()
+        if self.converting or not all(entry.is_as_stored for entry in entries):
             self.notes.append(
                 f"kept unchanged, and not understood, so they may be out of date: {listed(unknown)}"
             )
 
     def _torch_would_misread(self, name: str) -> bool:
-        stored = [
-            entry.stored for entry in self._request.entries.values() if entry.stored
-        ]
+        stored = [entry.stored for entry in self.entries.values() if entry.stored]
         moved = any(program.release.container != self._container for program in stored)
         return moved and bool(layout.RESERVED[self._container].match(name))

@@ -36,7 +36,8 @@ def portable_values(
             f"torch would read them all as one dtype: {listed(mixed)}"
         )
     if objects and source != target:
-        _check_objects(objects, source, target)
+        if target.family == "executorch" != source.family:
+            _refuse_foreign(objects)
         # Every loader of raw weights takes a torch.save member; not all take a pickle.
         plain = {name: v for name, v in objects.items() if v.format == "pickle"}
         result |= {name: Opaque.of(v.tree(), v.where) for name, v in plain.items()}
@@ -70,11 +71,7 @@ def _mixed_dtype_views(tensors: Mapping[str, Tensor]) -> list[str]:
     return [name for name, tensor in tensors.items() if len(dtypes[tensor.storage]) > 1]
 
 
-def _check_objects(
-    objects: Mapping[str, Opaque], source: Release, target: Release
-) -> None:
-    if target.family != "executorch" or source.family == "executorch":
-        return
+def _refuse_foreign(objects: Mapping[str, Opaque]) -> None:
     for name, value in objects.items():
         if foreign := [n for n in value.names if n not in _ALLOWED_NAMES]:
             raise ConversionError(

@@ -60,16 +60,12 @@ class RawWriter:
         config_fields: Mapping[str, Any],
         target: Release,
     ) -> None:
-        config = {
-            name: (
-                self._tensor(value)
-                if isinstance(value, Tensor)
-                else self._object(value)
-            )
-            for name, value in values.items()
-        }
+        config = {name: self._entry(value) for name, value in values.items()}
         data = write_config(s.PayloadConfig(config=config, **config_fields), target)
         self._members[self._kind.config_member(program)] = Region(data)
+
+    def _entry(self, value: Value) -> s.PayloadMeta:
+        return self._tensor(value) if isinstance(value, Tensor) else self._object(value)
 
     def _tensor(self, tensor: Tensor) -> s.PayloadMeta:
         tensor.check()

@@ -5,7 +5,6 @@ those of custom objects, are for the archive to read.
 """
 
 import base64
-import binascii
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -30,7 +29,7 @@ def embedded_in(program: JsonProgram) -> Embedded:
 def _decoded(text: str) -> bytes:
     try:
         return base64.b64decode(text, validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise FormatError("a constant inside the program is not base64") from None
 
 

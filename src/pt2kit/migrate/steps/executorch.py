@@ -5,13 +5,13 @@ torch, so it joins that line at 7.3.
 """
 
 import re
+from functools import cache
 
 import pt2schema
 from pt2kit.migrate.history import schema_of
 from pt2kit.migrate.json_program import JsonProgram, fresh_name, value_name, value_names
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.migration import Migration
 
 _ALLOCATION = "memory.alloc"
 _ALLOCATED_DTYPE = re.compile(r"(?<=;)[0-9]{1,4}$")
@@ -20,16 +20,17 @@ _ALLOCATED_DTYPE = re.compile(r"(?<=;)[0-9]{1,4}$")
 def up(program: JsonProgram) -> None:
     if dialect := program.tree.pop("dialect", None):
         program.tree["verifiers"] = program.tree["verifiers"] or [dialect]
-    _renumber_dtypes(program, _dtypes_in_torch())
+    _renumber_dtypes(program, dtypes_in_torch())
 
 
 def down(program: JsonProgram, report: Report) -> None:
     program.tree["dialect"] = ""
-    _renumber_dtypes(program, {new: old for old, new in _dtypes_in_torch().items()})
+    _renumber_dtypes(program, {new: old for old, new in dtypes_in_torch().items()})
     _name_nodes(program)
 
 
-def _dtypes_in_torch() -> dict[int, int]:
+@cache
+def dtypes_in_torch() -> dict[int, int]:
     members = schema_of(EXECUTORCH_RELEASES[-1])["ScalarType"].members
     return {own: pt2schema.ScalarType[name].value for name, own in members.items()}
 
@@ -38,10 +39,8 @@ def _renumber_dtypes(program: JsonProgram, numbers: dict[int, int]) -> None:
     def renumbered(match: re.Match[str]) -> str:
         return str(numbers.get(int(match[0]), match[0]))
 
-    for field, holders in ("dtype", program.tensors), (
-        "as_scalar_type",
-        program.arguments,
-    ):
+    places = {"dtype": program.tensors, "as_scalar_type": program.arguments}
+    for field, holders in places.items():
         for holder in holders:
             if type(holder.get(field)) is int:
                 holder[field] = numbers.get(holder[field], holder[field])
@@ -54,18 +53,12 @@ def _renumber_dtypes(program: JsonProgram, numbers: dict[int, int]) -> None:
 
 def _name_nodes(program: JsonProgram) -> None:
     """The fork requires a name. A node with one result goes by that result's."""
-    taken = value_names(program) | {
-        node["name"] for node in program.nodes if node["name"]
-    }
-    for node in program.nodes:
+    named = {node["name"] for node in program.nodes if node["name"]}
+    taken = value_names(program) | named
+    for node in (node for node in program.nodes if not node["name"]):
         match node["outputs"]:
-            case _ if node["name"]:
-                pass
             case [only] if "as_tensors" not in only and value_name(only):
                 node["name"] = value_name(only)
             case _:
                 operator = node["target"].removeprefix("torch.ops.")
                 node["name"] = fresh_name(re.sub(r"\W", "_", operator), taken)
-
-
-STEP = Migration((7, 3), up, down)

@@ -4,9 +4,9 @@ import re
 from functools import cache
 
 from pt2kit.errors import FormatError
+from pt2kit.ir.signature import TARGET_FIELDS
 from pt2kit.migrate.json_program import Json, JsonProgram, value_name
 from pt2kit.migrate.steps.embedded import extract_embedded
-from pt2kit.migrate.steps.migration import Migration
 from pt2kit.syntax.module_stack import make_loadable
 from pt2kit.syntax.treespec import LEAF, TreeSpec, dump_treespec, parse_treespec
 
@@ -96,8 +96,8 @@ def _only_set(argument: Json) -> Json:
     return {variant: held for variant, held in argument.items() if held is not None}
 
 
-def _spec(kind: str, name: str | None, field: str, names: Json) -> Json:
-    return {kind: {"arg": {"name": name}, field: names[name or ""]}}
+def _spec(kind: str, name: str | None, names: Json) -> Json:
+    return {kind: {"arg": {"name": name}, TARGET_FIELDS[kind]: names[name or ""]}}
 
 
 def _input_specs(inputs: list[Json], names: Json) -> list[Json]:
@@ -106,9 +106,9 @@ def _input_specs(inputs: list[Json], names: Json) -> list[Json]:
     for argument in map(_only_set, inputs):
         name = value_name(argument)
         if name in parameters:
-            specs.append(_spec("parameter", name, "parameter_name", parameters))
+            specs.append(_spec("parameter", name, parameters))
         elif name in buffers:
-            specs.append(_spec("buffer", name, "buffer_name", buffers))
+            specs.append(_spec("buffer", name, buffers))
         else:
             specs.append({"user_input": {"arg": argument}})
     return specs
@@ -123,7 +123,7 @@ def _output_specs(outputs: list[Json], names: Json) -> list[Json]:
     for position, argument in enumerate(map(_only_set, outputs)):
         name = value_name(argument)
         if position < len(mutated):
-            specs.append(_spec("buffer_mutation", name, "buffer_name", mutated))
+            specs.append(_spec("buffer_mutation", name, mutated))
         elif backward and position >= first_gradient:
             specs.append(_gradient_spec(name, backward))
         elif backward and name == backward["loss_output"]:
@@ -135,9 +135,9 @@ def _output_specs(outputs: list[Json], names: Json) -> list[Json]:
 
 def _gradient_spec(name: str | None, backward: Json) -> Json:
     if name in (parameters := backward["gradients_to_parameters"]):
-        return _spec("gradient_to_parameter", name, "parameter_name", parameters)
+        return _spec("gradient_to_parameter", name, parameters)
     inputs = backward["gradients_to_user_inputs"]
-    return _spec("gradient_to_user_input", name, "user_input_name", inputs)
+    return _spec("gradient_to_user_input", name, inputs)
 
 
 def _move_call_spec(program: JsonProgram) -> None:
@@ -166,6 +166,3 @@ def _with_keywords(spec: TreeSpec) -> TreeSpec:
     if kinds == [_TUPLE, _DICT] and spec.children[1].children:
         return spec
     return TreeSpec(_TUPLE, "null", (spec, TreeSpec(_DICT, "[]")))
-
-
-STEP = Migration((2, 0), up)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 
 from pt2kit.migrate.json_program import Json, JsonProgram, value_name
-from pt2kit.migrate.steps.migration import Migration
 
 _LISTS_OF_UNIONS = "as_sym_ints", "as_sym_bools", "as_optional_tensors"
 _FLASH_ATTENTION = "torch.ops.aten._scaled_dot_product_flash_attention.default"
@@ -107,6 +106,3 @@ def _move_cpu_attention(program: JsonProgram, graph: Json, node: Json) -> None:
     for name in extra:
         tensors.pop(name, None)
     program.changed("arguments")
-
-
-STEP = Migration((5, 1), up)

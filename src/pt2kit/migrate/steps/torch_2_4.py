@@ -6,7 +6,6 @@ from typing import Any
 from pt2kit.migrate.json_program import JsonProgram, fresh_name, value_names
 from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.migration import Migration
 from pt2kit.syntax.treespec import TreeSpec, dump_treespec, parse_treespec
 
 _NAMED_TUPLE = "collections.namedtuple"
@@ -76,8 +75,3 @@ def _definition(name: Any, program: JsonProgram, report: Report) -> Any:
     feature = f"the registered named tuple {name!r}"
     report.too_new("the signature", feature, Feature.REGISTERED_NAMED_TUPLES.first)
     return name
-
-
-STEP = Migration(
-    (5, 3), up, down, covers=frozenset({"OptionalTensorArgument.as_tensor"})
-)

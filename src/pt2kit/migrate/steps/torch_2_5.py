@@ -4,7 +4,6 @@ import math
 
 from pt2kit.migrate.json_program import JsonProgram
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.migration import Migration
 
 OLD_GRAD_REGION = "torch._higher_order_ops.wrap.wrap_with_set_grad_enabled"
 GRAD_REGION = "torch.ops.higher_order.wrap_with_set_grad_enabled"
@@ -37,6 +36,3 @@ def down(program: JsonProgram, report: Report) -> None:
             bounds["min_val"] = -(2**63)
         if bounds["max_val"] == math.inf:
             bounds["max_val"] = OPEN_BOUND if is_size else 2**63 - 1
-
-
-STEP = Migration((7, 3), up, down, covers=frozenset({"ExportedProgram.dialect"}))

@@ -6,7 +6,6 @@ from typing import Any
 from pt2kit.errors import FormatError
 from pt2kit.migrate.json_program import Json, JsonProgram
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.migration import Migration
 from pt2kit.syntax.expressions import parse_expression, to_infix, to_srepr
 
 _OPEN = {"min_val": -math.inf, "max_val": math.inf}
@@ -43,20 +42,7 @@ def _constant_inputs(program: JsonProgram) -> list[Json]:
 
 
 def _spell_none(program: JsonProgram, spelling: Any) -> None:
-    for union in (
-        *program.arguments,
-        *program.optional_tensors(),
-        *_constant_inputs(program),
-    ):
+    unions = *program.arguments, *program.optional_tensors(), *_constant_inputs(program)
+    for union in unions:
         if "as_none" in union:
             union["as_none"] = spelling
-
-
-STEP = Migration(
-    (8, 2),
-    up,
-    down,
-    covers=frozenset(
-        {"Argument.as_none", "ConstantValue.as_none", "OptionalTensorArgument.as_none"}
-    ),
-)

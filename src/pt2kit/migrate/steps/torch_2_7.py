@@ -10,7 +10,6 @@ The diff shows only additions, but the outputs of higher-order operators change 
 
 from pt2kit.migrate.json_program import Json, JsonProgram
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps.migration import Migration
 
 HIGHER_ORDER = "torch.ops.higher_order."
 _FLAG = "is_hop_single_tensor_return"
@@ -45,6 +44,3 @@ def _unname_positional_inputs(node: Json) -> None:
     for named in node["inputs"]:
         if named.get("kind") == _POSITIONAL:
             named["name"] = ""
-
-
-STEP = Migration((8, 7), up, down)

@@ -59,18 +59,17 @@ def _predates_guards(program: s.ExportedProgram, source: Release) -> bool:
 
 def _drop_guards(program: s.ExportedProgram, report: Report, has_samples: bool) -> None:
     unimplied = unproved_guards(program)
-    if unimplied and has_samples:
-        report.advice = _ADVICE
-        for text in unimplied:
+    for text in unimplied:
+        if has_samples:
+            report.advice = _ADVICE
             feature = f"the guard {quoted(text)}, which the shapes do not imply"
             report.too_new("the inputs", feature, Feature.GUARD_CODE.first)
-    elif unimplied:
-        for text in unimplied:
+        else:
             report.note(
                 f"dropped the guard {quoted(text)}, which torch does not run without "
                 "sample inputs"
             )
-    elif program.guards_code:
+    if program.guards_code and not unimplied:
         report.note("dropped guard code that the shapes of the inputs imply")
     program.guards_code = []
 

@@ -29,18 +29,14 @@ _SCALARS = {"as_int", "as_float", "as_bool", "as_string", "as_ints"}
 
 
 def adapt_operators(graphs: list[s.Graph], source: Release, report: Report) -> None:
-    for graph in graphs:
-        for node in graph.nodes:
-            if node.target.startswith(tuple(_EXECUTORCH_ONLY)):
-                _require_executorch(node, report)
-            elif catalog.varies(node.target):
+    prefixes = tuple(_EXECUTORCH_ONLY)
+    for node in (node for graph in graphs for node in graph.nodes):
+        if not node.target.startswith(prefixes):
+            if catalog.varies(node.target):
                 _adapt_call(node, source, report)
-
-
-def _require_executorch(node: s.Node, report: Report) -> None:
-    if report.target.family != "executorch":
-        prefix = next(filter(node.target.startswith, _EXECUTORCH_ONLY))
-        report.too_new(place_of(node), _EXECUTORCH_ONLY[prefix], EXECUTORCH_RELEASES[0])
+        elif report.target.family != "executorch":
+            feature = _EXECUTORCH_ONLY[next(filter(node.target.startswith, prefixes))]
+            report.too_new(place_of(node), feature, EXECUTORCH_RELEASES[0])
 
 
 def _adapt_call(node: s.Node, source: Release, report: Report) -> None:
@@ -52,13 +48,11 @@ def _adapt_call(node: s.Node, source: Release, report: Report) -> None:
         return
     if target not in known:
         _refuse(node, f"the operator {operator}", list(known), report)
-        return
-    wanted = known[target]
-    if origin in known and known[origin].results != wanted.results:
+    elif origin in known and known[origin].results != known[target].results:
         alike = [r for r in known if known[r].results == known[origin].results]
         _refuse(node, f"this form of {operator}", alike, report)
-    elif node.target.startswith("torch.ops.") and wanted.defaults:
-        _adapt_arguments(node, wanted, report)
+    elif node.target.startswith("torch.ops.") and known[target].defaults:
+        _adapt_arguments(node, known[target], report)
 
 
 def _adapt_arguments(node: s.Node, wanted: Signature, report: Report) -> None:
