@@ -81,7 +81,8 @@ def _view(
     ref: StorageRef, dtype: str | None, rest: list[Any], where: str
 ) -> Tensor | None:
     # Flags after the hooks mark a lazy conjugate or negation: not a plain view.
-    match rest if len(rest) > 5 else [*rest, None]:
+    with_flags: list[Any] = rest if len(rest) > 5 else [*rest, None]
+    match with_flags:
         case [
             offset,
             tuple(shape),
