@@ -39,7 +39,7 @@ def notify(diagnostic: Diagnostic) -> None:
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        # Formatting builds large trees that outlive each collection.
+        # Reading a schema builds large trees that outlive each collection.
         ctx.call_on_close(functools.partial(gc.set_threshold, *gc.get_threshold()))
         gc.set_threshold(200_000)
         try:

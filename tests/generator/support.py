@@ -3,13 +3,16 @@
 import importlib.util
 import itertools
 import json
+import re
 import sys
 import textwrap
 
+import black
 import yaml
 from click.testing import CliRunner
 
 from pt2gen.cli import main
+from pt2gen.emit.render import HANDS_OFF
 
 _package_numbers = itertools.count()
 
@@ -73,6 +76,20 @@ def generate(folder, types):
 def build(folder, types):
     """The imported package of a schema given as text, bytes or a mapping of types."""
     return import_package(generate(folder, types))
+
+
+def open_to_tools(code):
+    """A generated module without the lines that turn formatters and linters away."""
+    assert HANDS_OFF in code
+    return code.replace(HANDS_OFF, "", 1)
+
+
+def assert_black_leaves(package):
+    """Only the modules that depend on the schema, which all name its checksum."""
+    for module in package.glob("*.py"):
+        code = open_to_tools(module.read_text(encoding="utf-8"))
+        if re.search(r'"[0-9a-f]{64}"', code):
+            assert code == black.format_str(code, mode=black.Mode()), module.name
 
 
 def diff_report(old, new, *options):

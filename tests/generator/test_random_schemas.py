@@ -8,14 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import black
 import jsonschema
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.generator.random_schemas import damage, random_schema, random_value
-from tests.generator.support import build, generate, pt2gen
+from tests.generator.support import assert_black_leaves, build, generate, pt2gen
 
 
 def classes_of(package, schema):
@@ -34,9 +33,7 @@ def test_values_round_trip(tmp_path_factory, seed):
     rng = random.Random(seed)
     schema = random_schema(rng)
     package = build(tmp_path_factory.mktemp("random"), schema)
-    for module in Path(package.__file__).parent.glob("*.py"):
-        if package.CHECKSUM in (code := module.read_text(encoding="utf-8")):
-            assert black.format_str(code, mode=black.Mode()) == code
+    assert_black_leaves(Path(package.__file__).parent)
     for name, cls in list(classes_of(package, schema).items()) * 8:
         text = json.dumps(random_value(rng, schema, name, whole=True))
         value = package.loads(text, cls)
