@@ -22,6 +22,10 @@ static inline unsigned block_unusual(Block block) {
     return _mm_movemask_epi8(_mm_cmplt_epi8(block, _mm_set1_epi8(' ')));
 }
 
+static inline unsigned block_control(Block block) {
+    return block_unusual(block) & ~_mm_movemask_epi8(block);
+}
+
 #else
 
 typedef struct {
@@ -34,6 +38,11 @@ typedef struct {
 static inline unsigned half_mask(uint64_t half) {
 #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
     half = __builtin_bswap64(half);
+    static inline unsigned block_control(Block block) {
+        return block_unusual(block) &
+               ~(half_mask(block.half[0]) | half_mask(block.half[1]) << 8);
+    }
+
 #endif
     return (half & EACH_BYTE(0x80)) * UINT64_C(0x0002040810204081) >> 56;
 }
@@ -79,6 +88,19 @@ static inline void block_store(char *at, Block block) {
 
 static inline int first_bit(unsigned mask) {
     return __builtin_ctz(mask);
+}
+
+/* A code point in UTF-8, even a surrogate. Returns the end. */
+static inline char *put_utf8(char *out, uint32_t c) {
+    if (c < 0x80) {
+        *out++ = c;
+        return out;
+    }
+    int following = 1 + (c >= 0x800) + (c >= 0x10000);
+    *out++ = (0xFF80 >> following & 0xFF) | c >> 6 * following;
+    while (following--)
+        *out++ = 0x80 | (c >> 6 * following & 0x3F);
+    return out;
 }
 
 static inline uint64_t word_load(const char *at) {

@@ -4,6 +4,7 @@
 
 #define CAPSULE_NAME "pt2gen_engine.plan"
 #define DEEPEST_ALLOWED 1000
+#define OLDEST_TABLES 1
 
 static void free_capsule(PyObject *capsule) {
     plan_free(PyCapsule_GetPointer(capsule, CAPSULE_NAME));
@@ -11,36 +12,31 @@ static void free_capsule(PyObject *capsule) {
 
 static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *args) {
     int version, max_depth;
-    PyObject *tables, *cyclic;
-    if (!PyArg_ParseTuple(args, "iO!Oi:compile", &version, &PyDict_Type, &tables,
-                          &cyclic, &max_depth))
+    PyObject *tables, *cyclic, *absent = Py_None;
+    if (!PyArg_ParseTuple(args, "iO!Oi|O:compile", &version, &PyDict_Type, &tables,
+                          &cyclic, &max_depth, &absent))
         return NULL;
-    if (version != TABLES_VERSION)
+    if (version < OLDEST_TABLES || version > NEWEST_TABLES)
         return PyErr_Format(PyExc_ValueError,
-                            "this engine reads tables of version %d, not %d",
-                            TABLES_VERSION, version);
-    Plan *plan = plan_new(tables, cyclic, Py_MIN(max_depth, DEEPEST_ALLOWED));
+                            "this engine reads tables of version %d to %d, not %d",
+                            OLDEST_TABLES, NEWEST_TABLES, version);
+    Plan *plan = plan_new(tables, cyclic, Py_MIN(max_depth, DEEPEST_ALLOWED), absent);
     PyObject *capsule = plan ? PyCapsule_New(plan, CAPSULE_NAME, free_capsule) : NULL;
     if (plan && !capsule)
         plan_free(plan);
     return capsule;
 }
 
-/* An error about the data is Python's to word. Any other, such as MemoryError, stands.
- */
 static PyObject *or_declined(PyObject *result) {
-    if (result)
-        return result;
-    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_ValueError) &&
-        !PyErr_ExceptionMatches(PyExc_OverflowError) &&
-        !PyErr_ExceptionMatches(PyExc_RecursionError))
-        return NULL;
-    PyErr_Clear();
-    Py_RETURN_NOTIMPLEMENTED;
+    return result || !has_only_declined() ? result : Py_NewRef(Py_NotImplemented);
 }
 
-static const Shape *root_shape(const Plan *plan, PyObject *cls) {
-    return cls == Py_None ? &ANY_JSON : plan_shape(plan, cls);
+/* What is no shape of these tables is declined, for Python to say so. */
+static const Shape *root_shape(Plan *plan, PyObject *source) {
+    const Shape *shape = source == Py_None ? &ANY_JSON : plan_shape(plan, source);
+    if (!shape && PyErr_ExceptionMatches(PyExc_TypeError))
+        PyErr_Clear();
+    return shape;
 }
 
 /* As bytes, which end in a NUL and which nothing can change while they are read. */
@@ -56,56 +52,60 @@ static PyObject *as_utf8(PyObject *data) {
 }
 
 static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *capsule, *data, *cls, *value = NULL;
-    int drops_unknown = false;
-    if (!PyArg_ParseTuple(args, "OOO|p:decode", &capsule, &data, &cls, &drops_unknown))
+    PyObject *capsule, *data, *source, *value = NULL;
+    int drops = false;
+    if (!PyArg_ParseTuple(args, "OOO|p:decode", &capsule, &data, &source, &drops))
         return NULL;
-    const Plan *plan = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
+    Plan *plan = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
     if (!plan)
         return NULL;
-    const Shape *shape = root_shape(plan, cls);
+    const Shape *shape = root_shape(plan, source);
     PyObject *text = shape ? as_utf8(data) : NULL;
-    Reader r;
-    if (text &&
-        reader_open(&r, plan, PyBytes_AS_STRING(text), PyBytes_GET_SIZE(text))) {
-        r.drops_unknown = drops_unknown;
-        /* A tree has no cycles, so collecting while it grows finds nothing. */
-        int was_collecting = PyGC_Disable();
-        value = read_document(&r, shape);
-        reader_close(&r);
-        if (was_collecting)
-            PyGC_Enable();
-    }
+    if (text)
+        value = read_document(plan, PyBytes_AS_STRING(text), PyBytes_GET_SIZE(text),
+                              shape, drops);
     Py_XDECREF(text);
     return or_declined(value);
 }
 
 static PyObject *encode(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *capsule, *value, *cls;
-    if (!PyArg_ParseTuple(args, "OOO:encode", &capsule, &value, &cls))
+    PyObject *capsule, *value, *source, *indent = Py_None;
+    int omits_defaults = false, is_ascii = true;
+    if (!PyArg_ParseTuple(args, "OOO|Opp:encode", &capsule, &value, &source, &indent,
+                          &omits_defaults, &is_ascii))
         return NULL;
-    const Plan *plan = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
+    Plan *plan = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
     if (!plan)
         return NULL;
-    const Shape *shape = root_shape(plan, cls);
-    return or_declined(shape ? write_document(plan, value, shape) : NULL);
+    const Shape *shape = root_shape(plan, source);
+    PyObject *text = NULL;
+    if (shape && (!omits_defaults || write_defaults(plan)))
+        text = write_document(plan, value, shape, (Style){omits_defaults, is_ascii});
+    if (text && indent != Py_None)
+        Py_SETREF(text, indented(text, indent));
+    return or_declined(text);
 }
 
 static PyMethodDef FUNCTIONS[] = {
     {"compile", compile, METH_VARARGS,
-     "compile(version, tables, cyclic, max_depth, /)\n--\n\n"
+     "compile(version, tables, cyclic, max_depth, absent=None, /)\n--\n\n"
      "The plan for a package's tables, which the other functions take."},
     {"decode", decode, METH_VARARGS,
-     "decode(plan, data, cls, drops_unknown=False, /)\n--\n\n"
-     "JSON text as a `cls`, or as plain values if that is None; or NotImplemented."},
+     "decode(plan, data, shape, drops_unknown=False, /)\n--\n\n"
+     "JSON text as that shape, or as plain values if that is None; or NotImplemented."},
     {"encode", encode, METH_VARARGS,
-     "encode(plan, value, cls, /)\n--\n\n"
-     "A `cls`, or plain values if that is None, as JSON bytes; or NotImplemented."},
+     "encode(plan, value, shape, indent=None, omit_defaults=False, ascii=True, /)"
+     "\n--\n\n"
+     "A value of that shape, or plain values if it is None, as JSON; or "
+     "NotImplemented."},
     {0},
 };
 
+/* Packages with the oldest tables ask whether `TABLES_VERSION` equals theirs. */
 static int add_version(PyObject *module) {
-    return PyModule_AddIntMacro(module, TABLES_VERSION);
+    if (PyModule_AddIntConstant(module, "TABLES_VERSION", OLDEST_TABLES) < 0)
+        return -1;
+    return PyModule_AddIntConstant(module, "NEWEST_TABLES_VERSION", NEWEST_TABLES);
 }
 
 static PyModuleDef_Slot SLOTS[] = {{Py_mod_exec, add_version}, {0}};

@@ -1,6 +1,8 @@
 /* Numbers, with the values that `json.loads` and `float` give them. */
 #include "reader.h"
 
+#include "decimal.h"
+
 #include <math.h>
 
 static inline bool is_digit(char c) {
@@ -28,7 +30,7 @@ static const char *after_fraction_and_exponent(const char *at) {
     return at;
 }
 
-/* Declines beyond 64 bits. A fraction is left unread, which stops the caller. */
+/* Gives up beyond 64 bits. */
 PyObject *read_int(Reader *r) {
     bool is_negative = *r->at == '-';
     const char *at = r->at + is_negative;
@@ -38,11 +40,13 @@ PyObject *read_int(Reader *r) {
     while (magnitude && is_digit(*at))
         if (__builtin_mul_overflow(magnitude, 10, &magnitude) ||
             __builtin_add_overflow(magnitude, *at++ - '0', &magnitude))
-            return NULL;
+            return give_up();
+    if (*at == '.' || (*at | ' ') == 'e')
+        return NULL;
     r->at = at;
     if (is_negative && magnitude) {
         bool fits = magnitude - 1 <= INT64_MAX;
-        return fits ? PyLong_FromLongLong(-(long long)(magnitude - 1) - 1) : NULL;
+        return fits ? PyLong_FromLongLong(-(long long)(magnitude - 1) - 1) : give_up();
     }
     /* Sizes and strides repeat. The modulus is odd, to spread powers of two. */
     KnownInt *known = &r->ints[magnitude % KNOWN_INTS];
@@ -62,10 +66,13 @@ static PyObject *read_nonfinite(Reader *r) {
 }
 
 static PyObject *read_quoted_nonfinite(Reader *r) {
-    r->at++;
-    PyObject *number = read_nonfinite(r);
-    if (number && !take_word(r, "\""))
-        Py_CLEAR(number);
+    static const char *const WORDS[] = {"Infinity", "-Infinity", "NaN"};
+    static const double VALUES[] = {INFINITY, -INFINITY, NAN};
+    PyObject *word = read_string(r), *number = NULL;
+    for (int i = 0; word && i < 3; i++)
+        if (PyUnicode_CompareWithASCIIString(word, WORDS[i]) == 0)
+            number = PyFloat_FromDouble(VALUES[i]);
+    Py_XDECREF(word);
     return number;
 }
 
@@ -76,19 +83,22 @@ PyObject *read_float(Reader *r) {
     const char *after = after_fraction_and_exponent(whole);
     if (!after)
         return NULL;
-    char *parsed;
-    double value = PyOS_string_to_double(r->at, &parsed, NULL);
-    if (parsed != after || (value == -1.0 && PyErr_Occurred()))
-        return NULL;
+    double value;
+    if (!parse_decimal(r->at, after, &value)) {
+        char *parsed;
+        value = PyOS_string_to_double(r->at, &parsed, NULL);
+        if (parsed != after || (value == -1.0 && PyErr_Occurred()))
+            return NULL;
+    }
     /* Python reads an int first: it has no negative zero, and does not overflow. */
     if (after == whole && isinf(value))
-        return NULL;
+        return give_up();
     r->at = after;
     return PyFloat_FromDouble(after == whole && value == 0 ? 0.0 : value);
 }
 
 PyObject *read_any_number(Reader *r) {
     const char *whole = after_whole_part(r->at);
-    bool is_int = whole && after_fraction_and_exponent(whole) == whole;
+    bool is_int = whole && *whole != '.' && (*whole | ' ') != 'e';
     return is_int ? read_int(r) : read_float(r);
 }

@@ -3,29 +3,7 @@
 #include "reader.h"
 
 #define PROBES 6
-
-/* The bytes that follow an escaping backslash. `carry` says so of the first byte. */
-static inline unsigned escaped_bytes(unsigned backslashes, unsigned carry) {
-    unsigned escaped = backslashes << 1 | carry;
-    if (!(backslashes & escaped))
-        return escaped;
-    for (escaped = carry; backslashes; backslashes &= backslashes - 1)
-        escaped |= (backslashes & -backslashes & ~escaped) << 1;
-    return escaped;
-}
-
-static inline const char *closing_quote(const char *at, const char *end) {
-    for (unsigned carry = 0;; at += BLOCK) {
-        Block block = block_load_before(at, end);
-        unsigned escaped = escaped_bytes(block_equal(block, '\\'), carry);
-        unsigned quotes = block_equal(block, '"') & ~escaped;
-        if (quotes)
-            return at + first_bit(quotes);
-        if (end - at <= BLOCK)
-            return NULL;
-        carry = escaped >> BLOCK;
-    }
-}
+#define LONGEST_HASHED 8192
 
 static inline uint64_t mix(uint64_t hash, uint64_t word) {
     return ((hash << 23 | hash >> 41) ^ word) * UINT64_C(0x9E3779B97F4A7C15);
@@ -57,7 +35,11 @@ static void remember(Reader *r, StringPlace *place, uint16_t tag, KnownString kn
 }
 
 static inline PyObject *shared_string(Reader *r, const char *text, Py_ssize_t size) {
-    uint32_t hash = hash_text(text, size);
+    /* Of a very long string, the ends will do. */
+    uint32_t hash =
+        size <= LONGEST_HASHED
+            ? hash_text(text, size)
+            : hash_text(text, 256) + hash_text(text + size - 256, 256) + size;
     uint16_t tag = hash >> 16 | 1;
     StringPlace *place = NULL;
     for (uint32_t probe = 0; probe < PROBES; probe++) {
@@ -79,9 +61,5 @@ static inline PyObject *shared_string(Reader *r, const char *text, Py_ssize_t si
 
 PyObject *read_string(Reader *r) {
     const char *text = r->at + 1;
-    const char *quote = *r->at == '"' ? closing_quote(text, r->end) : NULL;
-    if (!quote)
-        return NULL;
-    r->at = quote + 1;
-    return shared_string(r, text, quote - text);
+    return skip_string(r) ? shared_string(r, text, r->at - 1 - text) : NULL;
 }

@@ -14,10 +14,10 @@ static PyObject *read_bytes(Reader *r) {
     return bytes;
 }
 
-static PyObject *read_member(Reader *r, const Shape *shape) {
-    PyObject *number = read_int(r);
-    PyObject *member = number ? PyDict_GetItemWithError(shape->lookup, number) : NULL;
-    Py_XDECREF(number);
+/* Takes over the reference to `value`, which may be NULL. */
+static PyObject *member_for(const Shape *shape, PyObject *value) {
+    PyObject *member = value ? PyDict_GetItemWithError(shape->lookup, value) : NULL;
+    Py_XDECREF(value);
     return Py_XNewRef(member);
 }
 
@@ -77,30 +77,48 @@ static PyObject *read_list(Reader *r, const Shape *shape) {
     return list;
 }
 
-static bool read_entry(Reader *r, const Shape *shape, PyObject *dict) {
-    PyObject *key = read_key(r);
-    PyObject *value = key ? read_value(r, shape->inner) : NULL;
+static PyObject *read_tuple(Reader *r, const Shape *shape) {
+    PyObject *tuple = take_char(r, '[') ? PyTuple_New(shape->field_count) : NULL;
+    if (tuple && !shape->may_cycle)
+        PyObject_GC_UnTrack(tuple);
+    for (Py_ssize_t i = 0; tuple && i < shape->field_count; i++) {
+        PyObject *item =
+            !i || take_char(r, ',') ? read_value(r, shape->fields[i].shape) : NULL;
+        if (item)
+            PyTuple_SET_ITEM(tuple, i, item);
+        else
+            Py_CLEAR(tuple);
+    }
+    if (tuple && !take_char(r, ']'))
+        Py_CLEAR(tuple);
+    return tuple;
+}
+
+/* Of a key that comes twice, Python sees only the last value. An earlier variant that
+ * failed on the first one might therefore have fitted. */
+bool read_entry(Reader *r, const Shape *shape, PyObject *dict, PyObject *key) {
+    Py_ssize_t size = PyDict_GET_SIZE(dict);
+    PyObject *value = read_value(r, shape);
     bool done = value && PyDict_SetItem(dict, key, value) == 0;
-    Py_XDECREF(key);
     Py_XDECREF(value);
-    return done;
+    return done && r->trials && PyDict_GET_SIZE(dict) == size ? give_up() != NULL
+                                                              : done;
 }
 
 static PyObject *read_dict(Reader *r, const Shape *shape) {
     PyObject *dict = take_char(r, '{') ? PyDict_New() : NULL;
-    for (bool is_first = true; dict && !take_char(r, '}'); is_first = false)
-        if (!(is_first || take_char(r, ',')) || !read_entry(r, shape, dict))
+    for (bool is_first = true; dict && !take_char(r, '}'); is_first = false) {
+        PyObject *key = is_first || take_char(r, ',') ? read_key(r) : NULL;
+        if (!key || !read_entry(r, shape->inner, dict, key))
             Py_CLEAR(dict);
+        Py_XDECREF(key);
+    }
     return dict;
-}
-
-static PyObject *read_unit(Reader *r, const Shape *Py_UNUSED(shape)) {
-    return take_char(r, '[') && take_char(r, ']') ? PyTuple_New(0) : NULL;
 }
 
 static inline PyObject *nested(PyObject *(*read)(Reader *, const Shape *), Reader *r,
                                const Shape *shape) {
-    PyObject *value = ++r->depth <= r->plan->max_depth ? read(r, shape) : NULL;
+    PyObject *value = ++r->depth <= r->plan->max_depth ? read(r, shape) : give_up();
     r->depth--;
     return value;
 }
@@ -137,11 +155,16 @@ PyObject *read_value(Reader *r, const Shape *shape) {
     case KIND_JSON:
         return read_any(r);
     case KIND_ENUM:
-        return read_member(r, shape);
+        return member_for(shape, read_int(r));
+    case KIND_STR_ENUM:
+        return member_for(shape, read_string(r));
+    case KIND_BASE64:
+        return read_base64(r);
     case KIND_OPTIONAL:
         return take_word(r, "null") ? Py_NewRef(Py_None) : read_value(r, shape->inner);
     case KIND_UNIT:
-        return nested(read_unit, r, shape);
+    case KIND_TUPLE:
+        return nested(read_tuple, r, shape);
     case KIND_LIST:
         return nested(read_list, r, shape);
     case KIND_DICT:
@@ -150,6 +173,10 @@ PyObject *read_value(Reader *r, const Shape *shape) {
         return nested(read_struct, r, shape);
     case KIND_UNION:
         return nested(read_union, r, shape);
+    case KIND_TAGGED:
+        return nested(read_tagged, r, shape);
+    case KIND_UNTAGGED:
+        return read_untagged(r, shape);
     }
     Py_UNREACHABLE();
 }

@@ -5,7 +5,8 @@
 #define BYTES_FOR_EACH_STRING 256
 #define MOST_KNOWN_STRINGS (UINT16_MAX + 1)
 
-bool reader_open(Reader *r, const Plan *plan, const char *text, Py_ssize_t size) {
+static bool reader_open(Reader *r, const Plan *plan, const char *text,
+                        Py_ssize_t size) {
     Py_ssize_t room = 32;
     while (room < MOST_KNOWN_STRINGS && room * BYTES_FOR_EACH_STRING < size)
         room *= 2;
@@ -20,23 +21,34 @@ bool reader_open(Reader *r, const Plan *plan, const char *text, Py_ssize_t size)
     return true;
 }
 
-void reader_close(Reader *r) {
+static void reader_close(Reader *r) {
     for (size_t i = 0; i < r->string_count && i <= r->string_mask; i++)
         Py_DECREF(r->strings[i].string);
     for (int i = 0; i < KNOWN_INTS; i++)
         Py_XDECREF(r->ints[i].number);
     while (r->item_count)
         Py_DECREF(r->items[--r->item_count]);
+    memo_free(&r->memo);
     PyMem_Free(r->strings);
     PyMem_Free(r->items);
     PyMem_Free(r->scratch);
 }
 
-PyObject *read_document(Reader *r, const Shape *shape) {
-    take_word(r, "\xEF\xBB\xBF");
-    PyObject *value = read_value(r, shape);
-    skip_space(r);
-    if (r->at != r->end)
+PyObject *read_document(const Plan *plan, const char *text, Py_ssize_t size,
+                        const Shape *shape, bool drops_unknown) {
+    Reader r;
+    if (!reader_open(&r, plan, text, size))
+        return NULL;
+    r.drops_unknown = drops_unknown;
+    /* A tree has no cycles, so collecting while it grows finds nothing. */
+    int was_collecting = PyGC_Disable();
+    take_word(&r, "\xEF\xBB\xBF");
+    PyObject *value = read_value(&r, shape);
+    skip_space(&r);
+    if (r.at != r.end)
         Py_CLEAR(value);
+    reader_close(&r);
+    if (was_collecting)
+        PyGC_Enable();
     return value;
 }

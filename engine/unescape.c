@@ -32,16 +32,59 @@ static char *unescape_ascii(const char *at, const char *stop, const char *end,
     return out;
 }
 
-/* By the function that `json.loads` uses, so that surrogates come out the same. */
-static PyObject *unescape_any(const Plan *plan, const char *text, Py_ssize_t size) {
-    PyObject *with_quote = PyUnicode_DecodeUTF8(text, size + 1, "strict");
-    if (!with_quote)
-        return NULL;
-    PyObject *pair = PyObject_CallFunction(plan->scanstring, "Oi", with_quote, 0);
-    PyObject *string = pair ? PySequence_GetItem(pair, 0) : NULL;
-    Py_DECREF(with_quote);
-    Py_XDECREF(pair);
-    return string;
+/* The code unit of the `\uXXXX` at `at`, or -1. */
+static int code_unit(const char *at, const char *stop) {
+    if (stop - at < 6 || at[0] != '\\' || at[1] != 'u')
+        return -1;
+    int unit = 0;
+    for (int i = 2; i < 6; i++) {
+        if (!Py_ISXDIGIT(at[i]))
+            return -1;
+        unit = unit << 4 | (at[i] <= '9' ? at[i] - '0' : (at[i] | ' ') - 'a' + 10);
+    }
+    return unit;
+}
+
+/* Any text, by way of UTF-8 in `start`. As in `json.loads`, the escape of a surrogate
+ * may stand alone, though its bytes may not. */
+static PyObject *unescape_any(const char *text, const char *stop, const char *end,
+                              char *start) {
+    char *out = start;
+    bool has_surrogate = false;
+    for (const char *at = text; at < stop;) {
+        Block block = block_load_before(at, end);
+        unsigned special = block_equal(block, '\\') | block_control(block);
+        Py_ssize_t plain = Py_MIN(first_bit(special | 1u << BLOCK), stop - at);
+        block_store(out, block);
+        at += plain;
+        out += plain;
+        if (plain == BLOCK || at == stop)
+            continue;
+        if (*at == '\\' && (*out = UNESCAPED[(unsigned char)at[1]])) {
+            out++;
+            at += 2;
+            continue;
+        }
+        int c = code_unit(at, stop);
+        if (c < 0)
+            return NULL;
+        at += 6;
+        int low = Py_UNICODE_IS_HIGH_SURROGATE(c) ? code_unit(at, stop) : -1;
+        if (low >= 0 && Py_UNICODE_IS_LOW_SURROGATE(low)) {
+            c = Py_UNICODE_JOIN_SURROGATES(c, low);
+            at += 6;
+        }
+        has_surrogate |= Py_UNICODE_IS_SURROGATE(c);
+        out = put_utf8(out, c);
+    }
+    if (has_surrogate) {
+        PyObject *checked = PyUnicode_DecodeUTF8(text, stop - text, NULL);
+        if (!checked)
+            return NULL;
+        Py_DECREF(checked);
+    }
+    return PyUnicode_DecodeUTF8(start, out - start,
+                                has_surrogate ? "surrogatepass" : NULL);
 }
 
 PyObject *unescape(Reader *r, const char *text, Py_ssize_t size) {
@@ -54,7 +97,7 @@ PyObject *unescape(Reader *r, const char *text, Py_ssize_t size) {
     char *start = r->scratch + BLOCK;
     char *stop = unescape_ascii(text, text + size, r->end, start);
     if (!stop)
-        return unescape_any(r->plan, text, size);
+        return unescape_any(text, text + size, r->end, start);
     PyObject *string = PyUnicode_New(stop - start, 127);
     if (string)
         memcpy(PyUnicode_1BYTE_DATA(string), start, stop - start);

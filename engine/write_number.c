@@ -1,6 +1,8 @@
 /* Numbers, spelled as `json.dumps` spells them. */
 #include "writer.h"
 
+#include "decimal.h"
+
 #include <math.h>
 
 #define LONGEST_INT 21
@@ -34,6 +36,13 @@ bool write_float(Writer *w, double value, bool quotes_nonfinite) {
         const char *quote = quotes_nonfinite ? "\"" : "";
         const char *word = isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity";
         return write_word(w, quote) && write_word(w, word) && write_word(w, quote);
+    }
+    if (!reserve(w, DECIMAL_ROOM))
+        return false;
+    char *end = format_decimal(w->at, value);
+    if (end) {
+        w->at = end;
+        return true;
     }
     char *text = PyOS_double_to_string(value, 'r', 0, Py_DTSF_ADD_DOT_0, NULL);
     bool done = text && write_word(w, text);

@@ -2,8 +2,8 @@
 #include "writer.h"
 
 #define LONGEST_ESCAPE 6
+#define CHARACTERS_AT_ONCE 32
 #define ROOM_FOR_BLOCK (BLOCK * (LONGEST_ESCAPE + 2))
-#define SHORTEST_REMEMBERED 48
 
 static const char ESCAPE_LETTERS[128] = {
     ['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f',
@@ -15,26 +15,35 @@ static inline unsigned needing_escape(Block block) {
            block_equal(block, 0x7F) | block_unusual(block);
 }
 
+static inline char *put_code_unit(char *out, unsigned unit) {
+    memcpy(out, "\\u", 2);
+    for (int i = 0; i < 4; i++)
+        out[2 + i] = "0123456789abcdef"[unit >> (12 - 4 * i) & 15];
+    return out + LONGEST_ESCAPE;
+}
+
 /* Returns by how much the escape is longer than the character. */
-static inline int put_escape(char *out, unsigned char c) {
+static inline int put_escape(char *out, unsigned char c, bool is_ascii) {
     out[0] = '\\';
     if ((out[1] = ESCAPE_LETTERS[c]))
         return 1;
-    memcpy(out + 1, "u00", 3);
-    out[4] = "01234567"[c >> 4];
-    out[5] = "0123456789abcdef"[c & 15];
+    if (c == 0x7F && !is_ascii) {
+        out[0] = c;
+        return 0;
+    }
+    put_code_unit(out, c);
     return LONGEST_ESCAPE - 1;
 }
 
 /* Escapes `size` bytes, at most a block. Two blocks must be readable at `at`. */
-static inline char *put_block(char *out, const char *at, int size) {
+static inline char *put_block(char *out, const char *at, int size, bool is_ascii) {
     Block block = block_load(at);
     block_store(out, block);
     /* Each escape lengthens the text: what follows it is stored again. */
     unsigned rest = needing_escape(block) & ((1u << size) - 1);
     for (; rest; rest &= rest - 1) {
         int i = first_bit(rest);
-        out += put_escape(out + i, at[i]);
+        out += put_escape(out + i, at[i], is_ascii);
         block_store(out + i + 1, block_load(at + i + 1));
     }
     return out + size;
@@ -60,7 +69,7 @@ static inline void copy_short(char *out, const char *at, int size) {
 
 /* The last `size` bytes of a compact str, less than two blocks. Its header comes right
  * before its text, so the block that ends with the text is always readable. */
-static inline char *put_tail(char *out, const char *at, int size) {
+static inline char *put_tail(char *out, const char *at, int size, bool is_ascii) {
     _Static_assert(sizeof(PyASCIIObject) >= BLOCK, "a block must fit in the header");
     unsigned last = needing_escape(block_load(at + size - BLOCK));
     bool is_plain = size > BLOCK ? !(last | needing_escape(block_load(at)))
@@ -71,50 +80,86 @@ static inline char *put_tail(char *out, const char *at, int size) {
     }
     char padded[3 * BLOCK] = {0};
     copy_short(padded, at, size);
-    out = put_block(out, padded, Py_MIN(size, BLOCK));
-    return size > BLOCK ? put_block(out, padded + BLOCK, size - BLOCK) : out;
+    out = put_block(out, padded, Py_MIN(size, BLOCK), is_ascii);
+    return size > BLOCK ? put_block(out, padded + BLOCK, size - BLOCK, is_ascii) : out;
 }
 
 static inline bool write_ascii(Writer *w, PyObject *string) {
     const char *at = (const char *)((PyASCIIObject *)string + 1);
     const char *end = at + PyUnicode_GET_LENGTH(string);
-    if (!write_word(w, "\""))
-        return false;
-    for (; end - at >= 2 * BLOCK; at += BLOCK) {
-        if (!reserve(w, ROOM_FOR_BLOCK))
-            return false;
-        w->at = put_block(w->at, at, BLOCK);
-    }
+    bool is_ascii = w->style.is_ascii;
     if (!reserve(w, 2 * ROOM_FOR_BLOCK))
         return false;
-    w->at = put_tail(w->at, at, end - at);
-    *w->at++ = '"';
+    /* A local, as every byte that is stored might otherwise change `w->at`. */
+    char *out = w->at, *full = w->end - 2 * ROOM_FOR_BLOCK;
+    *out++ = '"';
+    for (; end - at >= 2 * BLOCK; at += BLOCK) {
+        if ((out = put_block(out, at, BLOCK, is_ascii)) > full) {
+            w->at = out;
+            if (!writer_grow(w, end - at + 2 * ROOM_FOR_BLOCK))
+                return false;
+            out = w->at;
+            full = w->end - 2 * ROOM_FOR_BLOCK;
+        }
+    }
+    out = put_tail(out, at, end - at, is_ascii);
+    *out++ = '"';
+    w->at = out;
     return true;
 }
 
+static inline char *put_character(char *out, Py_UCS4 c, bool is_ascii) {
+    if (c >= ' ' && c < 0x7F && c != '"' && c != '\\') {
+        *out = c;
+        return out + 1;
+    }
+    if (c < 0x80)
+        return out + 1 + put_escape(out, c, is_ascii);
+    if (!is_ascii)
+        return put_utf8(out, c);
+    if (c < 0x10000)
+        return put_code_unit(out, c);
+    out = put_code_unit(out, Py_UNICODE_HIGH_SURROGATE(c));
+    return put_code_unit(out, Py_UNICODE_LOW_SURROGATE(c));
+}
+
 /* Declines surrogates: two that stand side by side would read back as one character. */
-static bool write_beyond_ascii(Writer *w, PyObject *string) {
-    PyObject *quoted = PyObject_CallOneArg(w->plan->quote, string);
-    bool done = quoted != NULL;
-    for (Py_ssize_t i = 0; done && i < PyUnicode_GET_LENGTH(string); i++)
-        done = !Py_UNICODE_IS_SURROGATE(PyUnicode_READ_CHAR(string, i));
-    done = done && write_text(w, PyUnicode_DATA(quoted), PyUnicode_GET_LENGTH(quoted));
-    Py_XDECREF(quoted);
-    return done;
+bool write_characters(Writer *w, PyObject *value) {
+#if PY_VERSION_HEX < 0x030C0000
+    if (PyUnicode_READY(value) < 0)
+        return false;
+#endif
+    const void *data = PyUnicode_DATA(value);
+    int kind = PyUnicode_KIND(value);
+    bool is_ascii = w->style.is_ascii;
+    if (!write_word(w, "\""))
+        return false;
+    for (Py_ssize_t i = 0, size = PyUnicode_GET_LENGTH(value); i < size;) {
+        if (!reserve(w, CHARACTERS_AT_ONCE * 2 * LONGEST_ESCAPE))
+            return false;
+        char *out = w->at;
+        for (Py_ssize_t stop = Py_MIN(size, i + CHARACTERS_AT_ONCE); i < stop; i++) {
+            Py_UCS4 c = PyUnicode_READ(kind, data, i);
+            if (Py_UNICODE_IS_SURROGATE(c))
+                return false;
+            out = put_character(out, c, is_ascii);
+        }
+        w->at = out;
+    }
+    return write_word(w, "\"");
 }
 
 /* A decoded program shares its stack traces, which are long and full of escapes. */
 static bool write_shared(Writer *w, PyObject *string) {
     WrittenString *written = &w->strings[(uintptr_t)string % WRITTEN_STRINGS];
-    Py_ssize_t offset = w->at - PyBytes_AS_STRING(w->bytes);
+    Py_ssize_t offset = written_size(w);
     bool done = written->string == string
                     ? reserve(w, written->size) &&
                           write_text(w, PyBytes_AS_STRING(w->bytes) + written->offset,
                                      written->size)
                     : write_ascii(w, string);
     if (done)
-        *written = (WrittenString){string, offset,
-                                   w->at - PyBytes_AS_STRING(w->bytes) - offset};
+        *written = (WrittenString){string, offset, written_size(w) - offset};
     return done;
 }
 
@@ -122,8 +167,8 @@ bool write_string(Writer *w, PyObject *value) {
     if (!PyUnicode_CheckExact(value))
         return false;
     if (!PyUnicode_IS_COMPACT_ASCII(value))
-        return write_beyond_ascii(w, value);
-    if (PyUnicode_GET_LENGTH(value) >= SHORTEST_REMEMBERED && Py_REFCNT(value) > 1)
+        return write_characters(w, value);
+    if (PyUnicode_GET_LENGTH(value) >= SHORTEST_WRITTEN_STRING && Py_REFCNT(value) > 1)
         return write_shared(w, value);
     return write_ascii(w, value);
 }

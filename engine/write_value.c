@@ -26,8 +26,15 @@ static bool write_bytes(Writer *w, PyObject *value) {
     return done;
 }
 
-static bool write_unit(Writer *w, PyObject *value, const Shape *Py_UNUSED(shape)) {
-    return PyTuple_CheckExact(value) && !PyTuple_GET_SIZE(value) && write_word(w, "[]");
+static bool write_tuple(Writer *w, PyObject *tuple, const Shape *shape) {
+    if (!PyTuple_CheckExact(tuple) || PyTuple_GET_SIZE(tuple) != shape->field_count ||
+        !write_word(w, "["))
+        return false;
+    for (Py_ssize_t i = 0; i < shape->field_count; i++)
+        if ((i && !write_word(w, ", ")) ||
+            !write_value(w, PyTuple_GET_ITEM(tuple, i), shape->fields[i].shape))
+            return false;
+    return write_word(w, "]");
 }
 
 static bool write_list(Writer *w, PyObject *list, const Shape *shape) {
@@ -50,51 +57,6 @@ static bool write_dict(Writer *w, PyObject *dict, const Shape *shape) {
             !write_word(w, ": ") || !write_value(w, value, shape->inner))
             return false;
     return write_word(w, "}");
-}
-
-static inline bool write_field(Writer *w, PyObject *record, const Field *field) {
-    const Lead *lead = &field->lead;
-    PyObject *value = *slot_at(record, field->offset);
-    if (!value || !reserve(w, lead->size + LEAD_PADDING))
-        return false;
-    /* A copy of a fixed size needs no call. */
-    if (lead->size <= LEAD_PADDING)
-        memcpy(w->at, lead->text, LEAD_PADDING);
-    else
-        memcpy(w->at, lead->text, lead->size);
-    w->at += lead->size;
-    return write_value(w, value, field->shape);
-}
-
-static bool write_struct(Writer *w, PyObject *record, const Shape *shape) {
-    if (!Py_IS_TYPE(record, shape->cls))
-        return false;
-    if (!shape->field_count)
-        return write_word(w, "{}");
-    for (Py_ssize_t i = 0; i < shape->field_count; i++)
-        if (!write_field(w, record, &shape->fields[i]))
-            return false;
-    return write_word(w, "}");
-}
-
-static inline const Field *held_variant(PyObject *record, const Shape *shape) {
-    PyObject *tag = *slot_at(record, shape->tag_offset);
-    for (Py_ssize_t i = 0; i < shape->field_count; i++)
-        if (shape->fields[i].attribute == tag)
-            return &shape->fields[i];
-    /* An unpickled union's tag is not interned. */
-    for (Py_ssize_t i = 0; tag && PyUnicode_CheckExact(tag) && i < shape->field_count;
-         i++)
-        if (PyUnicode_Compare(shape->fields[i].attribute, tag) == 0)
-            return &shape->fields[i];
-    return NULL;
-}
-
-static bool write_union(Writer *w, PyObject *record, const Shape *shape) {
-    if (!Py_IS_TYPE(record, shape->cls))
-        return false;
-    const Field *variant = held_variant(record, shape);
-    return variant && write_field(w, record, variant) && write_word(w, "}");
 }
 
 static inline bool nested(bool (*write)(Writer *, PyObject *, const Shape *), Writer *w,
@@ -134,11 +96,16 @@ bool write_value(Writer *w, PyObject *value, const Shape *shape) {
         return write_any(w, value);
     case KIND_ENUM:
         return Py_IS_TYPE(value, shape->cls) && write_int(w, value);
+    case KIND_STR_ENUM:
+        return Py_IS_TYPE(value, shape->cls) && write_characters(w, value);
+    case KIND_BASE64:
+        return write_base64(w, value);
     case KIND_OPTIONAL:
         return value == Py_None ? write_word(w, "null")
                                 : write_value(w, value, shape->inner);
     case KIND_UNIT:
-        return nested(write_unit, w, value, shape);
+    case KIND_TUPLE:
+        return nested(write_tuple, w, value, shape);
     case KIND_LIST:
         return nested(write_list, w, value, shape);
     case KIND_DICT:
@@ -147,6 +114,10 @@ bool write_value(Writer *w, PyObject *value, const Shape *shape) {
         return nested(write_struct, w, value, shape);
     case KIND_UNION:
         return nested(write_union, w, value, shape);
+    case KIND_TAGGED:
+        return nested(write_tagged, w, value, shape);
+    case KIND_UNTAGGED:
+        return write_untagged(w, value, shape);
     }
     Py_UNREACHABLE();
 }

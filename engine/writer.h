@@ -11,30 +11,56 @@
 
 /* Where the output already holds a long string, escaped. */
 #define WRITTEN_STRINGS 127
+#define SHORTEST_WRITTEN_STRING 48
 typedef struct {
     PyObject *string;
     Py_ssize_t offset, size;
 } WrittenString;
 
 typedef struct {
+    bool omits_defaults, is_ascii;
+} Style;
+
+typedef struct {
     char *at, *end;
     PyObject *bytes;
     const Plan *plan;
-    int depth;
+    Style style;
+    int depth, open_unions;
     WrittenString strings[WRITTEN_STRINGS];
 } Writer;
 
-/* Returns bytes, or NULL. */
-PyObject *write_document(const Plan *plan, PyObject *value, const Shape *shape);
+/* Each of these returns bytes, or NULL. */
+PyObject *write_document(const Plan *plan, PyObject *value, const Shape *shape,
+                         Style style);
+PyObject *indented(PyObject *text, PyObject *indent);
+PyObject *writer_finish(Writer *w, bool is_done);
+
+/* Must come before any writing that omits defaults. */
+bool write_defaults(Plan *plan);
+
+bool writer_open(Writer *w, Py_ssize_t size);
 bool writer_grow(Writer *w, Py_ssize_t size);
 
 bool write_value(Writer *w, PyObject *value, const Shape *shape);
+bool write_struct(Writer *w, PyObject *record, const Shape *shape);
+bool write_union(Writer *w, PyObject *record, const Shape *shape);
+bool write_tagged(Writer *w, PyObject *record, const Shape *shape);
+bool write_untagged(Writer *w, PyObject *record, const Shape *shape);
 bool write_string(Writer *w, PyObject *value);
+bool write_base64(Writer *w, PyObject *value);
+
+/* `value` is a str, or of a subclass. */
+bool write_characters(Writer *w, PyObject *value);
 bool write_int(Writer *w, PyObject *value);
 bool write_float(Writer *w, double value, bool quotes_nonfinite);
 
 static inline bool reserve(Writer *w, Py_ssize_t size) {
     return __builtin_expect(w->end - w->at >= size, 1) || writer_grow(w, size);
+}
+
+static inline Py_ssize_t written_size(const Writer *w) {
+    return w->at - PyBytes_AS_STRING(w->bytes);
 }
 
 static inline bool write_text(Writer *w, const char *text, Py_ssize_t size) {

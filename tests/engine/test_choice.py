@@ -35,7 +35,7 @@ def test_python_takes_over_in_silence_without_the_engine():
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        ("TABLES_VERSION = 99", f"version {TABLES_VERSION} and the C engine reads 99"),
+        ("TABLES_VERSION = 1", "the C engine is older than the package"),
         ("raise ImportError('undefined symbol')", "does not load (undefined symbol)"),
     ],
 )
@@ -48,7 +48,7 @@ def test_an_unfit_engine_is_passed_over_with_a_warning(tmp_path, source, cause):
 
 
 def test_the_engine_refuses_tables_of_another_version(extension):
-    with pytest.raises(ValueError, match=f"version {TABLES_VERSION}, not 99"):
+    with pytest.raises(ValueError, match="version 1 to 2, not 99"):
         extension.compile(99, TABLES, CYCLIC, s.MAX_DEPTH)
 
 
