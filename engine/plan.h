@@ -139,6 +139,34 @@ static inline bool has_only_declined(void) {
     return true;
 }
 
+static inline unsigned kind_of_value(char first) {
+    switch (first) {
+    case '"':
+        return IS_STRING;
+    case '[':
+        return IS_ARRAY;
+    case '{':
+        return IS_OBJECT;
+    case 't':
+    case 'f':
+        return IS_BOOL;
+    case 'n':
+        return IS_NULL;
+    default:
+        return IS_NUMBER;
+    }
+}
+
+/* The first variant of an untagged union, from `variant` on, that may be of that kind.
+ */
+static inline const Field *next_taking(const Shape *shape, const Field *variant,
+                                       unsigned kind) {
+    for (; variant < shape->fields + shape->field_count; variant++)
+        if (variant->takes & kind)
+            return variant;
+    return NULL;
+}
+
 static inline PyObject **slot_at(PyObject *record, Py_ssize_t offset) {
     return (PyObject **)((char *)record + offset);
 }

@@ -77,32 +77,6 @@ PyObject *read_tagged(Reader *r, const Shape *shape) {
     return record;
 }
 
-static inline unsigned kind_of_value(char first) {
-    switch (first) {
-    case '"':
-        return IS_STRING;
-    case '[':
-        return IS_ARRAY;
-    case '{':
-        return IS_OBJECT;
-    case 't':
-    case 'f':
-        return IS_BOOL;
-    case 'n':
-        return IS_NULL;
-    default:
-        return IS_NUMBER;
-    }
-}
-
-static inline const Field *next_taking(const Shape *shape, const Field *variant,
-                                       unsigned kind) {
-    for (; variant < shape->fields + shape->field_count; variant++)
-        if (variant->takes & kind)
-            return variant;
-    return NULL;
-}
-
 /* The first of those that fit with the fewest fields dropped. */
 static PyObject *try_variants(Reader *r, const Shape *shape, unsigned kind) {
     const char *start = r->at;

@@ -31,33 +31,28 @@ static inline bool write_slot(Writer *w, PyObject *record, const Field *field) {
     return value && write_value(w, value, field->shape);
 }
 
-/* Takes back all from `start` on if the value, from `offset` on, is the default. */
-static bool omit_default(Writer *w, const Field *field, Py_ssize_t start,
-                         Py_ssize_t offset) {
-    PyObject *usual = field->written_default[w->style.is_ascii];
-    if (!usual)
-        return false;
-    char *text = PyBytes_AS_STRING(w->bytes);
-    Py_ssize_t size = written_size(w) - offset;
-    if (size != PyBytes_GET_SIZE(usual) ||
-        memcmp(text + offset, PyBytes_AS_STRING(usual), size) != 0)
-        return true;
-    w->at = text + start;
-    if (size >= SHORTEST_WRITTEN_STRING)
-        memset(w->strings, 0, sizeof w->strings);
-    return true;
+static inline bool write_member(Writer *w, PyObject *record, const Field *field) {
+    return write_separator(w) && write_key(w, &field->key) &&
+           write_slot(w, record, field);
 }
 
-static inline bool write_member(Writer *w, PyObject *record, const Field *field) {
-    if (field->may_be_absent && *slot_at(record, field->offset) == w->plan->absent)
-        return true;
-    Py_ssize_t start = written_size(w);
-    if (!write_separator(w) || !write_key(w, &field->key))
+/* Writes the field, and takes it back if its value came out as the default does. */
+static bool write_unless_default(Writer *w, PyObject *record, const Field *field) {
+    PyObject *usual = field->written_default[w->style.is_ascii];
+    Py_ssize_t start = written_size(w), contested = w->contested;
+    if (!usual || !write_separator(w) || !write_key(w, &field->key))
         return false;
-    Py_ssize_t offset = written_size(w);
-    return write_slot(w, record, field) &&
-           (!w->style.omits_defaults || !field->default_text ||
-            omit_default(w, field, start, offset));
+    Py_ssize_t offset = written_size(w), size = PyBytes_GET_SIZE(usual);
+    if (!write_slot(w, record, field))
+        return false;
+    if (written_size(w) - offset != size ||
+        memcmp(w->at - size, PyBytes_AS_STRING(usual), size) != 0)
+        return true;
+    w->at = PyBytes_AS_STRING(w->bytes) + start;
+    w->omitted++;
+    if (size >= SHORTEST_WRITTEN_STRING)
+        memset(w->strings, 0, sizeof w->strings);
+    return w->contested == contested; /* or the same text may be another variant */
 }
 
 /* Declines a key that would be read back as a field, or as the tag. */
@@ -78,9 +73,14 @@ static bool write_extra(Writer *w, PyObject *extra, const Shape *shape,
 /* All that follows the opening brace, or the tag. */
 static bool write_members(Writer *w, PyObject *record, const Shape *shape,
                           const Key *tag) {
-    for (Py_ssize_t i = 0; i < shape->field_count; i++)
-        if (!write_member(w, record, &shape->fields[i]))
+    for (const Field *x = shape->fields; x < shape->fields + shape->field_count; x++) {
+        if (x->may_be_absent && *slot_at(record, x->offset) == w->plan->absent)
+            continue;
+        bool may_omit = w->style.omits_defaults && x->default_text;
+        if (!(may_omit ? write_unless_default(w, record, x)
+                       : write_member(w, record, x)))
             return false;
+    }
     return (!shape->inner ||
             write_extra(w, *slot_at(record, shape->extra_offset), shape, tag)) &&
            write_word(w, "}");
@@ -133,10 +133,17 @@ bool write_tagged(Writer *w, PyObject *record, const Shape *shape) {
     return write_members(w, held, variant->shape, shape->tag);
 }
 
+/* Without its defaults, a value might read as an earlier variant. Python finds out. */
 bool write_untagged(Writer *w, PyObject *record, const Shape *shape) {
     const Field *variant = held_variant(record, shape);
+    Py_ssize_t start = written_size(w), omitted = w->omitted;
     bool done = ++w->open_unions <= MOST_OPEN_UNIONS && variant &&
                 write_slot(w, record, variant);
     w->open_unions--;
-    return done;
+    if (!done || !w->style.omits_defaults)
+        return done;
+    unsigned kind = kind_of_value(PyBytes_AS_STRING(w->bytes)[start]);
+    bool is_contested = next_taking(shape, shape->fields, kind) != variant;
+    w->contested += is_contested;
+    return !is_contested || w->omitted == omitted;
 }

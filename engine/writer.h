@@ -27,6 +27,8 @@ typedef struct {
     const Plan *plan;
     Style style;
     int depth, open_unions;
+    Py_ssize_t omitted;   /* fields so far */
+    Py_ssize_t contested; /* values so far that an earlier variant might read */
     WrittenString strings[WRITTEN_STRINGS];
 } Writer;
 

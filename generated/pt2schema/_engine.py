@@ -17,31 +17,41 @@ from types import ModuleType
 from typing import Any
 
 from ._text import MAX_DEPTH, Text
-from ._validator import Tables
+from ._validator import Shape, Tables
 
 
 class Engine:
-    """`cls` is a type of the schema, or None for plain JSON values."""
+    """A `shape` is as in the tables, or None for plain JSON values."""
 
     def __init__(self, extension: ModuleType, plan: object) -> None:
         self.extension, self.plan = extension, plan
 
-    def loads(self, data: Text, cls: type | None, drops_unknown: bool = False) -> Any:
-        return self.extension.decode(self.plan, data, cls, drops_unknown)
+    def loads(self, data: Text, shape: Shape, drops_unknown: bool = False) -> Any:
+        return self.extension.decode(self.plan, data, shape, drops_unknown)
 
-    def dumps(self, value: object, cls: type | None) -> Any:
-        return self.extension.encode(self.plan, value, cls)
+    def dumps(
+        self,
+        value: object,
+        shape: Shape,
+        indent: int | str | None = None,
+        omit_defaults: bool = False,
+        ascii: bool = True,
+    ) -> Any:
+        options = indent, omit_defaults, ascii
+        return self.extension.encode(self.plan, value, shape, *options)
 
-    def from_dict(self, cls: type, tree: Any, drops_unknown: bool = False) -> Any:
+    def from_dict(self, shape: Shape, tree: Any, drops_unknown: bool = False) -> Any:
         """Through text, which is still several times as fast as the generated code."""
         data = self.dumps(tree, None)
-        return data if data is NotImplemented else self.loads(data, cls, drops_unknown)
+        if data is NotImplemented:
+            return data
+        return self.loads(data, shape, drops_unknown)
 
 
 def load_engine(
-    version: int, tables: Tables, cyclic: Collection[type]
+    version: int, tables: Tables, cyclic: Collection[type], absent: object = None
 ) -> Engine | None:
-    """None if the engine is absent, turned off, or made for other tables."""
+    """None if the engine is absent, turned off, or made for older tables."""
     if os.environ.get("PT2GEN_PURE_PYTHON", "") not in ("", "0"):
         return None
     try:
@@ -51,13 +61,11 @@ def load_engine(
     except ImportError as error:
         _warn(f"the C engine does not load ({error}); reinstall pt2kit")
         return None
-    if (theirs := getattr(extension, "TABLES_VERSION", None)) != version:
-        _warn(
-            f"its tables have version {version} and the C engine reads {theirs};"
-            " regenerate it with the pt2gen that is installed"
-        )
+    if getattr(extension, "NEWEST_TABLES_VERSION", 0) < version:
+        _warn("the C engine is older than the package; upgrade or reinstall pt2kit")
         return None
-    return Engine(extension, extension.compile(version, tables, cyclic, MAX_DEPTH))
+    plan = extension.compile(version, tables, cyclic, MAX_DEPTH, absent)
+    return Engine(extension, plan)
 
 
 def _warn(cause: str) -> None:
