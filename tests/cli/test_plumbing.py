@@ -52,7 +52,7 @@ def test_unprintable_characters_are_escaped():
 
 
 def test_columns_line_up_past_wide_characters(capsys):
-    terminal.show_table([("層", 1), ("abc", 20)], header=("n", "c"), right=[1])
+    terminal.show_table(None, [("層", 1), ("abc", 20)], header=("n", "c"), right=[1])
     assert capsys.readouterr().out == "n     c\n層    1\nabc  20\n"
 
 

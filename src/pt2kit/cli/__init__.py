@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from pt2kit.cli import terminal
-from pt2kit.cli.failures import REFUSALS, exit_code_of, report
+from pt2kit.cli.failures import REFUSALS, report
 
 # Kept here so that `--help` need not import every command.
 COMMANDS = {
@@ -53,7 +53,8 @@ class _LazyGroup(click.Group):
                 raise  # click ends quietly
             except REFUSALS as error:
                 report(error)
-                ctx.exit(exit_code_of(ctx.invoked_subcommand))
+                # `diff` keeps 1 for "they differ", as its namesake does.
+                ctx.exit(2 if ctx.invoked_subcommand == "diff" else 1)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -7,21 +7,14 @@ import click
 import pt2kit
 from pt2kit.cli import terminal
 from pt2kit.cli.progress import progress_bar
-from pt2kit.cli.saving import drop_unknown_option, output_argument, parse_release
+from pt2kit.cli.saving import drop_unknown_option, output_argument, release_option
 from pt2kit.migrate import Release
 
 
 @click.command()
 @click.argument("source", metavar="IN", type=click.Path(readable=False))
 @output_argument
-@click.option(
-    "--to",
-    "release",
-    required=True,
-    metavar="RELEASE",
-    callback=parse_release,
-    help="Such as 2.6, latest or executorch-1.4.",
-)
+@release_option(required=True, help="Such as 2.6, latest or executorch-1.4.")
 @drop_unknown_option
 @terminal.json_option
 def command(

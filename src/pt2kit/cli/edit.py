@@ -17,12 +17,7 @@ from pt2kit.errors import Error
 from pt2kit.ir.devices import parse_device
 from pt2kit.messages import quoted
 from pt2kit.migrate import Release
-from pt2kit.tools.edit.contents import (
-    edit_extra_files,
-    extract_program,
-    merge_programs,
-    rename_program,
-)
+from pt2kit.tools.edit import contents
 from pt2kit.tools.edit.debug import strip_debug
 from pt2kit.tools.edit.devices import move_devices
 from pt2kit.tools.edit.payloads import strip_sample_inputs, strip_weights
@@ -138,7 +133,7 @@ def _named_path(spec: str) -> tuple[str | None, str]:
 def _with_programs(archive: Archive, edits: _Edits) -> Archive:
     for spec in edits.rename:
         old, equals, new = spec.rpartition("=")
-        archive = rename_program(archive, old if equals else None, new)
+        archive = contents.rename_program(archive, old if equals else None, new)
     for name, path in map(_named_path, edits.merge):
         with pt2kit.open(path) as other:
             if name is not None and len(other.programs) > 1:
@@ -147,9 +142,9 @@ def _with_programs(archive: Archive, edits: _Edits) -> Archive:
                 )
             if name is not None:
                 other.rename_program(None, name)
-            archive = merge_programs(archive, other)
+            archive = contents.merge_programs(archive, other)
     if edits.extract:
-        archive = extract_program(archive, edits.extract[0])
+        archive = contents.extract_program(archive, edits.extract[0])
     return archive
 
 
@@ -159,7 +154,7 @@ def _with_files(archive: Archive, edits: _Edits) -> Archive:
         if (name := Path(path).name if given is None else given) in files:
             raise click.UsageError(f"--add-extra names {quoted(name)} twice")
         files[name] = Path(path).read_bytes()
-    archive = edit_extra_files(archive, files, remove=edits.remove_extra)
+    archive = contents.edit_extra_files(archive, files, remove=edits.remove_extra)
     for name in edits.remove_member:
         folder = f"{name.rstrip('/')}/"
         unknown = (m.name for m in archive.members if m.role == "unknown")

@@ -8,11 +8,6 @@ from pt2kit.errors import Error
 REFUSALS = (Error, OSError)
 
 
-def exit_code_of(command: str | None) -> int:
-    """`diff` keeps 1 for "they differ", as its namesake does."""
-    return 2 if command == "diff" else 1
-
-
 def report(error: Exception) -> None:
     """Print a refusal. For commands that go on to their next file."""
     message = str(error)

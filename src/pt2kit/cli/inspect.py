@@ -58,23 +58,13 @@ def _show_archive(summary: facts.ArchiveSummary, every: bool) -> None:
         for pickle in delegate.pickles
         if not pickle.tensors_only
     ]
-    _section("Pickled members", pickles)
+    show_table("Pickled members", pickles)
     _show_files("Extra files", summary.extra_files)
     _show_files("Other members", summary.other_members)
 
 
-def _section(
-    title: str,
-    rows: Sequence[Sequence[object]],
-    right: Sequence[int] = (),
-    header: Sequence[str] | None = None,
-) -> None:
-    if rows:
-        show_table(rows, title=title, header=header, right=right)
-
-
 def _show_files(title: str, files: Sequence[facts.FileSummary]) -> None:
-    _section(title, [(file.name, byte_size(file.bytes)) for file in files], [1])
+    show_table(title, [(file.name, byte_size(file.bytes)) for file in files], [1])
 
 
 def _pickled(pickle: facts.PickleSummary) -> str:
@@ -86,23 +76,23 @@ def _pickled(pickle: facts.PickleSummary) -> str:
 
 
 def _show_program(program: facts.ProgramSummary, every: bool) -> None:
-    _section(f"Program {program.name}", _overview(program))
-    _section("Inputs", [_port(port) for port in program.inputs])
-    _section("Outputs", [_port(port) for port in program.outputs])
-    _section("Dynamic ranges", [_range(limits) for limits in program.ranges])
+    show_table(f"Program {program.name}", _overview(program))
+    show_table("Inputs", [_port(port) for port in program.inputs])
+    show_table("Outputs", [_port(port) for port in program.outputs])
+    show_table("Dynamic ranges", [_range(limits) for limits in program.ranges])
     if program.delegates:
         _show_delegation(program)
     elif program.producer.startswith("ExecuTorch"):
         _show_operators("Operators, all on the CPU", program.operators)
     else:
         _show_operators("Operators", program.operators)
-    _section("Custom operators needed", [(op,) for op in program.custom_operators])
+    show_table("Custom operators needed", [(op,) for op in program.custom_operators])
     _show_weights(program, every)
     objects = [
         (o.name, byte_size(o.bytes), ", ".join(o.imports)) for o in program.objects
     ]
-    _section("Pickled objects", objects, [1])
-    _section("Guard code", [(guard,) for guard in program.guards])
+    show_table("Pickled objects", objects, [1])
+    show_table("Guard code", [(guard,) for guard in program.guards])
 
 
 def _overview(program: facts.ProgramSummary) -> list[tuple[str, str]]:
@@ -135,7 +125,7 @@ def _range(limits: facts.RangeSummary) -> tuple[str, str, str]:
 
 
 def _show_operators(title: str, counts: Mapping[str, int]) -> None:
-    _section(title, [(f"{n:,}", short_target(op)) for op, n in counts.items()], [0])
+    show_table(title, [(f"{n:,}", short_target(op)) for op, n in counts.items()], [0])
 
 
 def _delegates(
@@ -149,7 +139,7 @@ def _delegates(
 def _show_delegation(program: facts.ProgramSummary) -> None:
     header = ("module", "backend", "operators", "payload", "weights", "compile specs")
     rows = [_delegate_row(*placed) for placed in _delegates(program)]
-    _section("Delegates", rows, [2, 3, 4], header)
+    show_table("Delegates", rows, [2, 3, 4], header)
     by_backend: dict[str, Counter[str]] = {}
     for _, delegate in _delegates(program):
         counts = by_backend.setdefault(delegate.backend, Counter())
@@ -158,7 +148,7 @@ def _show_delegation(program: facts.ProgramSummary) -> None:
         _show_operators(f"Delegated to {backend}", dict(counts.most_common()))
     _show_operators("Left on the CPU", program.cpu_operators)
     if not program.cpu_operators:
-        _section("Left on the CPU", [("nothing",)])
+        show_table("Left on the CPU", [("nothing",)])
 
 
 def _delegate_row(depth: int, delegate: facts.DelegateSummary) -> tuple[str, ...]:
@@ -180,21 +170,10 @@ def _show_weights(program: facts.ProgramSummary, every: bool) -> None:
     if not every and len(weights) > _SHOWN_WEIGHTS:
         weights = sorted(weights, key=lambda weight: -weight.bytes)[:_SHOWN_WEIGHTS]
         title += f" (the largest {_SHOWN_WEIGHTS}; --all lists every one)"
-    rows = [
-        (
-            w.name,
-            w.kind.replace("_", " "),
-            w.dtype,
-            w.shape,
-            byte_size(w.bytes),
-            _note(w),
-        )
-        for w in weights
-    ]
-    _section(title, rows, [4])
+    show_table(title, list(map(_weight_row, weights)), [4])
 
 
-def _note(weight: facts.WeightSummary) -> str:
+def _weight_row(weight: facts.WeightSummary) -> tuple[object, ...]:
     relations = {"tied": "tied to", "overlapping": "overlapping views, with"}
     relation = relations.get(weight.sharing or "", "one storage with")
     notes = (
@@ -202,4 +181,6 @@ def _note(weight: facts.WeightSummary) -> str:
         "" if weight.has_data else "no data",
         f"{relation} {weight.shares_with}" if weight.sharing else "",
     )
-    return "; ".join(filter(None, notes))
+    kind, size = weight.kind.replace("_", " "), byte_size(weight.bytes)
+    note = "; ".join(filter(None, notes))
+    return weight.name, kind, weight.dtype, weight.shape, size, note

@@ -1,5 +1,6 @@
 """The options, progress bar and notes of the commands that write an archive."""
 
+import functools
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -52,17 +53,15 @@ drop_unknown_option = click.option(
     is_flag=True,
     help="Go on although fields that a newer release added are lost.",
 )
+release_option = functools.partial(
+    click.option, "--to", "release", metavar="RELEASE", callback=parse_release
+)
 
 
 def saving_options(command: Command) -> Command:
     """Adds the parameters `release` and `drop_unknown`."""
-    return click.option(
-        "--to",
-        "release",
-        metavar="RELEASE",
-        callback=parse_release,
-        help="Write for this release, such as 2.6 or latest, instead of the input's.",
-    )(drop_unknown_option(command))
+    text = "Write for this release, such as 2.6 or latest, instead of the input's."
+    return release_option(help=text)(drop_unknown_option(command))
 
 
 def save(
@@ -76,9 +75,5 @@ def save(
 
 def check_not_input(output: str, file: str) -> None:
     """Refuse to put something that is no archive in the place of the input."""
-    if (
-        os.path.exists(output)
-        and os.path.exists(file)
-        and os.path.samefile(output, file)
-    ):
+    if all(map(os.path.exists, (output, file))) and os.path.samefile(output, file):
         raise Error(f"{output}: writing it would replace the input")

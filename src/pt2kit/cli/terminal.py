@@ -47,16 +47,18 @@ def _strict(value: Any) -> Any:
 
 
 def show_table(
-    rows: Iterable[Sequence[object]],
-    *,
-    title: str | None = None,
-    header: Sequence[str] | None = None,
+    title: str | None,
+    rows: Sequence[Sequence[object]],
     right: Collection[int] = (),
+    header: Sequence[str] | None = None,
 ) -> None:
     """Print aligned columns, nothing cut short. `right` lists those set flush right.
 
-    With a title, a blank line comes first and the rows are indented.
+    With a title, a blank line comes first and the rows are indented. Without rows,
+    nothing is printed.
     """
+    if not rows:
+        return
     cells = [[safe(cell) for cell in row] for row in rows]
     cells = [list(header), *cells] if header else cells
     widths = [

@@ -7,15 +7,8 @@ import click
 import pt2kit
 from pt2kit.archive import Archive, Tensor
 from pt2kit.archive.layout import DEFAULT_PROGRAM
-from pt2kit.cli import terminal
+from pt2kit.cli import saving, terminal
 from pt2kit.cli.progress import progress_bar
-from pt2kit.cli.saving import (
-    check_not_input,
-    output_archive,
-    output_file,
-    save,
-    saving_options,
-)
 from pt2kit.cli.terminal import byte_size, counted
 from pt2kit.errors import Error, FormatError
 from pt2kit.messages import listed, quoted
@@ -60,9 +53,8 @@ def list_command(file: str, program: str | None, as_json: bool) -> None:
     rows += [
         (k, "pickled object", "", "", byte_size(n), "") for k, n in objects.items()
     ]
-    if rows:
-        header = ("name", "kind", "dtype", "shape", "size", "")
-        terminal.show_table(rows, header=header, right=[4])
+    header = ("name", "kind", "dtype", "shape", "size", "")
+    terminal.show_table(None, rows, [4], header)
     distinct = [weight.tensor for weight in weights if not weight.tied_to]
     elements = counted(sum(tensor.numel for tensor in distinct), "element")
     size = byte_size(sum(tensor.nbytes for tensor in distinct))
@@ -124,7 +116,7 @@ def _row(weight: Weight) -> tuple[str, ...]:
 
 @command.command("export")
 @click.argument("file", type=_PATH)
-@click.argument("out", type=_PATH, callback=output_file)
+@click.argument("out", type=_PATH, callback=saving.output_file)
 @click.option(
     "--format",
     type=click.Choice(["safetensors", "npz"]),
@@ -135,7 +127,7 @@ def export_command(
     file: str, out: str, format: Format | None, program: str | None
 ) -> None:
     """Write the weights of FILE to OUT, as safetensors or npz."""
-    check_not_input(out, file)
+    saving.check_not_input(out, file)
     with pt2kit.open(file) as archive, progress_bar("Exporting") as report:
         export_weights(
             archive, out, _chosen(archive, program), format=format, progress=report
@@ -150,13 +142,13 @@ def export_command(
     "--output",
     required=True,
     metavar="OUT",
-    callback=output_archive,
+    callback=saving.output_archive,
     help="The archive to write. It may be FILE.",
 )
 @click.option("--allow-missing", is_flag=True, help="Keep weights that are not given.")
 @click.option("--allow-extra", is_flag=True, help="Pass over names that FILE lacks.")
 @_program_option
-@saving_options
+@saving.saving_options
 def replace_command(
     file: str,
     weights: tuple[str, ...],
@@ -169,7 +161,7 @@ def replace_command(
 ) -> None:
     """Give FILE the weights of a safetensors file, or of its shards."""
     for path in weights:
-        check_not_input(output, path)
+        saving.check_not_input(output, path)
     with pt2kit.open(file) as archive:
         result = replace_weights(
             archive,
@@ -178,4 +170,4 @@ def replace_command(
             allow_missing=allow_missing,
             allow_extra=allow_extra,
         )
-        save(result, output, release, drop_unknown)
+        saving.save(result, output, release, drop_unknown)

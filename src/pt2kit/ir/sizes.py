@@ -55,7 +55,7 @@ def bind_sizes(
     sizes: dict[str, int] = {}
     for _, declared, actual in dimensions:
         if declared.type == "as_expr":
-            _solve(parsed(declared.as_expr.expr_str), actual, sizes)
+            solve_size(parsed(declared.as_expr.expr_str), actual, sizes)
     for place, declared, actual in dimensions:
         if (expected := evaluate_size(declared, sizes)) != actual:
             raise Error(f"{place} is {actual}, and must be {expected}")
@@ -82,7 +82,7 @@ def _dimensions(
     return found
 
 
-def _solve(expr: Expr, actual: int, sizes: dict[str, int]) -> None:
+def solve_size(expr: Expr, actual: int, sizes: dict[str, int]) -> None:
     """torch lets an input's size be `a*s + b` at most, so two points fix the line."""
     names = expressions.symbols(expr)
     if len(names) == 1 and names[0] not in sizes:

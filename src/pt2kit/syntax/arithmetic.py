@@ -1,6 +1,5 @@
 """Arithmetic on numbers from a file, bounded so that none can exhaust the machine."""
 
-import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
@@ -69,11 +68,6 @@ def is_dense(*sizes_then_strides: int) -> int:
             return 0
         expected = multiply(expected, size)
     return 1
-
-
-def math_function(name: str) -> Callable[..., Any]:
-    function: Callable[..., Any] = getattr(math, name)
-    return function
 
 
 add = folding(operator.add)

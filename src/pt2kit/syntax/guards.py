@@ -97,7 +97,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cast_symbool_to_symint_guardless": int,
     "IsNonOverlappingAndDenseIndicator": arithmetic.is_dense,
     **{
-        f"math.{name}": arithmetic.math_function(name)
+        f"math.{name}": getattr(math, name)
         for name in (*arithmetic.MATH_FUNCTIONS, "floor", "ceil", "trunc", "isnan")
     },
 }

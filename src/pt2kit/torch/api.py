@@ -14,7 +14,7 @@ from pt2kit.archive import open as open_archive
 from pt2kit.collector import collector_paused
 from pt2kit.errors import FormatWarning
 from pt2kit.migrate import Release
-from pt2kit.torch.deserialize.devices import MapLocation
+from pt2kit.torch.deserialize.devices import Devices, MapLocation
 from pt2kit.torch.deserialize.options import Options
 from pt2kit.torch.deserialize.program import build_program
 from pt2kit.torch.serialize.program import build_archive
@@ -151,7 +151,7 @@ def to_torch(
     _check_mapping("expected_opset_version", expected_opset_version, (int,))
     options = Options(
         expected_opset_version or {},
-        map_location,
+        Devices(map_location),
         mmap,
         sample_inputs,
         allow_pickle,

@@ -92,6 +92,13 @@ TRACED_FUNCTIONS: tuple[Callable[..., Any], ...] = (
     ),
 )
 
+aten_opset_version = torch._C._get_max_operator_version
+is_transform_wrapper = torch._C._functorch.is_functorch_wrapped_tensor
+load_script_object = torch._C._pickle_load_obj
+node_source = NodeSource._from_dict
+# Makes a GraphModule, even if an argument is an object with no spelling in code.
+subgraph_module: Any = exported_program._create_graph_module_for_export
+
 
 @functools.cache
 def installed_release(family: str) -> migrate.Release:
@@ -102,10 +109,6 @@ def installed_release(family: str) -> migrate.Release:
     except importlib.metadata.PackageNotFoundError:  # built in place
         version = torch.__version__ if family == "torch" else ""
     return ([r for r in known if r.number <= _number(version)] or known[:1])[-1]
-
-
-def aten_opset_version() -> int:
-    return int(torch._C._get_max_operator_version())
 
 
 def torch_handlers() -> Mapping[type, Any]:
@@ -121,13 +124,6 @@ def find_verifier(dialect: str) -> Any:
     return verifier._VerifierMeta._registry.get(dialect or "ATEN")
 
 
-def subgraph_module(root: torch.nn.Module, graph: torch.fx.Graph) -> torch.nn.Module:
-    """A GraphModule, even if an argument is an object with no spelling in code."""
-    create: Any = exported_program._create_graph_module_for_export
-    module: torch.nn.Module = create(root, graph)
-    return module
-
-
 def unverified_program(guards: list[str], **parts: Any) -> ExportedProgram:
     """An ExportedProgram whose verifiers have not run yet."""
     program: Any = ExportedProgram.__new__(ExportedProgram)
@@ -141,10 +137,6 @@ def unverified_program(guards: list[str], **parts: Any) -> ExportedProgram:
 
 def guards_code(program: ExportedProgram) -> list[str]:
     return list(program._guards_code)
-
-
-def node_source(tree: dict[str, Any]) -> NodeSource | None:
-    return NodeSource._from_dict(tree)
 
 
 @contextmanager
@@ -197,6 +189,23 @@ def live_delegate_options(stored: LoweredBackendModule) -> dict[str, Any]:
     return {}
 
 
+def copy_named_data(data: Any, store: Any, entry: Any, layout: Any, dtype: Any) -> Any:
+    """A named data store in the given classes. ExecuTorch's and ours have one shape."""
+
+    def copy(old: Any) -> Any:
+        if (form := old.tensor_layout) is not None:
+            form = layout(dtype(form.scalar_type), [*form.sizes], [*form.dim_order])
+        return entry(old.buffer_index, old.alignment, form)
+
+    def table(keys: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: copy(old) for key, old in keys.items()}
+
+    if data is None:
+        return None
+    external = {file: table(keys) for file, keys in data.external_data.items()}
+    return store(list(map(bytes, data.buffers)), table(data.pte_data), external)
+
+
 # Objects and storages
 
 
@@ -211,14 +220,6 @@ def dump_script_object(value: Any) -> bytes:
     if not (value._has_method("__getstate__") and value._has_method("__setstate__")):
         raise Error(f"{custom_class_name(value)} cannot be saved: it lacks def_pickle")
     return bytes(torch._C._pickle_save(value))
-
-
-def load_script_object(data: bytes) -> Any:
-    return torch._C._pickle_load_obj(data)
-
-
-def is_transform_wrapper(tensor: torch.Tensor) -> bool:
-    return bool(torch._C._functorch.is_functorch_wrapped_tensor(tensor))
 
 
 def storage_identity(storage: torch.UntypedStorage) -> int:

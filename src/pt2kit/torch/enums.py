@@ -1,7 +1,7 @@
-"""torch's dtypes, layouts, memory formats and devices, against the schema's."""
+"""torch's dtypes, layouts, memory formats, devices and spec kinds, against the schema's."""
 
 from collections.abc import Mapping
-from enum import IntEnum
+from enum import Enum, IntEnum
 from typing import Generic, TypeVar
 
 import torch
@@ -67,3 +67,8 @@ MEMORY_FORMATS = Correspondence(
 
 def stored_device(device: torch.device) -> s.Device:
     return s.Device(type=device.type, index=device.index)
+
+
+def spec_variant(kind: Enum) -> str:
+    """The schema's name for an `InputKind` or an `OutputKind`."""
+    return "tensor_constant" if kind.name == "CONSTANT_TENSOR" else kind.name.lower()

@@ -73,7 +73,7 @@ _TORCH = {
     "BitwiseFn_bitwise_or": Function(2, operator.or_),
     "BitwiseFn_bitwise_xor": Function(2, operator.xor),
     **{
-        f"OpaqueUnaryFn_{name}": Function(1, arithmetic.math_function(name))
+        f"OpaqueUnaryFn_{name}": Function(1, getattr(math, name))
         for name in arithmetic.MATH_FUNCTIONS
     },
 }
@@ -83,7 +83,7 @@ _RETIRED = {
     "Trunc": Function(1, math.trunc),
     "Round": Function(1, round),
     **{
-        name: Function(1, arithmetic.math_function(name))
+        name: Function(1, getattr(math, name))
         for name in arithmetic.MATH_FUNCTIONS
         if name not in ("sqrt", "log2")
     },

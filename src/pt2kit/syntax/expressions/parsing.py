@@ -7,18 +7,8 @@ from fractions import Fraction
 
 from pt2kit.messages import quoted
 from pt2kit.syntax import terms
+from pt2kit.syntax.expressions import tree as t
 from pt2kit.syntax.expressions.functions import CONSTANTS, FUNCTIONS, SHORT_NAMES, SIGNS
-from pt2kit.syntax.expressions.tree import (
-    Boolean,
-    Call,
-    Constant,
-    Expr,
-    Float,
-    Integer,
-    Rational,
-    Symbol,
-    subexpressions,
-)
 from pt2kit.syntax.terms import Refusal, Term
 
 _BY_SIGN = {sign: name for name, sign in SIGNS.items()} | {
@@ -35,35 +25,18 @@ _BY_SIGN = {sign: name for name, sign in SIGNS.items()} | {
 _BY_SHORT_NAME = {short: name for name, short in SHORT_NAMES.items()}
 _BOOLEANS = {"True": True, "true": True, "False": False, "false": False}
 _SYMBOL_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
-_ASSUMPTIONS = frozenset(
-    [
-        "commutative",
-        "complex",
-        "even",
-        "finite",
-        "integer",
-        "negative",
-        "nonnegative",
-        "nonpositive",
-        "nonzero",
-        "odd",
-        "positive",
-        "rational",
-        "real",
-        "zero",
-        "extended_real",
-        "extended_positive",
-        "extended_negative",
-        "extended_nonnegative",
-        "extended_nonpositive",
-    ]
-)
+_EXTENDABLE = ("real", "positive", "negative", "nonnegative", "nonpositive")
+_ASSUMPTIONS = {
+    *("commutative", "complex", "finite", "rational", "integer"),
+    *("even", "odd", "zero", "nonzero"),
+    *(prefix + name for name in _EXTENDABLE for prefix in ("", "extended_")),
+}
 _BUILT = ("Integer", "Rational", "sqrt")  # calls that become another kind of node
-_MINUS_ONE = Integer(-1)
+_MINUS_ONE = t.Integer(-1)
 _TOO_LARGE = 10**terms.MAX_DIGITS
 
 
-def parse_expression(text: str) -> Expr:
+def parse_expression(text: str) -> t.Expr:
     """Read either spelling. Anything but known functions of numbers and symbols is refused."""
     try:
         expr = _expression(terms.read(text.strip()))
@@ -73,20 +46,20 @@ def parse_expression(text: str) -> Expr:
     return expr
 
 
-def _expression(term: Term) -> Expr:
+def _expression(term: Term) -> t.Expr:
     kind = term.kind
     if kind == "name":
         return _named(term.text)
     if kind == "number":
         value = terms.number(term)
-        return Integer(value) if isinstance(value, int) else _finite(value)
+        return t.Integer(value) if isinstance(value, int) else _finite(value)
     if kind == "call":
         return _called(term.parts[0], term.parts[1:])
     if kind not in _BY_SIGN and kind not in ("+", "*", "/", "neg"):
         raise Refusal(f"{kind!r} has no place in an expression")
     args = [_expression(part) for part in term.parts]
     if kind == "+":
-        return Call("Add", tuple(args))
+        return t.Call("Add", tuple(args))
     if kind == "*":
         return _product(args)
     if kind == "/":
@@ -96,10 +69,10 @@ def _expression(term: Term) -> Expr:
     return _call(_BY_SIGN[kind], args)
 
 
-def _named(name: str) -> Expr:
+def _named(name: str) -> t.Expr:
     if name in _BOOLEANS:
-        return Boolean(_BOOLEANS[name])
-    return Constant(name) if name in CONSTANTS else Symbol(_symbol_name(name))
+        return t.Boolean(_BOOLEANS[name])
+    return t.Constant(name) if name in CONSTANTS else t.Symbol(_symbol_name(name))
 
 
 def _symbol_name(name: str) -> str:
@@ -109,13 +82,13 @@ def _symbol_name(name: str) -> str:
     return name
 
 
-def _finite(value: float) -> Float:
+def _finite(value: float) -> t.Float:
     if not math.isfinite(value):
         raise Refusal("a float is out of range")
-    return Float(value)
+    return t.Float(value)
 
 
-def _called(callee: Term, parts: tuple[Term, ...]) -> Expr:
+def _called(callee: Term, parts: tuple[Term, ...]) -> t.Expr:
     if callee.kind != "name":
         raise Refusal("only a function's name can be called")
     name = callee.text
@@ -128,18 +101,18 @@ def _called(callee: Term, parts: tuple[Term, ...]) -> Expr:
         raise Refusal(f"unknown function {quoted(name)}")
     args = [_expression(part) for part in parts]
     match name, args:
-        case "Integer", [Integer() as integer]:
+        case "Integer", [t.Integer() as integer]:
             return integer
-        case "Rational", [Integer(numerator), Integer(denominator)] if denominator:
+        case "Rational", [t.Integer(numerator), t.Integer(denominator)] if denominator:
             return _exact(Fraction(numerator, denominator))
         case "sqrt", [radicand]:
-            return Call("Pow", (radicand, Rational(1, 2)))
+            return t.Call("Pow", (radicand, t.Rational(1, 2)))
     if name in _BUILT:
         raise Refusal(f"wrong arguments for {name}")
     return _call(_BY_SHORT_NAME.get(name, name), args)
 
 
-def _symbol(name: str, options: tuple[Term, ...]) -> Symbol:
+def _symbol(name: str, options: tuple[Term, ...]) -> t.Symbol:
     stated = {}
     for option in options:
         if option.kind != "keyword" or option.text not in _ASSUMPTIONS:
@@ -148,10 +121,10 @@ def _symbol(name: str, options: tuple[Term, ...]) -> Symbol:
         if value.kind != "name" or value.text not in ("True", "False"):
             raise Refusal(f"assumption {option.text} must be True or False")
         stated[option.text] = value.text == "True"
-    return Symbol(_symbol_name(name), tuple(stated.items()))
+    return t.Symbol(_symbol_name(name), tuple(stated.items()))
 
 
-def _float(digits: str, options: tuple[Term, ...]) -> Float:
+def _float(digits: str, options: tuple[Term, ...]) -> t.Float:
     for option in options:
         is_precision = option.kind == "keyword" and option.text == "precision"
         if not is_precision or option.parts[0].kind != "number":
@@ -162,64 +135,64 @@ def _float(digits: str, options: tuple[Term, ...]) -> Float:
         raise Refusal(f"{quoted(digits)} is not a float") from None
 
 
-def _call(name: str, args: list[Expr]) -> Call:
+def _call(name: str, args: list[t.Expr]) -> t.Call:
     arity = FUNCTIONS[name].arity
     if not args or arity not in (None, len(args)):
         raise Refusal(f"{name} cannot take {len(args)} arguments")
-    return Call(name, tuple(args))
+    return t.Call(name, tuple(args))
 
 
-def _check_pairs(expr: Expr) -> None:
+def _check_pairs(expr: t.Expr) -> None:
     """A (value, condition) pair stands in a Piecewise, and nothing else does."""
-    for parent in subexpressions(Call("Identity", (expr,))):
-        if isinstance(parent, Call):
+    for parent in t.subexpressions(t.Call("Identity", (expr,))):
+        if isinstance(parent, t.Call):
             for arg in parent.args:
-                is_pair = isinstance(arg, Call) and arg.function == "ExprCondPair"
+                is_pair = isinstance(arg, t.Call) and arg.function == "ExprCondPair"
                 if is_pair != (parent.function == "Piecewise"):
                     raise Refusal("Piecewise, and nothing else, takes pairs")
 
 
-def _exact(value: Fraction) -> Expr:
+def _exact(value: Fraction) -> t.Expr:
     if value.denominator == 1:
-        return Integer(value.numerator)
-    return Rational(value.numerator, value.denominator)
+        return t.Integer(value.numerator)
+    return t.Rational(value.numerator, value.denominator)
 
 
-def _factors(expr: Expr) -> tuple[Expr, ...]:
-    return expr.args if isinstance(expr, Call) and expr.function == "Mul" else (expr,)
+def _factors(expr: t.Expr) -> tuple[t.Expr, ...]:
+    return expr.args if isinstance(expr, t.Call) and expr.function == "Mul" else (expr,)
 
 
-def _inverse(expr: Expr) -> Expr:
+def _inverse(expr: t.Expr) -> t.Expr:
     match expr:
-        case Integer(value) if value:
+        case t.Integer(value) if value:
             return _exact(Fraction(1, value))
-        case Call("Pow", (base, Integer() | Rational() as exponent)):
-            return Call("Pow", (base, _negative(exponent)))
-    return Call("Pow", (expr, _MINUS_ONE))
+        case t.Call("Pow", (base, t.Integer() | t.Rational() as exponent)):
+            return t.Call("Pow", (base, _negative(exponent)))
+    return t.Call("Pow", (expr, _MINUS_ONE))
 
 
-def _negative(expr: Expr) -> Expr:
+def _negative(expr: t.Expr) -> t.Expr:
     match expr:
-        case Float(value):
-            return Float(-value)
-        case Constant(name) if name.endswith("oo") and name != "zoo":
-            return Constant(name[1:] if name[0] == "-" else "-" + name)
+        case t.Float(value):
+            return t.Float(-value)
+        case t.Constant(name) if name.endswith("oo") and name != "zoo":
+            return t.Constant(name[1:] if name[0] == "-" else "-" + name)
     return _product([_MINUS_ONE, expr])
 
 
-def _product(operands: list[Expr]) -> Expr:
+def _product(operands: list[t.Expr]) -> t.Expr:
     """Factors in sympy's order: a sign, one exact coefficient, then the rest."""
     coefficient = Fraction(1)
-    rest: list[Expr] = []
+    rest: list[t.Expr] = []
     for factor in (f for operand in operands for f in _factors(operand)):
         match factor:
-            case Integer(value):
+            case t.Integer(value):
                 coefficient *= value
-            case Rational(numerator, denominator):
+            case t.Rational(numerator, denominator):
                 coefficient *= Fraction(numerator, denominator)
-            case Float(real) if real < 0:
+            case t.Float(real) if real < 0:
                 coefficient = -coefficient
-                rest.append(Float(-real))
+                rest.append(t.Float(-real))
             case _:
                 rest.append(factor)
         if max(map(abs, coefficient.as_integer_ratio())) >= _TOO_LARGE:
@@ -230,4 +203,4 @@ def _product(operands: list[Expr]) -> Expr:
         rest.insert(0, _exact(abs(coefficient)))
     if coefficient < 0:
         rest.insert(0, _MINUS_ONE)
-    return rest[0] if len(rest) == 1 else Call("Mul", tuple(rest))
+    return rest[0] if len(rest) == 1 else t.Call("Mul", tuple(rest))

@@ -1,42 +1,32 @@
 """Tree to text, spelled as sympy spells it: torch looks ranges up by that text."""
 
+from pt2kit.syntax.expressions import tree as t
 from pt2kit.syntax.expressions.functions import SHORT_NAMES, SIGNS
-from pt2kit.syntax.expressions.tree import (
-    Boolean,
-    Call,
-    Constant,
-    Expr,
-    Float,
-    Integer,
-    Rational,
-    Symbol,
-    assumptions_of,
-)
 
 # How tightly a piece of text holds together.
 _LOGIC, _SUM, _PRODUCT, _QUOTIENT, _POWER, _ATOM = range(6)
 
 
-def to_srepr(expr: Expr) -> str:
+def to_srepr(expr: t.Expr) -> str:
     """The spelling of torch 2.6 and later."""
     match expr:
-        case Symbol(name):
-            stated = "".join(f", {k}={v}" for k, v in assumptions_of(expr))
+        case t.Symbol(name):
+            stated = "".join(f", {k}={v}" for k, v in t.assumptions_of(expr))
             return f"Symbol({name!r}{stated})"
-        case Integer(value):
+        case t.Integer(value):
             return f"Integer({value})"
-        case Rational(numerator, denominator):
+        case t.Rational(numerator, denominator):
             return f"Rational({numerator}, {denominator})"
-        case Float(real):
+        case t.Float(real):
             return f"Float('{_float_text(f'{real:.17g}')}', precision=53)"
-        case Boolean(truth):
+        case t.Boolean(truth):
             return "true" if truth else "false"
-        case Constant(name):
+        case t.Constant(name):
             return name
     return f"{expr.function}({', '.join(map(to_srepr, expr.args))})"
 
 
-def to_infix(expr: Expr) -> str:
+def to_infix(expr: t.Expr) -> str:
     """The spelling of torch up to 2.5, of range keys, and for people."""
     return _infix(expr)[0]
 
@@ -47,35 +37,35 @@ def _float_text(digits: str) -> str:
     return f"{mantissa}e{int(exponent):+}" if exponent else mantissa
 
 
-def _infix(expr: Expr) -> tuple[str, int]:
+def _infix(expr: t.Expr) -> tuple[str, int]:
     match expr:
-        case Call():
+        case t.Call():
             return _call(expr)
-        case Rational(numerator, denominator):
+        case t.Rational(numerator, denominator):
             return f"{numerator}/{denominator}", _SUM if numerator < 0 else _PRODUCT
-        case Symbol(name) | Constant(name):
+        case t.Symbol(name) | t.Constant(name):
             text = name
-        case Float(real):
+        case t.Float(real):
             text = _float_text(repr(real))
         case _:
             text = str(expr.value)
     return text, _SUM if text[0] == "-" else _ATOM
 
 
-def _operand(expr: Expr, least: int) -> str:
+def _operand(expr: t.Expr, least: int) -> str:
     text, strength = _infix(expr)
     return text if strength >= least else f"({text})"
 
 
-def _call(call: Call) -> tuple[str, int]:
+def _call(call: t.Call) -> tuple[str, int]:
     match call.function, call.args:
         case "Add", (first, *rest) if rest:
             return _sum(first, rest), _SUM
         case "Mul", factors:
             return _product(factors)
-        case "Pow", (base, Rational(1, 2)):
+        case "Pow", (base, t.Rational(1, 2)):
             return f"sqrt({to_infix(base)})", _ATOM
-        case "Pow", (_, Integer(-1)):
+        case "Pow", (_, t.Integer(-1)):
             return _product((call,))
         case "Pow", (base, exponent):
             return f"{_operand(base, _ATOM)}**{_operand(exponent, _ATOM)}", _POWER
@@ -91,29 +81,29 @@ def _call(call: Call) -> tuple[str, int]:
     return f"{name}({', '.join(map(to_infix, call.args))})", _ATOM
 
 
-def _sum(first: Expr, rest: list[Expr]) -> str:
+def _sum(first: t.Expr, rest: list[t.Expr]) -> str:
     pieces = [_operand(first, _SUM)]
     for term in rest:
-        is_sum = isinstance(term, Call) and term.function == "Add"
+        is_sum = isinstance(term, t.Call) and term.function == "Add"
         text = _operand(term, _PRODUCT if is_sum else _SUM)
         pieces.append(f"- {text[1:]}" if text[0] == "-" else f"+ {text}")
     return " ".join(pieces)
 
 
-def _product(factors: tuple[Expr, ...]) -> tuple[str, int]:
+def _product(factors: tuple[t.Expr, ...]) -> tuple[str, int]:
     negative = False
     above: list[str] = []
     below: list[str] = []
     for factor in factors:
         match factor:
-            case Integer(value):
+            case t.Integer(value):
                 negative ^= value < 0
                 above.append(str(abs(value)))
-            case Rational(numerator, denominator):
+            case t.Rational(numerator, denominator):
                 negative ^= numerator < 0
                 above.append(str(abs(numerator)))
                 below.append(str(denominator))
-            case Call("Pow", (base, Integer(exponent))) if exponent < 0:
+            case t.Call("Pow", (base, t.Integer(exponent))) if exponent < 0:
                 power = "" if exponent == -1 else f"**{-exponent}"
                 below.append(_operand(base, _ATOM) + power)
             case _:

@@ -15,12 +15,13 @@ MapLocation = Location | Mapping[Any, Location] | Callable[[Any, str], Any] | No
 
 class Devices:
     def __init__(self, map_location: MapLocation) -> None:
+        self.may_move = map_location is not None
         self._rule: Any = map_location
         self._placed: dict[str, torch.device] = {}
         if isinstance(map_location, Mapping):
             pairs = map_location.items()
             self._rule = {str(_given(a)): str(_given(b)) for a, b in pairs}
-        elif map_location is not None and not callable(map_location):
+        elif self.may_move and not callable(map_location):
             self._rule = _given(map_location)
 
     def place(self, saved: str) -> torch.device:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -34,6 +34,7 @@ _FUNCTIONS = {
     VIEW: memory.view,
     DELEGATE_CALL: executorch_call_delegate,
 }
+_NAMED_DATA_TYPES = NamedDataStoreOutput, DataEntry, TensorLayout, ScalarType
 _OPERATOR = re.compile(
     re.escape(DIALECTS) + r"(edge|backend)\.ops\.(\w+)\.(\w+)\.(\w+)"
 )
@@ -83,28 +84,6 @@ def lowered_module(
         delegate.backend_id,
         delegate.processed_bytes,
         [CompileSpec(key, value) for key, value in delegate.compile_specs],
-        _named_data(delegate.named_data),
+        compat.copy_named_data(delegate.named_data, *_NAMED_DATA_TYPES),
         **compat.live_delegate_options(delegate.module),
     )
-
-
-def _named_data(data: archive.NamedData | None) -> Any:
-    if data is None:
-        return None
-    external = {file: _entries(keys) for file, keys in data.external_data.items()}
-    return NamedDataStoreOutput(data.buffers, _entries(data.pte_data), external)
-
-
-def _entries(entries: Mapping[str, archive.DataEntry]) -> dict[str, Any]:
-    return {
-        key: DataEntry(
-            entry.buffer_index, entry.alignment, _layout(entry.tensor_layout)
-        )
-        for key, entry in entries.items()
-    }
-
-
-def _layout(layout: archive.TensorLayout | None) -> Any:
-    if layout is None:
-        return None
-    return TensorLayout(ScalarType(layout.scalar_type), layout.sizes, layout.dim_order)

@@ -14,15 +14,11 @@ from pt2kit.ir.operators import DELEGATE_CALL
 from pt2kit.ir.walking import node_name
 from pt2kit.messages import quoted
 from pt2kit.torch import compat
+from pt2kit.torch.deserialize import operators
 from pt2kit.torch.deserialize.arguments import ArgumentBuilder, Call
 from pt2kit.torch.deserialize.context import Context
 from pt2kit.torch.deserialize.names import check_parameter, check_path
 from pt2kit.torch.deserialize.node_names import NodeNames
-from pt2kit.torch.deserialize.operators import (
-    check_callees,
-    executorch_support,
-    is_keyword,
-)
 from pt2kit.torch.errors import refusal, refusing
 from pt2kit.torch.targets import ALLOC
 
@@ -108,7 +104,8 @@ class GraphBuilder:
             self._define(node, name)
         else:
             node = self._call_without_value(stored, target, call)
-        self._describe(node, stored)
+        node.meta.update(context.metadata.build(stored.metadata))
+        node.meta.setdefault("nn_module_stack", {})
         self._bind_symbols(node)
         if is_higher_order:  # a subgraph's node has no metadata but its caller's
             for read in node.all_input_nodes:
@@ -121,20 +118,19 @@ class GraphBuilder:
         if parameters := self._context.parameters.get(stored.target):
             return parameters.bind(stored.inputs, self._arguments)
         if stored.target == ALLOC:
-            return (executorch_support().allocation(stored),), {}
+            return (operators.executorch_support().allocation(stored),), {}
         build = self._arguments.build
         if stored.target == DELEGATE_CALL:
-            lowered = executorch_support().lowered_module(
-                stored, self._context.original
-            )
+            support = operators.executorch_support()
+            lowered = support.lowered_module(stored, self._context.original)
             holder = self.attach(stored.inputs[0].name, lowered)
             return (holder, *(build(item.arg) for item in stored.inputs[1:])), {}
         if is_higher_order:
-            check_callees(stored.target, stored.inputs)
+            operators.check_callees(stored.target, stored.inputs)
         args, kwargs = [], {}
         for item in stored.inputs:
             # Scalar functions name their arguments, and older files give them no kind.
-            if is_keyword(item) and (is_higher_order or item.kind):
+            if operators.is_keyword(item) and (is_higher_order or item.kind):
                 kwargs[check_parameter("an argument", item.name)] = build(item.arg)
             else:
                 args.append(build(item.arg))
@@ -159,17 +155,14 @@ class GraphBuilder:
     ) -> list[Any]:
         values = []
         for index, output in enumerate(outputs):
-            if output.type in _SINGLE:
-                name = _only_name(output)
-            else:
-                name = self._names.free(
-                    "as_none" if output.type == "as_none" else "getitem"
-                )
+            is_named, is_none = output.type in _SINGLE, output.type == "as_none"
+            base = "as_none" if is_none else "getitem"
+            name = _only_name(output) if is_named else self._names.free(base)
             call: Call = (whole, index), {}
             node = self._create("call_function", operator.getitem, name, call)
-            if output.type in _SINGLE:
+            if is_named:
                 self._define(node, name)
-            elif output.type == "as_none":
+            elif is_none:
                 node.meta["val"] = None
             else:
                 node.meta["val"] = self._pick(node, _elements(output), stored)
@@ -200,19 +193,13 @@ class GraphBuilder:
         node.meta["val"] = self._context.values.build(self._stored, name)
         self._arguments.nodes[name] = node
 
-    def _describe(self, node: fx.Node, stored: s.Node) -> None:
-        node.meta.update(self._context.metadata.build(stored.metadata))
-        node.meta.setdefault("nn_module_stack", {})
-
     def _bind_symbols(self, node: fx.Node) -> None:
         """Record which data-dependent sizes come into being at this node."""
         symbols = self._context.symbols
-        if symbols.unbound and (
-            bindings := compat.bind_unbacked(
-                symbols.shapes, node.meta.get("val"), symbols.unbound
-            )
-        ):
-            node.meta["unbacked_bindings"] = bindings
+        if symbols.unbound:
+            value = node.meta.get("val")
+            if bindings := compat.bind_unbacked(symbols.shapes, value, symbols.unbound):
+                node.meta["unbacked_bindings"] = bindings
 
 
 def _only_name(argument: s.Argument) -> str:

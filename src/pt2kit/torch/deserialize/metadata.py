@@ -27,7 +27,7 @@ class MetadataBuilder:
             "nn_module_stack": lambda text: modules(text).copy(),
             "source_fn_stack": lambda text: sources(text).copy(),
             "torch_fn": lambda text: tuple(text.split(";")),
-            "custom": parse_custom,
+            "custom": functools.partial(parse_json, "custom"),
             "debug_handle": _debug_handle,
             "from_node": lambda text: None if text == "null" else origins(text).copy(),
         }
@@ -39,11 +39,7 @@ class MetadataBuilder:
         }
 
 
-def parse_custom(text: str) -> Any:
-    return _json("custom", text)
-
-
-def _json(key: str, text: str) -> Any:
+def parse_json(key: str, text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -71,7 +67,7 @@ def _debug_handle(text: str) -> int | None:
 
 
 def _provenance(text: str) -> list[Any]:
-    trees = _json("from_node", text)
+    trees = parse_json("from_node", text)
     if not isinstance(trees, list):
         raise FormatError("its metadata 'from_node' is not a list")
     return [source for tree in trees if (source := compat.node_source(tree))]

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pt2schema as s
 from pt2kit.errors import FormatError
+from pt2kit.ir.walking import VALUE_TABLES
 from pt2kit.messages import quoted
 from pt2kit.torch.deserialize.names import check_name
 
@@ -14,13 +15,7 @@ class NodeNames:
     def __init__(self, graph: s.Graph) -> None:
         self._taken: set[str] = set()
         self._counts: Counter[str] = Counter()
-        self._values = {
-            *graph.tensor_values,
-            *graph.sym_int_values,
-            *graph.sym_float_values,
-            *graph.sym_bool_values,
-            *graph.custom_obj_values,
-        }
+        self._values = {name for t in VALUE_TABLES for name in getattr(graph, t)}
         self._reserved = self._values | {node.name or "" for node in graph.nodes}
 
     def take(self, name: str) -> None:

@@ -15,50 +15,39 @@ from pt2kit.messages import listed, quoted
 from pt2kit.torch import compat
 from pt2kit.torch.errors import MissingOperatorError, UnsafeError
 from pt2kit.torch.handlers import handler_named
-from pt2kit.torch.targets import (
-    ALLOC,
-    DIALECTS,
-    SCALAR_FUNCTIONS,
-    VIEW,
-    target_name,
-)
+from pt2kit.torch.targets import ALLOC, DIALECTS, SCALAR_FUNCTIONS, VIEW, target_name
 
 _HIGHER_ORDER = "torch.ops.higher_order."
 _FUNCTIONS = {target_name(f): f for f in (*SCALAR_FUNCTIONS, *compat.TRACED_FUNCTIONS)}
 # The higher-order operators, each with the positions of the arguments that it calls.
 _CALLEES: dict[str, tuple[int, ...]] = {
-    **dict.fromkeys(
-        [
-            "associative_scan",
-            "auto_functionalized",
-            "auto_functionalized_v2",
-            "foreach_map",
-            "graphsafe_run_with_rng_state",
-            "hints_wrapper",
-            "invoke_quant",
-            "invoke_quant_packed",
-            "invoke_subgraph",
-            "map_impl",
-            "out_dtype",
-            "run_and_save_rng_state",
-            "run_const_graph",
-            "scan",
-            "strict_mode",
-            "tag_activation_checkpoint",
-            "wrap",
-            "wrap_activation_checkpoint",
-        ],
-        (0,),
-    ),
+    "associative_scan": (0,),
+    "auto_functionalized": (0,),
+    "auto_functionalized_v2": (0,),
     "autograd_function_apply": (0, 1),
     "call_torchbind": (),
     "cond": (1, 2),
     "executorch_call_delegate": (),
+    "foreach_map": (0,),
+    "graphsafe_run_with_rng_state": (0,),
+    "hints_wrapper": (0,),
+    "invoke_quant": (0,),
+    "invoke_quant_packed": (0,),
+    "invoke_subgraph": (0,),
+    "map_impl": (0,),
+    "out_dtype": (0,),
     "print": (),
+    "run_and_save_rng_state": (0,),
+    "run_const_graph": (0,),
     "run_with_rng_state": (1,),
+    "scan": (0,),
+    "strict_mode": (0,),
+    "tag_activation_checkpoint": (0,),
     "while_loop": (0, 1),
     "while_loop_stack_output": (0, 1),
     "with_effects": (1,),
+    "wrap": (0,),
+    "wrap_activation_checkpoint": (0,),
     "wrap_with_autocast": (4,),
     "wrap_with_set_grad_enabled": (1,),
 }

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pt2kit.torch.deserialize.devices import MapLocation
+from pt2kit.torch.deserialize.devices import Devices
 
 
 @dataclass(frozen=True)
 class Options:
     expected_opset_version: Mapping[str, int]
-    map_location: MapLocation
+    devices: Devices
     mmap: bool
     sample_inputs: bool
     allow_pickle: bool

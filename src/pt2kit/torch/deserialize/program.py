@@ -21,18 +21,13 @@ from pt2kit.torch import compat
 from pt2kit.torch.compat import pytree
 from pt2kit.torch.deserialize import operators
 from pt2kit.torch.deserialize.context import Context
-from pt2kit.torch.deserialize.devices import Devices
 from pt2kit.torch.deserialize.graph import GraphBuilder
-from pt2kit.torch.deserialize.metadata import parse_custom
+from pt2kit.torch.deserialize.metadata import parse_json
 from pt2kit.torch.deserialize.names import check_input_texts, check_path
 from pt2kit.torch.deserialize.options import Options
-from pt2kit.torch.deserialize.signature import (
-    build_call_graph,
-    build_signature,
-    tree_texts,
-)
+from pt2kit.torch.deserialize.signature import build_call_graph, build_signature
 from pt2kit.torch.deserialize.symbols import Symbols
-from pt2kit.torch.deserialize.trees import TreeBuilder
+from pt2kit.torch.deserialize.trees import TreeBuilder, tree_texts
 from pt2kit.torch.deserialize.weights import WeightBuilder
 from pt2kit.torch.errors import MissingOperatorError, OpsetError, UnsafeError, refusing
 
@@ -40,25 +35,20 @@ _EXECUTORCH_DIALECTS = ("EDGE", "OLD_EXIR_ATEN", "OLD_EXIR_ATEN_DISABLED")
 
 
 def build_program(archive: Archive, name: str, options: Options) -> ExportedProgram:
-    devices = Devices(options.map_location)
     with refusing(FormatError, archive.label):
         stored = archive.program(name)
         _check_opsets(stored.opset_version, options.expected_opset_version)
         if ADDITIONS:
             _check_additions(archive, name)
         try:
-            return _build(archive, name, stored, devices, options)
+            return _build(archive, name, stored, options)
         except MissingOperatorError:
             names = dict.fromkeys(_unregistered(archive, name, options))
             raise operators.missing_operators(list(names)) from None
 
 
 def _build(
-    archive: Archive,
-    name: str,
-    stored: s.ExportedProgram,
-    devices: Devices,
-    options: Options,
+    archive: Archive, name: str, stored: s.ExportedProgram, options: Options
 ) -> ExportedProgram:
     module = stored.graph_module
     samples = archive.sample_inputs(name) if options.sample_inputs else None
@@ -69,7 +59,7 @@ def _build(
     verifiers = [_verifier(dialect) for dialect in stored.verifiers]
     targets = operators.resolve_operators(module.graph, options.allow_operators)
     signature = build_signature(module.signature)
-    weights = WeightBuilder(options, devices)
+    weights = WeightBuilder(options)
     state_dict = weights.table(archive.weights(name))
     constants = weights.table(archive.constants(name))
     for key in (*state_dict, *constants):
@@ -81,7 +71,7 @@ def _build(
 
     symbols = Symbols(stored)
     original = functools.partial(build_program, name="model", options=options)
-    context = Context(targets, constants, devices, symbols, original)
+    context = Context(targets, constants, options.devices, symbols, original)
     input_names = [spec.arg.name for spec in signature.input_specs]
     built = GraphBuilder(module.graph, context).build(input_names)
     if samples is not None:  # without them torch writes no guard code
@@ -188,5 +178,5 @@ def _module_metadata(module: s.GraphModule) -> dict[str, Any]:
     tuples = module.treespec_namedtuple_fields.items()
     meta = {"treespec_namedtuple_fields": {k: v.field_names for k, v in tuples}}
     if custom := module.metadata.get("custom"):
-        meta["custom"] = parse_custom(custom)
+        meta["custom"] = parse_json("custom", custom)
     return meta

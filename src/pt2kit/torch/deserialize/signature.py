@@ -1,6 +1,5 @@
 """A program's signature and module call graph as torch's types."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from torch.export import ModuleCallEntry, ModuleCallSignature
@@ -14,11 +13,11 @@ from pt2kit.torch.compat import pytree
 from pt2kit.torch.deserialize.arguments import LITERALS
 from pt2kit.torch.deserialize.names import check_name, check_parameter, check_path
 from pt2kit.torch.deserialize.trees import TreeBuilder
+from pt2kit.torch.enums import spec_variant
 from pt2kit.torch.errors import refusing
-from pt2kit.torch.specs import NAMED_INPUTS, NAMED_OUTPUTS
 
-_INPUTS = {variant: kind for kind, (variant, _) in NAMED_INPUTS.items()}
-_OUTPUTS = {variant: kind for kind, (variant, _) in NAMED_OUTPUTS.items()}
+_INPUTS = {spec_variant(kind): kind for kind in live.InputKind}
+_OUTPUTS = {spec_variant(kind): kind for kind in live.OutputKind}
 _SCALARS = {
     "as_sym_int": live.SymIntArgument,
     "as_sym_float": live.SymFloatArgument,
@@ -45,29 +44,19 @@ def build_call_graph(
     return built
 
 
-def tree_texts(spec: pytree.TreeSpec) -> Iterator[str]:
-    """The keys and field names by which guard code would reach the inputs."""
-    yield from (x for x in pytree.tree_leaves(spec.context) if isinstance(x, str))
-    for child in spec.children():
-        yield from tree_texts(child)
-
-
 def _input(spec: s.InputSpec) -> live.InputSpec:
     body, user = spec.value, live.InputKind.USER_INPUT
     if spec.type == "constant_input":
         value = LITERALS[body.value.type](body.value.value)
         return live.InputSpec(user, live.ConstantArgument(body.name, value), None)
-    if spec.type == "user_input":
-        return live.InputSpec(user, _argument(body.arg), None)
     kind, persistent = _INPUTS[spec.type], getattr(body, "persistent", None)
-    return live.InputSpec(kind, _named(body.arg), _target(spec), persistent)
+    return live.InputSpec(kind, _argument(body.arg), _target(spec), persistent)
 
 
 def _output(spec: s.OutputSpec) -> live.OutputSpec:
-    body = spec.value
-    if spec.type == "user_output":
-        return live.OutputSpec(live.OutputKind.USER_OUTPUT, _argument(body.arg), None)
-    return live.OutputSpec(_OUTPUTS[spec.type], _named(body.arg), _target(spec))
+    return live.OutputSpec(
+        _OUTPUTS[spec.type], _argument(spec.value.arg), _target(spec)
+    )
 
 
 def _target(spec: s.InputSpec | s.OutputSpec) -> str | None:
@@ -75,17 +64,16 @@ def _target(spec: s.InputSpec | s.OutputSpec) -> str | None:
     return check_path("the name", getattr(spec.value, field)) if field else None
 
 
-def _named(stored: s.TensorArgument | s.TokenArgument | s.CustomObjArgument) -> Any:
-    name = check_name("a value of the signature", stored.name)
-    if isinstance(stored, s.CustomObjArgument):
-        return live.CustomObjArgument(name, stored.class_fqn)
-    is_token = isinstance(stored, s.TokenArgument)
-    return live.TokenArgument(name) if is_token else live.TensorArgument(name)
-
-
-def _argument(stored: s.Argument) -> Any:
+def _argument(stored: Any) -> Any:
+    """An `Argument`, or the struct with which a spec names its value."""
+    if not isinstance(stored, s.Argument):
+        name = check_name("a value of the signature", stored.name)
+        if isinstance(stored, s.CustomObjArgument):
+            return live.CustomObjArgument(name, stored.class_fqn)
+        is_token = isinstance(stored, s.TokenArgument)
+        return live.TokenArgument(name) if is_token else live.TensorArgument(name)
     if stored.type in ("as_tensor", "as_custom_obj"):
-        return _named(stored.value)
+        return _argument(stored.value)
     if stored.type in _SCALARS:
         if stored.value.type != "as_name":
             return live.ConstantArgument("", stored.value.value)

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import sympy
@@ -10,7 +10,7 @@ import torch
 
 import pt2schema as s
 from pt2kit.errors import Error, FormatError
-from pt2kit.ir.sizes import parsed
+from pt2kit.ir.sizes import parsed, solve_size
 from pt2kit.messages import quoted
 from pt2kit.syntax import expressions as e
 from pt2kit.torch import compat
@@ -179,8 +179,12 @@ def _input_hints(graph: s.Graph) -> dict[str, int]:
     }
     hints = {x.name: int(hint) for x, hint in hinted.items() if isinstance(x, e.Symbol)}
     for expr, hint in hinted.items():
+        # A derived size is `a*s + b`, and no input need have the size `s` itself.
+        known = {name: hints[name] for name in e.symbols(expr) if name in hints}
         with contextlib.suppress(Error):
-            hints.update(_solved(expr, hint, hints))
+            solve_size(expr, int(hint), known)
+            if e.evaluate(expr, known) == hint:
+                hints.update(known)
     return hints
 
 
@@ -190,15 +194,3 @@ def _input_sizes(graph: s.Graph) -> Iterable[s.SymInt]:
             yield from graph.tensor_values[item.value.name].sizes
         elif item.type == "as_sym_int" and item.value.value in graph.sym_int_values:
             yield graph.sym_int_values[item.value.value]
-
-
-def _solved(expr: e.Expr, hint: Any, hints: Mapping[str, int]) -> dict[str, int]:
-    """A derived size is `a*s + b`, and no input need have the size `s` itself."""
-    names = e.symbols(expr)
-    if len(names) != 1 or names[0] in hints:
-        return {}
-    offset, at_one = (e.evaluate(expr, {names[0]: n}) for n in (0, 1))
-    if at_one == offset:
-        return {}
-    root = {names[0]: int((hint - offset) // (at_one - offset))}
-    return root if e.evaluate(expr, root) == hint else {}

@@ -3,6 +3,7 @@
 import collections
 import enum
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from pt2kit.errors import Error
@@ -64,6 +65,13 @@ class TreeBuilder:
         if not callable(factory := find_loaded(name)):
             raise Error(f"import the default dict's factory {quoted(name)} first")
         return factory
+
+
+def tree_texts(spec: pytree.TreeSpec) -> Iterator[str]:
+    """The keys and field names by which guard code would reach the inputs."""
+    yield from (x for x in pytree.tree_leaves(spec.context) if isinstance(x, str))
+    for child in spec.children():
+        yield from tree_texts(child)
 
 
 def _class_names(tree: TreeSpec) -> set[str]:

@@ -20,7 +20,6 @@ from pt2kit.ir import dtypes
 from pt2kit.messages import listed
 from pt2kit.torch import compat
 from pt2kit.torch.compat import pytree
-from pt2kit.torch.deserialize.devices import Devices
 from pt2kit.torch.deserialize.options import Options
 from pt2kit.torch.enums import DTYPES
 from pt2kit.torch.errors import UnsafeError, refusing
@@ -33,9 +32,8 @@ _DEQUE = Global("collections", "deque")
 class WeightBuilder:
     """Tensors that share a storage go on sharing it, and tied ones are one object."""
 
-    def __init__(self, options: Options, devices: Devices) -> None:
+    def __init__(self, options: Options) -> None:
         self._options = options
-        self._devices = devices
         self._storages: dict[tuple[Storage, torch.device], torch.UntypedStorage] = {}
         self._tensors: dict[object, torch.Tensor] = {}
         self._objects: dict[object, Any] = {}
@@ -65,7 +63,7 @@ class WeightBuilder:
 
     def _tensor(self, stored: Tensor) -> torch.Tensor:
         dtype = DTYPES.live(dtypes.DTYPES[stored.dtype].number)
-        device = self._devices.place(stored.device)
+        device = self._options.devices.place(stored.device)
         if "meta" in (device.type, stored.device):  # which has no data to move
             data = torch.empty_strided(
                 stored.shape, stored.strides, dtype=dtype, device="meta"
@@ -158,8 +156,8 @@ class WeightBuilder:
             return compat.load_script_object(stored.tobytes())
         if stored.format == "pickle":
             return pickle.loads(stored.tobytes())
-        if self._options.map_location is not None:
-            stored = stored.moved(lambda saved: str(self._devices.place(saved)))
+        if self._options.devices.may_move:
+            stored = stored.moved(lambda saved: str(self._options.devices.place(saved)))
         return torch.load(io.BytesIO(stored.tobytes()), weights_only=False)
 
 

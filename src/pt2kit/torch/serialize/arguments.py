@@ -147,15 +147,7 @@ def _mixed_list(
     if variants <= _NAMED:
         return s.Argument(as_tensors=[_as_tensor(item) for item in items])
     if variants <= _NAMED | {"as_none"}:
-        optional = [
-            (
-                s.OptionalTensorArgument(as_none=True)
-                if item.type == "as_none"
-                else s.OptionalTensorArgument(as_tensor=_as_tensor(item))
-            )
-            for item in items
-        ]
-        return s.Argument(as_optional_tensors=optional)
+        return s.Argument(as_optional_tensors=list(map(_as_optional_tensor, items)))
     if variants == {"as_int", "as_float"} and _element_kind(declared) == "FloatType":
         return s.Argument(as_floats=[float(item.value) for item in items])
     filled = {item.type for item in items if item.value != []}
@@ -167,6 +159,12 @@ def _mixed_list(
 
 def _as_tensor(item: s.Argument) -> s.TensorArgument:
     return s.TensorArgument(name=value_names(item)[0])
+
+
+def _as_optional_tensor(item: s.Argument) -> s.OptionalTensorArgument:
+    if item.type == "as_none":
+        return s.OptionalTensorArgument(as_none=True)
+    return s.OptionalTensorArgument(as_tensor=_as_tensor(item))
 
 
 def _element_kind(declared: Any) -> str:

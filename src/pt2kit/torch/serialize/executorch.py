@@ -1,6 +1,6 @@
 """The arguments of ExecuTorch's allocations and delegate calls."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,8 @@ from pt2kit.torch import compat
 from pt2kit.torch.enums import DTYPES
 from pt2kit.torch.errors import SerializeError
 from pt2kit.torch.serialize.arguments import ArgumentWriter
+
+_NAMED_DATA_TYPES = NamedData, DataEntry, TensorLayout, int
 
 
 def alloc_inputs(node: torch.fx.Node) -> list[s.NamedArgument]:
@@ -42,7 +44,7 @@ def delegate_inputs(
         lowered.processed_bytes,
         original(lowered.original_module),
         [(spec.key, spec.value) for spec in lowered.compile_specs],
-        _named_data(lowered.named_data_store_output),
+        compat.copy_named_data(lowered.named_data_store_output, *_NAMED_DATA_TYPES),
     )
     options = compat.stored_delegate_options(lowered)
     delegate.module = replace(delegate.module, **options)
@@ -53,31 +55,6 @@ def delegate_inputs(
             for index, operand in enumerate(operands)
         ),
     ]
-
-
-def _named_data(store: Any) -> NamedData | None:
-    if store is None:
-        return None
-    external = {file: _entries(keys) for file, keys in store.external_data.items()}
-    return NamedData(
-        list(map(bytes, store.buffers)), _entries(store.pte_data), external
-    )
-
-
-def _entries(entries: Mapping[str, Any]) -> dict[str, DataEntry]:
-    return {
-        key: DataEntry(
-            entry.buffer_index, entry.alignment, _layout(entry.tensor_layout)
-        )
-        for key, entry in entries.items()
-    }
-
-
-def _layout(layout: Any) -> TensorLayout | None:
-    if layout is None:
-        return None
-    dtype = int(layout.scalar_type)
-    return TensorLayout(dtype, list(layout.sizes), list(layout.dim_order))
 
 
 def _text(name: str, text: str) -> s.NamedArgument:

@@ -15,24 +15,14 @@ from pt2kit.ir.operators import DELEGATE_CALL
 from pt2kit.torch import compat
 from pt2kit.torch.errors import SerializeError, refusal
 from pt2kit.torch.serialize.arguments import KEYWORD, POSITIONAL, ArgumentWriter
-from pt2kit.torch.serialize.metadata import MetadataWriter
+from pt2kit.torch.serialize.metadata import node_metadata
 from pt2kit.torch.serialize.results import ResultWriter
 from pt2kit.torch.serialize.values import ValueWriter
-from pt2kit.torch.targets import (
-    ALLOC,
-    SCALAR_FUNCTIONS,
-    schema_of,
-    target_name,
-)
+from pt2kit.torch.targets import ALLOC, SCALAR_FUNCTIONS, schema_of, target_name
 
 # They stand for code that was compiled in this process, and no loader can rebuild them.
 _COMPILED = ("triton_kernel_wrapper", "aoti_call_delegate", "inductor_compiled_code")
-
-
-class _Parameter(NamedTuple):
-    name: str
-    keyword_only: bool
-    type: Any
+_Parameter = tuple[str, bool, Any]  # its name, whether it is keyword-only, and its type
 
 
 class _Target(NamedTuple):
@@ -49,7 +39,6 @@ class GraphWriter:
         self.inline_objects: dict[str, Any] = {}  # custom objects used as literals
         self._original = original
         self._values = ValueWriter()
-        self._metadata = MetadataWriter()
         self._targets = functools.cache(_describe)
 
     def graph(self, module: torch.fx.GraphModule) -> s.Graph:
@@ -65,20 +54,15 @@ class GraphWriter:
         results = ResultWriter(graph, self._values, arguments)
         for node in module.graph.nodes:
             try:
-                self._node(node, graph, arguments, results)
+                self._node(node, results)
             except Exception as cause:
                 place = f"cannot save the node {node.name!r}"
                 error = refusal(SerializeError, place, cause)
                 raise error from error.__cause__
         return graph
 
-    def _node(
-        self,
-        node: torch.fx.Node,
-        graph: s.Graph,
-        arguments: ArgumentWriter,
-        results: ResultWriter,
-    ) -> None:
+    def _node(self, node: torch.fx.Node, results: ResultWriter) -> None:
+        graph, arguments = results.graph, results.arguments
         if node.op == "placeholder":
             graph.inputs.append(results.input(node))
         elif node.op == "output":
@@ -89,13 +73,11 @@ class GraphWriter:
         elif node.op not in ("call_function", "get_attr"):
             raise SerializeError(f"an exported graph has no {node.op} nodes")
         elif node.op == "call_function" and node.target is not operator.getitem:
-            graph.nodes.append(self._call(node, arguments, results))
+            graph.nodes.append(self._call(node, results))
 
-    def _call(
-        self, node: torch.fx.Node, arguments: ArgumentWriter, results: ResultWriter
-    ) -> s.Node:
+    def _call(self, node: torch.fx.Node, results: ResultWriter) -> s.Node:
         target = self._targets(node.target)
-        inputs = self._inputs(node, target, arguments)
+        inputs = self._inputs(node, target, results.arguments)
         outputs: list[s.Argument] = []
         is_bare = False
         if not target.returns_nothing:
@@ -104,7 +86,7 @@ class GraphWriter:
             target=target.name,
             inputs=inputs,
             outputs=outputs,
-            metadata=self._metadata.write(node.meta),
+            metadata=node_metadata(node.meta),
             is_hop_single_tensor_return=is_bare if target.is_higher_order else None,
             name=node.name,
         )
@@ -130,9 +112,7 @@ class GraphWriter:
 def _describe(target: Any) -> _Target:
     name, schema = target_name(target), schema_of(target)
     if schema is not None:
-        parameters = (
-            _Parameter(a.name, a.kwarg_only, a.type) for a in schema.arguments
-        )
+        parameters = ((a.name, a.kwarg_only, a.type) for a in schema.arguments)
         return _Target(name, tuple(parameters), not schema.returns, False)
     is_higher_order = isinstance(target, compat.HigherOrderOperator)
     if is_higher_order and target.__name__.startswith(_COMPILED):

@@ -6,6 +6,7 @@ such nodes: the producer lists its results under their names.
 
 import operator
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -20,20 +21,18 @@ from pt2kit.torch.targets import ALLOC, schema_of, target_name
 Nodes = Sequence[torch.fx.Node]
 
 
+@dataclass
 class ResultWriter:
     """Records each value in the graph's tables, and tells `arguments` its name."""
 
-    def __init__(
-        self, graph: s.Graph, values: ValueWriter, arguments: ArgumentWriter
-    ) -> None:
-        self._graph = graph
-        self._values = values
-        self._arguments = arguments
+    graph: s.Graph
+    values: ValueWriter
+    arguments: ArgumentWriter
 
     def input(self, node: torch.fx.Node) -> s.Argument:
         value = _value_of(node)
         if value is None or isinstance(value, bool | int | float | str):
-            return self._known([node], self._arguments.write(value))
+            return self._known([node], self.arguments.write(value))
         return self._single([node], node.name, value)
 
     def outputs(
@@ -79,7 +78,7 @@ class ResultWriter:
         return results
 
     def _single(self, nodes: Nodes, name: str, value: Any) -> s.Argument:
-        graph, values = self._graph, self._values
+        graph, values = self.graph, self.values
         if isinstance(value, torch.Tensor):
             graph.tensor_values[name] = values.tensor(value)
             result = s.Argument(as_tensor=s.TensorArgument(name=name))
@@ -105,7 +104,7 @@ class ResultWriter:
 
     def _known(self, nodes: Nodes, result: s.Argument) -> s.Argument:
         for node in nodes:
-            self._arguments.references[node] = result
+            self.arguments.references[node] = result
         return result
 
 

@@ -9,9 +9,9 @@ from torch.export import graph_signature as live
 import pt2schema as s
 from pt2kit.ir.signature import TARGET_FIELDS
 from pt2kit.torch.compat import pytree
+from pt2kit.torch.enums import spec_variant
 from pt2kit.torch.errors import SerializeError
 from pt2kit.torch.serialize.arguments import ArgumentWriter
-from pt2kit.torch.specs import NAMED_INPUTS, NAMED_OUTPUTS
 
 
 class SignatureWriter:
@@ -33,7 +33,7 @@ class SignatureWriter:
 
     def _input(self, spec: live.InputSpec) -> s.InputSpec:
         if spec.kind != live.InputKind.USER_INPUT:
-            return s.InputSpec(**_named(*NAMED_INPUTS[spec.kind], spec))
+            return s.from_dict(s.InputSpec, _named(spec))
         argument = self._argument(spec.arg)
         if not isinstance(spec.arg, live.ConstantArgument):
             return s.InputSpec(user_input=s.UserInputSpec(arg=argument))
@@ -48,7 +48,7 @@ class SignatureWriter:
 
     def _output(self, spec: live.OutputSpec) -> s.OutputSpec:
         if spec.kind != live.OutputKind.USER_OUTPUT:
-            return s.OutputSpec(**_named(*NAMED_OUTPUTS[spec.kind], spec))
+            return s.from_dict(s.OutputSpec, _named(spec))
         return s.OutputSpec(user_output=s.UserOutputSpec(arg=self._argument(spec.arg)))
 
     def _argument(self, spec: live.ArgumentSpec) -> s.Argument:
@@ -90,20 +90,16 @@ class SignatureWriter:
         return text
 
 
-def _named(variant: str, struct: type, spec: Any) -> dict[str, Any]:
-    """The one variant of a spec that names its value."""
+def _named(spec: Any) -> dict[str, Any]:
+    """The JSON of a spec that names its value."""
+    variant = spec_variant(spec.kind)
     if isinstance(spec.arg, live.ConstantArgument):
         raise SerializeError(f"a {variant} cannot be {spec.arg.value!r}")
-    fields: dict[str, Any] = {}
+    fields: dict[str, Any] = {"arg": {"name": spec.arg.name}}
     if isinstance(spec.arg, live.CustomObjArgument):
-        name, class_name = spec.arg.name, spec.arg.class_fqn
-        fields["arg"] = s.CustomObjArgument(name=name, class_fqn=class_name)
-    elif isinstance(spec.arg, live.TokenArgument):
-        fields["arg"] = s.TokenArgument(name=spec.arg.name)
-    else:
-        fields["arg"] = s.TensorArgument(name=spec.arg.name)
+        fields["arg"]["class_fqn"] = spec.arg.class_fqn
     if variant in TARGET_FIELDS:
         fields[TARGET_FIELDS[variant]] = spec.target
     if variant == "buffer":
         fields["persistent"] = spec.persistent
-    return {variant: struct(**fields)}
+    return {variant: fields}

@@ -57,7 +57,7 @@ class WeightWriter:
 
     def _tensor(self, live: torch.Tensor) -> Tensor:
         dtype, grad = dtype_of(DTYPES.stored(live.dtype)).name, live.requires_grad
-        if _has_no_data(live):
+        if isinstance(live, compat.FakeTensor) or live.is_meta:
             shape, strides = _hints(live.shape), _hints(live.stride())
             return Tensor(dtype, shape, Storage(None), strides, 0, "meta", grad)
         live = live.detach().resolve_conj().resolve_neg()
@@ -102,10 +102,6 @@ def _is_plain(tensor: torch.Tensor) -> bool:
         and tensor.layout == torch.strided
         and not (tensor.is_quantized or tensor.is_nested)
     )
-
-
-def _has_no_data(tensor: torch.Tensor) -> bool:
-    return isinstance(tensor, compat.FakeTensor) or tensor.is_meta
 
 
 def _hints(sizes: Any) -> tuple[int, ...]:
