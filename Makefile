@@ -4,7 +4,7 @@ TORCH_BIN := .venv-torch/bin
 MARKS ?= torch or corpus or slow
 INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
 
-.PHONY: regen check freeze test test-full test-shared lint bench fuzz releases live
+.PHONY: regen check freeze test test-full test-shared lint bench fuzz releases operators live
 
 regen: .venv/ready  ## Restamp schema.yaml and write generated/
 	@$(BIN)/pt2gen generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
@@ -41,6 +41,10 @@ fuzz: .venv/ready  ## The C engine against Python, under sanitizers; takes INPUT
 releases: .venv/ready  ## Run converted programs on each real torch release
 	$(BIN)/pip install -q uv
 	$(BIN)/python -m proofs.releases $(RELEASES)
+
+operators: .venv/ready  ## Survey each real torch release's operator schemas
+	$(BIN)/pip install -q uv
+	$(BIN)/python -m proofs.releases --survey
 
 live: .venv-torch/ready  ## Round-trip real models and torch's operator samples
 	$(TORCH_BIN)/pip install -q --no-warn-conflicts transformers

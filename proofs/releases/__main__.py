@@ -16,7 +16,7 @@ from pathlib import Path
 from proofs.releases import table
 from proofs.releases.column import HERE, run_converted, run_unconverted
 from proofs.releases.environments import python_with
-from proofs.releases.survey import write_catalog
+from proofs.releases.survey import write_operators
 from pt2kit.migrate import Release, parse_release
 from pt2kit.migrate.releases import TORCH_RELEASES
 
@@ -52,7 +52,7 @@ def survey(keep_in: Path | None) -> None:
         with python_with(release, keep_in) as python:
             found = subprocess.check_output([python, "-I", HERE / "survey_worker.py"])
         surveys[release] = json.loads(found)
-    write_catalog(surveys)
+    write_operators(surveys)
 
 
 def main() -> int:
@@ -62,7 +62,7 @@ def main() -> int:
         "--keep", type=Path, metavar="DIR", help="keep and reuse the environments there"
     )
     parser.add_argument(
-        "--survey", action="store_true", help="write the operator catalog instead"
+        "--survey", action="store_true", help="write the table of operators instead"
     )
     options = parser.parse_args()
     if options.survey:

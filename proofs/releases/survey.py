@@ -1,44 +1,36 @@
-"""Merge each release's operators into the catalog that conversion consults."""
+"""Merge each release's operators into the table that the package ships."""
 
-import json
-from collections.abc import Mapping
-from pathlib import Path
+import itertools
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pt2kit.migrate import Release, parse_release
-from pt2kit.migrate.steps.torch_2_5 import GRAD_REGION
-from pt2kit.migrate.target_checks import catalog
+from pt2kit.ir.operator_schemas import TABLE
+from pt2kit.migrate import Release
 
-CATALOG = Path(catalog.__file__).with_name("catalog.json")
-LAST_FUNCTIONAL_ONLY = parse_release("2.4")
+UNDECLARED = "(...) -> ..."
 
 
-def write_catalog(surveys: Mapping[Release, Any]) -> None:
-    names = {name for survey in surveys.values() for name in survey["operators"]}
-    names.discard(GRAD_REGION)  # a step renames it
-    changes = {name: _changes(name, surveys) for name in sorted(names)}
-    oldest = str(next(iter(surveys)))
-    rows = [
-        f"{json.dumps(name)}: {json.dumps(found)}"
-        for name, found in changes.items()
-        if list(found) != [oldest]
-    ]
-    strict = surveys[LAST_FUNCTIONAL_ONLY]
-    mutating = set(strict["mutating"])
-    misnamed = [
-        name
-        for name in sorted(strict["operators"])
-        if catalog.looks_mutating(name) != (name in mutating)
-    ]
-    body = ",\n".join(rows)
-    listing = json.dumps(misnamed, indent=0)
-    CATALOG.write_text(f'{{"operators": {{\n{body}\n}},\n"misnamed": {listing}}}\n')
+def write_operators(surveys: Mapping[Release, Any]) -> None:
+    targets = {target for survey in surveys.values() for target in survey}
+    rows = [row for target in sorted(targets) for row in _rows(target, surveys)]
+    header = " ".join(map(str, surveys))
+    TABLE.write_text("\n".join([header, *rows, ""]), encoding="utf-8")
 
 
-def _changes(name: str, surveys: Mapping[Release, Any]) -> dict[str, Any]:
-    """The signature in each release where it differs from the one before."""
-    found, before = {}, None
-    for release, survey in surveys.items():
-        if (signature := survey["operators"].get(name)) != before:
-            found[str(release)] = before = signature
-    return found
+def _rows(target: str, surveys: Mapping[Release, Any]) -> Iterator[str]:
+    """One for each run of releases that agree. torch's tags only grow, so they merge."""
+    found = {r: survey[target] for r, survey in surveys.items() if target in survey}
+    tags = {tag for _, given in found.values() for tag in given if "=" not in tag}
+
+    def entry(release: Release) -> tuple[str, str] | None:
+        if release not in found:
+            return None
+        schema, given = found[release]
+        own = sorted(tags) + [tag for tag in given if "=" in tag]
+        return " ".join(own), schema or UNDECLARED
+
+    for shared, run in itertools.groupby(surveys, entry):
+        releases = list(map(str, run))
+        if shared:
+            name = target.removeprefix("torch.ops.")
+            yield "\t".join([name, releases[0], releases[-1], *shared])

@@ -1,15 +1,18 @@
 """Print, as JSON, the operators that the installed torch can load.
 
-Runs inside each release's environment, so it imports nothing of this project.
+Each target maps to its schema, without the name, and its tags. Runs inside each release's
+environment, so it imports nothing of this project.
 """
 
 import contextlib
+import functools
 import importlib
 import inspect
 import json
 import math
 import operator
 import pkgutil
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -18,58 +21,86 @@ import torch
 from torch._export import verifier
 from torch._export.serde import serialize
 
-NAMESPACES = ("aten", "prims", "quantized")
+Found = Iterator[tuple[str, tuple[str, list[str]]]]
+
+# TorchScript's own, and those of torch's tests. No export holds them.
+UNEXPORTED = {"static_runtime", "_test", "cuda", "onnx"}
 SYMBOLIC_SETS = ("_SYM_OPS", "_SYM_INT_OPS", "_SYM_BOOL_OPS", "_SYM_FLOAT_OPS")
+# These register operators that a process lacks until it imports them.
+LIBRARIES = (
+    "torch.ao.quantization.fx._decomposed",
+    "torch.export.custom_ops",
+    "torch.distributed._functional_collectives",
+    "torch._inductor.inductor_prims",
+)
+TAGS = {
+    "core",
+    "data_dependent_output",
+    "dynamic_output_shape",
+    "inplace_view",
+    "maybe_aliasing_or_mutating",
+    "nondeterministic_seeded",
+    "pointwise",
+    "view_copy",
+}
 
 
-def parameter(argument: Any) -> str:
-    """`name`, or `name=DEFAULT` with the default as JSON."""
-    if not argument.has_default_value():
-        return str(argument.name)
-    return f"{argument.name}={json.dumps(argument.default_value, default=str)}"
+def tags(schema: Any) -> list[str]:
+    internals: Any = torch._C
+    found = set()
+    with contextlib.suppress(RuntimeError, TypeError):
+        *_, given = internals._get_operation_overload(schema.name, schema.overload_name)
+        found = TAGS.intersection(tag.name for tag in given)
+    name = f"{schema.name}.{schema.overload_name}".rstrip(".")
+    if not internals._dispatch_has_kernel(name):
+        found.add("script")
+    elif internals._dispatch_has_kernel_for_dispatch_key(
+        name, "CompositeImplicitAutograd"
+    ):
+        found.add("composite")
+    return sorted(found)
 
 
-def schemas() -> Iterator[tuple[str, Any]]:
+def registered(known: dict[str, Any], *more_tags: str) -> Found:
     for schema in torch._C._jit_get_all_schemas():
         namespace, name = schema.name.split("::")
-        if namespace in NAMESPACES:
-            overload = schema.overload_name or "default"
-            yield f"torch.ops.{namespace}.{name}.{overload}", schema
+        target = f"torch.ops.{namespace}.{name}.{schema.overload_name or 'default'}"
+        if namespace not in UNEXPORTED and target not in known:
+            text = str(schema)
+            yield target, (text[text.index("(") :], [*tags(schema), *more_tags])
 
 
-def functions() -> Iterator[str]:
+def functions() -> Found:
     """Those that the loader takes as nodes, and that its verifier then allows."""
     loadable = {f for name in SYMBOLIC_SETS for f in getattr(serialize, name, ())}
     loader = inspect.getsource(serialize.GraphModuleDeserializer.deserialize_node)
-    allowed = inspect.getsource(verifier)
-    for module in (operator, math, torch):
-        for name, function in vars(module).items():
-            spelled = f"{module.__name__}.{name},"
-            if not inspect.isroutine(function) or spelled not in allowed:
-                continue
-            if function in loadable or "callable(target)" in loader:
-                yield f"{function.__module__}.{function.__name__}"
+    modules = {"operator": operator, "math": math, "torch": torch}
+    spelled = r"\b(operator|math|torch)\.([\w.]+),"
+    for module, path in re.findall(spelled, inspect.getsource(verifier)):
+        with contextlib.suppress(AttributeError):
+            function: Any = functools.reduce(getattr, path.split("."), modules[module])
+            is_loaded = function in loadable or "callable(target)" in loader
+            if inspect.isroutine(function) and is_loaded:
+                yield f"{function.__module__}.{function.__name__}", ("", [])
 
 
-def higher_order_operators() -> list[str]:
+def higher_order_operators() -> Found:
     """Some register themselves only when their module is imported."""
     package = importlib.import_module("torch._higher_order_ops")
     for module in pkgutil.iter_modules(package.__path__):
         with contextlib.suppress(ImportError):
             importlib.import_module(f"{package.__name__}.{module.name}")
-    return [f"torch.ops.higher_order.{name}" for name in torch._ops._higher_order_ops]
+    for name in torch._ops._higher_order_ops:
+        yield f"torch.ops.higher_order.{name}", ("", [])
 
 
 def main() -> None:
-    with contextlib.suppress(ImportError):  # it adds to `prims`, in some on import
-        importlib.import_module("torch._inductor.inductor_prims")
-    operators = {
-        name: [*map(parameter, schema.arguments), len(schema.returns)]
-        for name, schema in schemas()
-    }
-    mutating = [name for name, schema in schemas() if schema.is_mutable]
-    operators |= {name: [0] for name in (*functions(), *higher_order_operators())}
-    json.dump({"operators": operators, "mutating": mutating}, sys.stdout)
+    found = dict(registered({}))
+    for library in LIBRARIES:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(library)
+            found |= dict(registered(found, f"import={library}"))
+    json.dump(found | dict([*functions(), *higher_order_operators()]), sys.stdout)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ import pytest
 
 import pt2kit
 from pt2kit import graph, migrate
-from pt2kit.migrate.target_checks import catalog, in_place
+from pt2kit.ir import in_place
+from pt2kit.ir.operator_schemas import operator_names, schema_history
 from tests.compare.building import Builder
 from tests.migrate.neutral import neutralize
 from tests.paths import SHARED, case_id, corpus
@@ -25,15 +26,14 @@ def test_arguments_that_a_conversion_may_drop():
     """If this fails for a new release, the hash needs a new method, not a new table."""
     builder = Builder()
     x = builder.input()
-    for operator in catalog._catalog()["operators"]:
-        known = list(catalog.signatures(operator).values())
-        for name in dict.fromkeys(n for each in known for n in each.defaults):
-            default = next(
-                each.defaults[name] for each in known if name in each.defaults
-            )
+    for operator in operator_names():
+        known = list(schema_history(operator).values())
+        defaults = {p.name: p.default for each in known[::-1] for p in each.parameters}
+        for name, default in defaults.items():
             is_literal = default is None or type(default) in (bool, int, float, str)
-            if is_literal and not all(name in each.defaults for each in known):
-                builder.call(operator, **{name: default})
+            is_frozen = operator.startswith(("aten.", "prims.", "quantized."))
+            if is_literal and is_frozen and not all(x.parameter(name) for x in known):
+                builder.call(f"torch.ops.{operator}", **{name: default})
     program = builder.program(x)
     assert_neutral(program)
     assert sum(not node.inputs for node in builder.graph.nodes) > 50
@@ -42,7 +42,8 @@ def test_arguments_that_a_conversion_may_drop():
 def test_in_place_operators_that_a_conversion_may_respell():
     builder = Builder()
     x = builder.input()
-    makers, writers = sorted(in_place._ALLOCATING), sorted(in_place._ELEMENTWISE)
+    writers = in_place._ELEMENTWISE.split("|")
+    makers = *writers, "addmm", "batch_norm", "cat", "conv2d", "linear", "zeros_like"
     for maker, writer in zip(makers, itertools.cycle(writers)):
         builder.call(
             f"{writer}_.default", self=builder.call(f"{maker}.default", self=x)

@@ -4,7 +4,6 @@ import pt2schema as s
 from pt2kit.ir.guards.prover import unproved_guards
 from pt2kit.ir.walking import graphs_in
 from pt2kit.migrate.steps.torch_2_5 import OPEN_BOUND
-from pt2kit.migrate.target_checks import catalog
 from pt2kit.migrate.target_checks.in_place import respell_out_of_place
 from pt2kit.migrate.target_checks.operators import is_dispensable
 
@@ -23,6 +22,4 @@ def neutralize(program: s.ExportedProgram) -> None:
     for graph in graphs_in(program):
         respell_out_of_place(graph)
         for node in graph.nodes:
-            if catalog.varies(node.target):
-                inputs = node.inputs
-                node.inputs = [x for x in inputs if not is_dispensable(node.target, x)]
+            node.inputs = [x for x in node.inputs if not is_dispensable(node.target, x)]

@@ -7,6 +7,7 @@ from pt2kit import graph
 from tests.graph.tampering import Tampered
 from tests.migrate.support import (
     argument,
+    convert,
     fixture,
     nodes_of,
     refusal,
@@ -14,6 +15,7 @@ from tests.migrate.support import (
     upgraded,
     written,
 )
+from tests.paths import FIXTURES
 
 ATEN = "torch.ops.aten."
 
@@ -64,12 +66,39 @@ def test_an_argument_that_the_target_lacks(
         (ATEN + "cholesky.default", "2.16", "first in torch 2.1 and last in 2.13"),
         (ATEN + "sum.dim_DimnameList", "2.14", "first in torch 2.1 and last in 2.12"),
         ("torch.ops.higher_order.scan", "2.5", "first in torch 2.6"),
+        (ATEN + "no_such.default", "2.12", "which no release has"),
         ("_operator.truediv", "executorch-1.4", "first in torch 2.6"),
     ],
 )
 def test_an_operator_that_the_target_lacks(target, release, reason):
     operator = target.removeprefix("torch.ops.")
     assert refusal(calling(target), release).endswith(f"operator {operator}, {reason}")
+
+
+def test_an_operator_of_torchs_own_outside_aten():
+    message = refusal(FIXTURES / "faults" / "torchao_2.13.pt2", "2.4")
+    assert "the operator export.access_subclass_inner_tensor.default, first" in message
+
+
+def test_an_operator_that_is_passed_to_another():
+    callee = argument("", {"as_operator": ATEN + "rms_norm.default"})
+    archive = calling("torch.ops.higher_order.out_dtype", callee)
+    assert refusal(archive, "2.3").endswith("rms_norm.default, first in torch 2.4")
+
+
+def test_a_note_names_what_the_target_must_import():
+    [note] = [
+        n for n in convert(fixture("2.13", "custom_op"), "2.7")[1] if "loads" in n
+    ]
+    assert note.endswith("custom operators: 'demo.twice.default'")
+    assert not any("loads" in n for n in convert(fixture("2.13", "mlp"), "2.7")[1])
+    names = "input", "qmin", "qmax", "eps", "dtype"
+    inputs = (argument(name, tensor("x")) for name in names)
+    archive = calling("torch.ops.quantized_decomposed.choose_qparams.tensor", *inputs)
+    assert (
+        "torch 2.7 loads the operators of quantized_decomposed only after "
+        "`import torch.ao.quantization.fx._decomposed`"
+    ) in convert(archive, "2.7")[1]
 
 
 def test_a_program_put_into_an_older_archive_is_checked_too():

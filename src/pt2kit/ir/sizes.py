@@ -1,6 +1,7 @@
 """Symbolic sizes: read them, and work them out for given dimensions."""
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
 
 import pt2schema as s
@@ -97,3 +98,28 @@ def _check_range(text: str, value: float, allowed: s.RangeConstraint) -> None:
         raise Error(f"{text} is {value}, and must be at least {allowed.min_val}")
     if allowed.max_val is not None and value > allowed.max_val:
         raise Error(f"{text} is {value}, and must be at most {allowed.max_val}")
+
+
+def contiguous_strides(sizes: Sequence[s.SymInt]) -> list[s.SymInt]:
+    strides = [s.SymInt(as_int=1)]
+    for size in reversed(sizes[1:]):
+        strides.append(_product(strides[-1], size))
+    return strides[::-1][: len(sizes)]
+
+
+def _product(left: s.SymInt, right: s.SymInt) -> s.SymInt:
+    if left.type == right.type == "as_int":
+        return s.SymInt(as_int=left.as_int * max(right.as_int, 1))
+    factors: list[Expr] = []
+    hints = []
+    for size in left, right:
+        if size.type == "as_expr":
+            factors.append(parsed(size.as_expr.expr_str))
+            hints.append(size.as_expr.hint and size.as_expr.hint.value)
+        elif size.as_int > 1:
+            factors.append(expressions.Integer(size.as_int))
+            hints.append(size.as_int)
+    whole = expressions.Call("Mul", tuple(factors)) if factors[1:] else factors[0]
+    known = [int(hint) for hint in hints if hint is not None]
+    hint = s.SymExprHint(as_int=math.prod(known)) if len(known) == len(hints) else None
+    return s.SymInt(as_expr=s.SymExpr(expr_str=expressions.to_srepr(whole), hint=hint))

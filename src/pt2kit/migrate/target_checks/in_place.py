@@ -6,10 +6,10 @@ form. Any other would need the graph traced again, and is refused.
 
 import pt2schema as s
 from pt2kit.ir.in_place import functional_names
+from pt2kit.ir.operator_schemas import find_schema
 from pt2kit.ir.operators import short_target
 from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report, place_of
-from pt2kit.migrate.target_checks import catalog
 
 
 def make_functional(graphs: list[s.Graph], report: Report) -> None:
@@ -17,8 +17,16 @@ def make_functional(graphs: list[s.Graph], report: Report) -> None:
         for old, new in respell_out_of_place(graph):
             report.note(f"rewrote {old} as {new}, which gives the same there")
         for node in graph.nodes:
-            if catalog.mutates(node.target):
+            if _mutates(node.target):
                 report.require(place_of(node), Feature.IN_PLACE_OPERATORS)
+
+
+def _mutates(target: str) -> bool:
+    """Of an operator that is not torch's own, only the name tells: `add_.Tensor`."""
+    if schema := find_schema(target):
+        return bool(schema.written)
+    name = target.rpartition(".")[0]
+    return name.endswith("_") and not name.endswith("__")
 
 
 def respell_out_of_place(graph: s.Graph) -> list[tuple[str, str]]:

@@ -1,0 +1,106 @@
+"""The operators of each release of torch, as surveyed in the releases themselves.
+
+`make operators` writes operator_schemas.tsv. A row holds a target without `torch.ops.`,
+the first and last release with that schema, its tags, and the schema. The table is read
+on first use, and a row is parsed when its operator is asked for.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from types import MappingProxyType
+
+from pt2kit.errors import Error
+from pt2kit.ir.operators import short_target
+from pt2kit.syntax.operator_schema import REQUIRED as REQUIRED
+from pt2kit.syntax.operator_schema import Parameter as Parameter
+from pt2kit.syntax.operator_schema import parse_schema
+
+TABLE = Path(__file__).with_suffix(".tsv")
+_IMPORT = "import="
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorSchema:
+    """What one release declares of an operator.
+
+    Higher-order operators and Python's functions declare nothing: they are variadic, with
+    no parameters and no results. `tags` are torch's own, such as "pointwise" and
+    "nondeterministic_seeded", from any release; "composite" if it is written in other
+    operators, and so may return or change an argument without declaring it; and "script"
+    if only TorchScript implements it. `module` must be imported to register it.
+    """
+
+    name: str  # such as "aten.add.Tensor"
+    parameters: tuple[Parameter, ...]
+    results: tuple[Parameter, ...]
+    is_variadic: bool
+    tags: frozenset[str]
+    module: str | None
+
+    def parameter(self, name: str) -> Parameter | None:
+        return next((each for each in self.parameters if each.name == name), None)
+
+    @property
+    def written(self) -> tuple[Parameter, ...]:
+        """The arguments that it declares to change."""
+        return tuple(each for each in self.parameters if each.is_written)
+
+    @property
+    def aliased(self) -> tuple[Parameter, ...]:
+        """The arguments that it declares a result to share memory with."""
+        shared = {letter for result in self.results for letter in result.aliases}
+        return tuple(each for each in self.parameters if each.aliases & shared)
+
+
+def find_schema(target: str, release: object = None) -> OperatorSchema | None:
+    """An operator's schema in a release of torch, or in the last one that has it.
+
+    It is None if the release lacks the operator, as each lacks the custom ones.
+    """
+    history = schema_history(target)
+    if release is None:
+        return next(reversed(history.values()), None)
+    if str(release) not in surveyed_releases():
+        first, *_, last = surveyed_releases()
+        raise Error(f"operators are known for torch {first} to {last}, not {release}")
+    return history.get(str(release))
+
+
+@lru_cache(maxsize=8192)
+def schema_history(target: str) -> Mapping[str, OperatorSchema]:
+    """The schema in each release that has the operator, such as "2.4", oldest first."""
+    name, releases = short_target(target), surveyed_releases()
+    history = {}
+    for row in _table()[1].get(name, ()):
+        first, last, tags, text = row.split("\t")
+        schema = _schema(name, tags.split(), text)
+        for release in releases[releases.index(first) : releases.index(last) + 1]:
+            history[release] = schema
+    return MappingProxyType(history)
+
+
+def surveyed_releases() -> tuple[str, ...]:
+    return _table()[0]
+
+
+def operator_names() -> list[str]:
+    """Those of every release."""
+    return list(_table()[1])
+
+
+def _schema(name: str, tags: list[str], text: str) -> OperatorSchema:
+    modules = (tag.removeprefix(_IMPORT) for tag in tags if tag.startswith(_IMPORT))
+    plain = frozenset(tag for tag in tags if not tag.startswith(_IMPORT))
+    return OperatorSchema(name, *parse_schema(text), plain, next(modules, None))
+
+
+@cache
+def _table() -> tuple[tuple[str, ...], dict[str, list[str]]]:
+    header, *lines = TABLE.read_text(encoding="utf-8").splitlines()
+    rows: dict[str, list[str]] = {}
+    for line in lines:
+        name, _, row = line.partition("\t")
+        rows.setdefault(name, []).append(row)
+    return tuple(header.split()), rows
