@@ -159,12 +159,3 @@ def place_of(node: Json) -> str:
 def value_names(program: JsonProgram) -> set[str]:
     tables = "tensor_values", "sym_int_values", "sym_bool_values", "custom_obj_values"
     return {name for g in program.graphs for t in tables for name in g.get(t, ())}
-
-
-def fresh_name(wanted: str, taken: set[str]) -> str:
-    """`wanted`, with a number if it is taken. The result is then taken too."""
-    name, number = wanted, len(taken)
-    while name in taken:
-        name, number = f"{wanted}_{number}", number + 1
-    taken.add(name)
-    return name

@@ -8,8 +8,9 @@ import re
 from functools import cache
 
 import pt2schema
+from pt2kit.ir.building import fresh_name
 from pt2kit.migrate.history import schema_of
-from pt2kit.migrate.json_program import JsonProgram, fresh_name, value_name, value_names
+from pt2kit.migrate.json_program import JsonProgram, value_name, value_names
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES
 from pt2kit.migrate.report import Report
 

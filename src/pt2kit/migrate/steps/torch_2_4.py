@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from pt2kit.migrate.json_program import JsonProgram, fresh_name, value_names
+from pt2kit.ir.building import fresh_name
+from pt2kit.migrate.json_program import JsonProgram, value_names
 from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report
 from pt2kit.syntax.treespec import TreeSpec, dump_treespec, parse_treespec

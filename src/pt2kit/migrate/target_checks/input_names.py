@@ -6,7 +6,7 @@ from typing import Any
 
 import pt2schema as s
 from pt2kit.ir.arguments import renaming, value_names
-from pt2kit.migrate.json_program import fresh_name
+from pt2kit.ir.building import fresh_name
 from pt2kit.migrate.report import Report
 
 _RENAMED_BY_FX = {*keyword.kwlist, *vars(builtins), "inf", "nan", "torch", "device"}
