@@ -142,6 +142,7 @@ class Definition(Described):
     extra: Type | None = None  # of a struct's further keys
     tag: str | None = None  # the key that names a union's variant, beside its fields
     untagged: bool = False
+    mixin: str | None = None  # `module.Class`, with the user's own methods
 
     @cached_property
     def fields_by_name(self) -> Mapping[str, Field]:
@@ -205,3 +206,11 @@ class Schema:
 
     def expand(self, type_: Type) -> Type:
         return expand(type_, self.by_name)
+
+    @cached_property
+    def without_aliases(self) -> Schema:
+        """The other types, with each alias in them written out."""
+        kept = tuple(each for each in self.definitions if each.kind != "alias")
+        if len(kept) == len(self.definitions):
+            return self
+        return replace(self, definitions=tuple(x.with_types(self.expand) for x in kept))

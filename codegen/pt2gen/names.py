@@ -30,8 +30,12 @@ _RESERVED_TYPE_NAMES = {
     *("_errors", "_output", "_pieces", "_quick", "_stamp", "_tables", "_text"),
     *("_types", "annotations"),
 }
-# A type of such a name keeps it, and the function gets an underscore.
-_YIELDING_EXPORTS = ("transform", "walk", "walk_paths")
+# A type of such a name keeps it, and the export gets an underscore.
+YIELDING_EXPORTS = {
+    "._api": ("transform", "walk", "walk_paths", "walk_unknown"),
+    "._base": ("ABSENT", "Absent", "Base64"),
+    "._unknown": ("UnknownMember", "UnknownVariant", "unknown_fields"),
+}
 UNION_NAMES = {"type", "value", "create"}
 # Spelled out, not read off `int`, so that every Python version generates the same.
 _ENUM_NAMES = {
@@ -45,6 +49,16 @@ _ENUM_NAMES = {
         "is_integer",
     ),
 }
+_STRING_ENUM_NAMES = {
+    *("name", "value", "mro", "capitalize", "casefold", "center", "count", "encode"),
+    *("endswith", "expandtabs", "find", "format", "format_map", "index", "isalnum"),
+    *("isalpha", "isascii", "isdecimal", "isdigit", "isidentifier", "islower"),
+    *("isnumeric", "isprintable", "isspace", "istitle", "isupper", "join", "ljust"),
+    *("lower", "lstrip", "maketrans", "partition", "removeprefix", "removesuffix"),
+    *("replace", "rfind", "rindex", "rjust", "rpartition", "rsplit", "rstrip", "split"),
+    *("splitlines", "startswith", "strip", "swapcase", "title", "translate", "upper"),
+    "zfill",
+}
 _ENUM_OWN = re.compile(r"_[^_](.*[^_])?_")
 
 
@@ -53,7 +67,12 @@ class Names:
         reserved = {*EXPORTS, *_RESERVED_TYPE_NAMES}
         self.types = _assign(schema.by_name, reserved.__contains__)
         taken = set(self.types.values())
-        self.functions = {x: free_name(x, taken) for x in _YIELDING_EXPORTS}
+        constants = [x for x, _ in schema.constants if x != "TREESPEC_VERSION"]
+        self.constants = _assign(constants, (reserved | taken).__contains__)
+        taken |= {*self.constants.values()}
+        self.exports = {
+            x: free_name(x, taken) for each in YIELDING_EXPORTS.values() for x in each
+        }
         self._parts = {
             each.name: part_names(each, self.types[each.name])
             for each in schema.definitions
@@ -74,11 +93,18 @@ def part_names(definition: Definition, class_name: str) -> dict[str, str]:
         if definition.kind != "enum":
             return definition.kind == "union" and name in UNION_NAMES
         is_private = name.startswith(f"_{class_name}__") and not name.endswith("__")
-        return name in _ENUM_NAMES or is_private or bool(_ENUM_OWN.fullmatch(name))
+        taken = _ENUM_NAMES if definition.base == "int" else _STRING_ENUM_NAMES
+        return name in taken or is_private or bool(_ENUM_OWN.fullmatch(name))
 
-    return _assign(
-        [x.name for x in definition.members or definition.fields], is_reserved
-    )
+    parts = definition.members or definition.fields
+    wishes = {x.name: x.code_name or x.name for x in parts}
+    assigned = _assign(wishes.values(), is_reserved)
+    return {name: assigned[wish] for name, wish in wishes.items()}
+
+
+def extra_name(struct: Definition) -> str:
+    """The attribute that holds a struct's further keys."""
+    return free_name("extra", part_names(struct, struct.name).values())
 
 
 def package_name_problem(name: str) -> str:

@@ -5,12 +5,11 @@
 # ruff: noqa: PGH004
 """The functions that programs call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, TypeVar, overload
 
-from ._codec import Codec, Unknown
-from ._decoders import DECODERS
-from ._encoders import ENCODERS
+from ._base import ABSENT
+from ._codec import Codec, OnDemand, Unknown
 from ._engine import load_engine
 from ._tables import CYCLIC, TABLES, TABLES_VERSION
 from ._text import Text
@@ -18,8 +17,22 @@ from ._traversal import Changes, Copiers, Traversal, Types
 
 _T = TypeVar("_T")
 _U = TypeVar("_U")
-_engine = load_engine(TABLES_VERSION, TABLES, CYCLIC)
-_codec = Codec(TABLES, DECODERS, ENCODERS, _engine)
+
+
+def _decoders() -> Mapping[type, Any]:
+    from ._decoders import DECODERS  # the C engine needs them only for bad data
+
+    return DECODERS
+
+
+def _encoders() -> Mapping[type, Any]:
+    from ._encoders import ENCODERS
+
+    return ENCODERS
+
+
+_engine = load_engine(TABLES_VERSION, TABLES, CYCLIC, ABSENT)
+_codec = Codec(TABLES, OnDemand(_decoders), OnDemand(_encoders), _engine)
 
 ENGINE: Literal["c", "python"] = "c" if _engine else "python"
 """Which codec is in use. `PT2GEN_PURE_PYTHON=1` in the environment forces Python's."""
@@ -30,35 +43,60 @@ def parse(data: Text) -> Any:
     return _codec.parse(data)
 
 
-def loads(data: Text, cls: type[_T], *, unknown: Unknown = "error") -> _T:
-    """Decode JSON text into `cls`, or raise DecodeError.
+@overload
+def loads(data: Text, cls: type[_T], *, unknown: Unknown = "error") -> _T: ...
+@overload
+def loads(data: Text, cls: object, *, unknown: Unknown = "error") -> Any: ...
+def loads(data: Text, cls: object, *, unknown: Unknown = "error") -> Any:
+    """Decode JSON text into `cls`, such as `Node` or `list[Node]`, or raise DecodeError.
 
     An unknown field is an error. With `unknown="ignore"` it is dropped, and with a
-    function it is dropped after a call with its path.
+    function it is dropped after a call with its path. `unknown="keep"` carries unknown
+    fields, variants and enum values along, for `dumps` to write back.
     """
-    value: _T = _codec.loads(data, cls, unknown)
-    return value
+    return _codec.loads(data, cls, unknown)
 
 
-def from_dict(cls: type[_T], tree: Any, *, unknown: Unknown = "error") -> _T:
+@overload
+def from_dict(cls: type[_T], tree: Any, *, unknown: Unknown = "error") -> _T: ...
+@overload
+def from_dict(cls: object, tree: Any, *, unknown: Unknown = "error") -> Any: ...
+def from_dict(cls: object, tree: Any, *, unknown: Unknown = "error") -> Any:
     """As `loads`, from plain JSON values."""
-    value: _T = _codec.from_dict(cls, tree, unknown)
-    return value
+    return _codec.from_dict(cls, tree, unknown)
 
 
-def dumps(value: object) -> bytes:
-    """Encode an object as JSON. One that does not fit the schema raises DecodeError."""
-    return _codec.dumps(value)
+def dumps(
+    value: object,
+    cls: object = None,
+    *,
+    indent: int | None = None,
+    omit_defaults: bool = False,
+    ascii: bool = True,
+) -> bytes:
+    """Encode a value as UTF-8 JSON. One that does not fit raises DecodeError.
+
+    Without `cls`, each object in `value` is written as its own class says.
+    """
+    return _codec.dumps(value, cls, indent, omit_defaults, ascii)
 
 
-def to_dict(value: object) -> Any:
+def to_dict(value: object, cls: object = None, *, omit_defaults: bool = False) -> Any:
     """As `dumps`, to plain JSON values."""
-    return _codec.parse(_codec.dumps(value))
+    return _codec.parse(_codec.dumps(value, cls, omit_defaults=omit_defaults))
 
 
-def validate(value: object) -> None:
-    """Raise DecodeError unless an object, and all that it holds, fits the schema."""
-    _codec.dumps(value)
+def validate(value: object, cls: object = None) -> None:
+    """Raise DecodeError unless a value, and all that it holds, fits the schema."""
+    _codec.dumps(value, cls)
+
+
+def walk_unknown(value: object) -> Iterator[tuple[str, Any]]:
+    """The path of each part that `unknown="keep"` kept, and what stands for it.
+
+    That is an `UnknownVariant`, an `UnknownMember`, or a field's plain JSON value.
+    """
+    return iter(_codec.unknown_parts(value))
 
 
 def _copiers() -> Copiers:

@@ -11,11 +11,40 @@ import copy
 import dataclasses
 import enum
 import itertools
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Final, Generic, Literal, TypeAlias, TypeVar
 
 _Value = TypeVar("_Value")
 _REPR_WIDTH = 240
 _REPR_ITEMS = 6
+
+
+Base64: TypeAlias = Annotated[bytes, "base64"]
+"""Bytes that JSON holds as base64. Plain `bytes` are UTF-8 text."""
+
+
+class Absent(enum.Enum):
+    """The type of `ABSENT`. Type checkers narrow on `is ABSENT`, since it is an enum."""
+
+    ABSENT = "absent"
+
+    def __bool__(self) -> Literal[False]:
+        return False
+
+    def __repr__(self) -> str:
+        return "ABSENT"
+
+    __str__ = __repr__
+
+
+ABSENT: Final = Absent.ABSENT
+"""The value of a field that the data leaves out."""
+
+
+class StrEnum(str, enum.Enum):
+    """As `enum.StrEnum`, which Python 3.10 lacks."""
+
+    def __str__(self) -> str:
+        return str.__str__(self)
 
 
 class Record:
@@ -26,7 +55,7 @@ class Record:
             return NotImplemented
         for name in _slots(self):
             mine, theirs = getattr(self, name), getattr(other, name)
-            if not (mine == theirs or _same_floats(mine, theirs)):
+            if not (mine == theirs or _same_but_for_nan(mine, theirs)):
                 return False
         return True
 
@@ -34,7 +63,7 @@ class Record:
         return None, {name: getattr(self, name) for name in _slots(self)}
 
     def __deepcopy__(self, memo: dict[int, object]) -> object:
-        twin = memo[id(self)] = object.__new__(self.__class__)
+        twin = memo[id(self)] = self.__class__.__new__(self.__class__)
         for name in _slots(self):
             setattr(twin, name, copy.deepcopy(getattr(self, name), memo))
         return twin
@@ -94,7 +123,7 @@ class Union(Record):
         if not isinstance(other, Union) or other.__class__ is not self.__class__:
             return NotImplemented
         return self.type == other.type and (
-            self.value == other.value or _same_floats(self.value, other.value)
+            self.value == other.value or _same_but_for_nan(self.value, other.value)
         )
 
 
@@ -123,28 +152,43 @@ def _slots(record: Record) -> Any:
     return getattr(record, "__dataclass_fields__", Union.__slots__)
 
 
-def _same_floats(a: object, b: object) -> bool:
-    """Equality for floats and their containers, where NaN equals NaN."""
+def _same_but_for_nan(a: Any, b: Any) -> bool:
+    return _has_nan(a) and _same(a, b)
+
+
+def _has_nan(value: Any) -> bool:
+    """Outside of structs and unions, which see to their own."""
+    if isinstance(value, (list, tuple, dict)):
+        return any(map(_has_nan, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, float) and value != value
+
+
+def _same(a: Any, b: Any) -> bool:
+    """Equality where NaN equals NaN."""
     if isinstance(a, float) and isinstance(b, float):
         return a == b or (a != a and b != b)
-    if isinstance(a, list) and isinstance(b, list):
-        return len(a) == len(b) and all(map(_same_floats, a, b))
+    if any(isinstance(a, kind) and isinstance(b, kind) for kind in (list, tuple)):
+        return len(a) == len(b) and all(map(_same, a, b))
     if isinstance(a, dict) and isinstance(b, dict):
-        return a.keys() == b.keys() and all(_same_floats(a[k], b[k]) for k in a)
-    return (a is None or isinstance(a, int)) and a == b
+        return a.keys() == b.keys() and all(_same(a[k], b[k]) for k in a)
+    return bool(a == b)
 
 
 def _sketch(value: object, levels: int) -> str:
+    ends: Any
     parts: Any
     if isinstance(value, Union):
         ends, parts = "()", [(f"{value.type}=", value.value)]
     elif isinstance(value, Record):
-        ends, parts = "()", ((f"{k}=", getattr(value, k, ...)) for k in _slots(value))
+        fields = ((f"{k}=", getattr(value, k, ...)) for k in _slots(value))
+        ends, parts = "()", (field for field in fields if field[1] is not ABSENT)
     elif isinstance(value, list):
         ends, parts = "[]", (("", item) for item in value)
+    elif isinstance(value, tuple):
+        ends, parts = ("(", ",)" if len(value) == 1 else ")"), (("", x) for x in value)
     elif isinstance(value, dict):
         ends, parts = "{}", ((f"{_sketch(k, 0)}: ", v) for k, v in value.items())
-    elif isinstance(value, enum.Enum):
+    elif isinstance(value, enum.Enum) and value is not ABSENT:
         return f"{value.__class__.__name__}.{value.name}"
     elif isinstance(value, (str, bytes)) and len(value) > 48:
         return f"{value[:40]!r}..."

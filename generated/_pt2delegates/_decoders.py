@@ -9,7 +9,16 @@ from typing import Any
 
 from . import _stamp
 from . import _types as t
-from ._primitives import Decoder, Strings, array, boolean, completed, integer
+from ._primitives import (
+    SHALLOW,
+    Decoder,
+    Strings,
+    array,
+    boolean,
+    completed,
+    integer,
+    plain,
+)
 
 _stamp.require(
     __name__, "f41805c61fbbaaa49cd30c75432a456ddb2a18acbbb749a0399fb711c378d188"
@@ -41,6 +50,8 @@ def decode_DelegateScratchSpec(
 def decode_LoweredBackendModule(
     tree: Any, text: Strings, depth: int = 0
 ) -> t.LoweredBackendModule:
+    if depth > SHALLOW:
+        raise RecursionError
     if type(tree) is not dict or len(tree) != 9:
         tree = completed(
             tree,
@@ -57,7 +68,7 @@ def decode_LoweredBackendModule(
     out.compile_specs = [
         decode_CompileSpec(v, text) for v in array(tree["compile_specs"])
     ]
-    out.original_module = tree["original_module"]
+    out.original_module = plain(tree["original_module"], depth + 1)
     out.original_state_dict = text[tree["original_state_dict"]]
     out.original_constants = text[tree["original_constants"]]
     out.named_data_store = (

@@ -5,12 +5,10 @@
 # ruff: noqa: PGH004
 """Objects straight to JSON text: one function for each type."""
 
-from json import dumps
-
 from . import _stamp
 from . import _types as t
 from ._output import Texts
-from ._primitives import Encoder, array, boolean_text, integer_text
+from ._primitives import SHALLOW, Encoder, array, boolean_text, integer_text, plain_text
 
 _stamp.require(
     __name__, "f41805c61fbbaaa49cd30c75432a456ddb2a18acbbb749a0399fb711c378d188"
@@ -34,7 +32,7 @@ def encode_DelegateScratchSpec(
 def encode_LoweredBackendModule(
     obj: t.LoweredBackendModule, texts: Texts, depth: int = 0
 ) -> str:
-    if type(obj) is not t.LoweredBackendModule:
+    if type(obj) is not t.LoweredBackendModule or depth > SHALLOW:
         raise TypeError
     compile_specs_json = texts.join(
         [encode_CompileSpec(v, texts) for v in array(obj.compile_specs)]
@@ -57,7 +55,7 @@ def encode_LoweredBackendModule(
         f'{{"backend_id": {texts[obj.backend_id]}'
         f', "processed_bytes": {texts[obj.processed_bytes]}'
         f', "compile_specs": [{compile_specs_json}]'
-        f', "original_module": {dumps(obj.original_module)}'
+        f', "original_module": {plain_text(obj.original_module, depth + 1)}'
         f', "original_state_dict": {texts[obj.original_state_dict]}'
         f', "original_constants": {texts[obj.original_constants]}'
         f', "named_data_store": {named_data_store_json}'

@@ -54,7 +54,8 @@ class StreamingDecoder:
         return root
 
     def value(self, shape: Any, place: tuple[str, ...]) -> Any:
-        if isinstance(shape, type) and self.tables[shape][0] == "struct":
+        entry = self.tables.get(shape, ())
+        if len(entry) == 2 and entry[0] == "struct":  # one with no options
             return self.struct(shape, place)
         match shape:
             case ("list" | "dict" as wrapper, type() as item):

@@ -12,7 +12,7 @@ _stamp.require(
     __name__, "f41805c61fbbaaa49cd30c75432a456ddb2a18acbbb749a0399fb711c378d188"
 )
 
-TABLES_VERSION = 1
+TABLES_VERSION = 2
 """Of the layout below. The C engine takes only the version that it was written for."""
 
 TABLES: Tables = {

@@ -5,12 +5,22 @@
 # ruff: noqa: PGH004
 """`walk` and `transform`, for whatever the schema's types are."""
 
+import copy
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ._errors import Path, path_text
+from ._shapes import class_of
 from ._text import too_deep
+from ._unknown import (
+    UNKNOWN_TYPE,
+    UnknownMember,
+    UnknownPart,
+    WithUnknownFields,
+    unknown_fields,
+    with_unknown_fields,
+)
 from ._validator import Tables
 from ._walking import Search
 
@@ -18,6 +28,11 @@ Types = type | tuple[type, ...]
 Changes = Mapping[Any, Callable[[Any], Any]]
 Copiers = dict[str, Callable[[Any, "Copiers"], Any]]
 """By the name of a type, what to make of its objects."""
+
+
+Copier = Callable[[Any, Copiers], Any]
+
+_LEAVES = {str, bytes, int, float, bool, UnknownMember}
 
 
 class Traversal:
@@ -37,6 +52,8 @@ class Traversal:
                     search.entering[cls](found, item)
         except RecursionError:
             raise too_deep("$") from None
+        if UnknownPart.any_made:
+            found = [each for each in found if type(each) is not UnknownMember]
         return iter(found)
 
     def walk_paths(self, value: Any, wanted: Types, skip: Types) -> Iterator[Any]:
@@ -46,6 +63,7 @@ class Traversal:
                 (path_text(path), each)
                 for start, item, cls in self._objects(value, None)
                 for path, each in search.placed(item, cls, start)
+                if type(each) is not UnknownMember
             ]
         except RecursionError:
             raise too_deep("$") from None
@@ -53,6 +71,12 @@ class Traversal:
 
     def transform(self, value: Any, changes: Changes, skip: Types) -> Any:
         copiers = self._copiers()
+        if UnknownPart.any_made:
+            copiers = copiers | {
+                cls.__name__: _KEEPING[entry[0]](copiers[cls.__name__])
+                for cls, entry in self._tables.items()
+                if entry[0] in _KEEPING
+            }
         plan, skipped = copiers.copy(), self._checked(skip)
         for cls in skipped:
             plan[cls.__name__] = shared
@@ -64,6 +88,10 @@ class Traversal:
                 return [copied(each) for each in item]
             if isinstance(item, dict):
                 return {key: copied(each) for key, each in item.items()}
+            if isinstance(item, tuple):
+                return tuple(map(copied, item))
+            if item is not value and self._is_leaf(item):
+                return item
             cls = self._class_of(item)
             twin = copiers[cls.__name__](item, plan)
             return changes[cls](twin) if cls in changes else twin
@@ -84,17 +112,20 @@ class Traversal:
         return listed
 
     def _objects(self, value: Any, path: Path) -> Iterator[tuple[Path, Any, type]]:
-        if isinstance(value, (list, dict)):
+        if isinstance(value, (list, tuple, dict)):
             steps = value.items() if isinstance(value, dict) else enumerate(value)
             for step, item in steps:
                 yield from self._objects(item, (path, step, False))
-        else:
+        elif path is None or not self._is_leaf(value):
             yield path, value, self._class_of(value)
 
+    def _is_leaf(self, value: object) -> bool:
+        """What the lists and dicts of an alias may hold beside objects."""
+        return value is None or type(value) in _LEAVES
+
     def _class_of(self, value: object) -> type:
-        for cls in type(value).__mro__:
-            if cls in self._tables:
-                return cls
+        if cls := class_of(value, self._tables):
+            return cls
         raise TypeError(
             "expected an object of this schema, or a list or dict of such,"
             f" got a {type(value).__name__} object"
@@ -105,7 +136,29 @@ def shared(value: Any, plan: Copiers) -> Any:
     return value
 
 
-def _followed_by(
-    copy: Callable[[Any, Copiers], Any], change: Callable[[Any], Any]
-) -> Callable[[Any, Copiers], Any]:
-    return lambda value, plan: change(copy(value, plan))
+def _followed_by(copier: Copier, change: Callable[[Any], Any]) -> Copier:
+    return lambda value, plan: (
+        value if type(value) is UnknownMember else change(copier(value, plan))
+    )
+
+
+def _keeping_fields(copier: Copier) -> Copier:
+    def keeping(struct: Any, plan: Copiers) -> Any:
+        known = copier(struct, plan)
+        if not isinstance(struct, WithUnknownFields):
+            return known
+        out = with_unknown_fields(type(known), copy.deepcopy(unknown_fields(struct)))
+        for name in known.__dataclass_fields__:
+            setattr(out, name, getattr(known, name))
+        return out
+
+    return keeping
+
+
+def _keeping_variant(copier: Copier) -> Copier:
+    return lambda union, plan: (
+        copy.deepcopy(union) if union.type == UNKNOWN_TYPE else copier(union, plan)
+    )
+
+
+_KEEPING = {"struct": _keeping_fields, "union": _keeping_variant}

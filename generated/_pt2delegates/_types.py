@@ -7,35 +7,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from ._base import Struct
+from ._decorators import lazy_dataclass
 from ._stamp import require
 
 require(__name__, "f41805c61fbbaaa49cd30c75432a456ddb2a18acbbb749a0399fb711c378d188")
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class CompileSpec(Struct):
-    """The struct CompileSpec."""
-
     key: str
     value: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class DelegateScratchSpec(Struct):
-    """The struct DelegateScratchSpec."""
-
     nbytes: int
     label: str = ""
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass(eq=False)
 class LoweredBackendModule(Struct):
-    """The struct LoweredBackendModule."""
-
     backend_id: str
     processed_bytes: str
     compile_specs: list[CompileSpec]

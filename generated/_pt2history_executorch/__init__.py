@@ -13,20 +13,22 @@ __all__ = ["CHANGES", "VERSIONS", "Change", "Field", "TypeDef", "tables", "types
 
 Version = tuple[int, int]
 _Key = tuple[str, str]
-_Table = tuple[str, tuple[tuple[str, str, Any, str | None], ...]]
+_Table = tuple[Any, ...]
 
 
 class Field(NamedTuple):
     type: tuple[Any, ...]
-    """`(primitive,)`, `("ref", name)`, or `("list" | "dict" | "optional", type)`."""
+    """`(primitive,)`, `("ref", name)`, `(wrapper, type)` or `("tuple", types)`."""
     default: str | None = None
-    """JSON text; None if the field is required."""
+    """JSON text; None if the field is required, and empty if it may be absent."""
 
 
 class TypeDef(NamedTuple):
     kind: str
     fields: Mapping[str, Field]
-    members: Mapping[str, int] = MappingProxyType({})
+    members: Mapping[str, Any] = MappingProxyType({})
+    options: Mapping[str, Any] = MappingProxyType({})
+    """Any of `extra`, `tag`, `untagged`, `base` and `was`."""
 
 
 class Change(NamedTuple):
@@ -36,9 +38,9 @@ class Change(NamedTuple):
 
 
 def tables(version: Version) -> dict[_Key, _Table]:
-    """The kind and the rows of each type of one of `VERSIONS`, by `("ref", name)`.
+    """The kind, rows and any options of each type of one of `VERSIONS`, by `("ref", name)`.
 
-    A row is a name, that name in Python, a shape or a member's number, and a default.
+    A row is a name, that name in Python, a shape or a member's value, and a default.
     """
     found: dict[_Key, _Table | None] = {}
     for each in VERSIONS[: VERSIONS.index(version) + 1]:
@@ -52,15 +54,19 @@ def types(version: Version) -> dict[str, TypeDef]:
 
 
 def _type_def(table: _Table) -> TypeDef:
-    kind, rows = table
+    kind, rows, *options = table
     if kind == "enum":
-        return TypeDef(kind, {}, {name: number for name, _, number, _ in rows})
-    return TypeDef(kind, {name: Field(_type(x), text) for name, _, x, text in rows})
+        members = {name: value for name, _, value, _ in rows}
+        return TypeDef(kind, {}, members, *options)
+    fields = {name: Field(_type(x), text) for name, _, x, text in rows}
+    return TypeDef(kind, fields, {}, *options)
 
 
 def _type(shape: Any) -> tuple[Any, ...]:
     if isinstance(shape, str):
         return (shape,)
+    if shape[0] == "tuple":
+        return "tuple", tuple(map(_type, shape[1]))
     return tuple(shape) if shape[0] == "ref" else (shape[0], _type(shape[1]))
 
 

@@ -13,9 +13,12 @@ from . import _stamp
 _stamp.require(
     __name__, "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d31b"
 )
+_stamp.require_unloaded("_decoders", "_encoders", "_copiers")
 
 from ._api import ENGINE, dumps, from_dict, loads, parse, to_dict, validate
-from ._api import transform, walk, walk_paths
+from ._api import transform, walk, walk_paths, walk_unknown
+from ._base import ABSENT, Absent, Base64
+from ._unknown import UnknownMember, UnknownVariant, unknown_fields
 from ._errors import DecodeError
 from ._stamp import CHECKSUM, SCHEMA_VERSION, TREESPEC_VERSION
 from ._text import MAX_DEPTH
@@ -93,6 +96,13 @@ __all__ = [
     "transform",
     "walk",
     "walk_paths",
+    "walk_unknown",
+    "ABSENT",
+    "Absent",
+    "Base64",
+    "UnknownMember",
+    "UnknownVariant",
+    "unknown_fields",
     "AOTInductorModelPickleData",
     "Argument",
     "ArgumentKind",

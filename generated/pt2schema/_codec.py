@@ -6,19 +6,24 @@
 """Tries the C engine, then the generated code, then the validator."""
 
 import contextlib
+import functools
 import gc
 import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
 from ._engine import Engine
+from ._keeping import KeepingReader
+from ._objects import DefaultOmitter, ObjectValidator
 from ._output import Texts
 from ._primitives import MISMATCHES, Decoder, Encoder, Strings
+from ._shapes import decoded, encoded, shape_of, shape_of_value
 from ._streaming import SHORTEST_STREAMED, StreamingDecoder
 from ._text import MAX_DEPTH, Text, as_text, parse, too_deep
-from ._validator import DroppingValidator, ObjectValidator, Tables, Validator
+from ._unknown import UnknownPart
+from ._validator import DroppingValidator, Shape, Tables, Validator, options_of
 
-Unknown = Literal["error", "ignore"] | Callable[[str], object]
+Unknown = Literal["error", "ignore", "keep"] | Callable[[str], object]
 
 
 class Codec:
@@ -40,65 +45,145 @@ class Codec:
         with _collector_paused():
             return parse(as_text(data))
 
-    def loads(self, data: Text, cls: type, unknown: Unknown) -> Any:
-        self._check_arguments("loads(data, cls)", cls, unknown)
+    def loads(self, data: Text, hint: Any, unknown: Unknown) -> Any:
+        cls = self.shape(hint, "loads(data, cls)")
+        _check_unknown(unknown)
         if self.engine:
             value = self.engine.loads(data, cls, unknown == "ignore")
             if value is not NotImplemented:
                 return value
         text = as_text(data)
         with _collector_paused():
-            if len(text) >= SHORTEST_STREAMED:
+            if len(text) >= SHORTEST_STREAMED and isinstance(cls, type):
                 with contextlib.suppress(*MISMATCHES):
                     return StreamingDecoder(text, self.tables, self.decoders).decode(
                         cls
                     )
             return self._decode(cls, parse(text), unknown)
 
-    def from_dict(self, cls: type, tree: Any, unknown: Unknown) -> Any:
-        self._check_arguments("from_dict(cls, tree)", cls, unknown)
+    def from_dict(self, hint: Any, tree: Any, unknown: Unknown) -> Any:
+        cls = self.shape(hint, "from_dict(cls, tree)")
+        _check_unknown(unknown)
         if self.engine:
             value = self.engine.from_dict(cls, tree, unknown == "ignore")
             if value is not NotImplemented:
                 return value
         with _collector_paused():
+            if self._has_untagged:
+                with contextlib.suppress(
+                    RecursionError
+                ):  # the validator names the place
+                    tree = _unshared(tree)
             return self._decode(cls, tree, unknown)
 
-    def dumps(self, value: object) -> bytes:
-        cls = next((x for x in type(value).__mro__ if x in self.encoders), None)
-        if cls is None:
-            raise TypeError(f"expected an object of this schema, got {_name(value)}")
-        if self.engine:
-            data: bytes = self.engine.dumps(value, cls)
-            if data is not NotImplemented:
-                return data
+    def dumps(
+        self,
+        value: object,
+        hint: Any = None,
+        indent: int | None = None,
+        omit_defaults: bool = False,
+        ascii: bool = True,
+    ) -> bytes:
+        if hint is None:
+            shape = shape_of_value(value, self.tables)
+        else:
+            shape = self.shape(hint, "dumps(value, cls)")
+        if self.engine and shape != "mixed":
+            written: bytes = self.engine.dumps(
+                value, shape, indent, omit_defaults, ascii
+            )
+            if written is not NotImplemented:
+                return written
+        data = None if omit_defaults else self._encode(value, shape)
+        if data is not None and indent is None and ascii:
+            return data
+        try:
+            if data is None:
+                writer = DefaultOmitter if omit_defaults else ObjectValidator
+                tree = writer(self.tables).check(value, shape)
+            else:
+                tree = self.parse(data)
+            text = json.dumps(tree, indent=indent, ensure_ascii=ascii)
+        except RecursionError:
+            raise too_deep("$") from None
+        return text.encode(
+            errors="backslashreplace"
+        )  # a lone surrogate stays an escape
+
+    def unknown_parts(self, value: object) -> list[tuple[str, Any]]:
+        if not UnknownPart.any_made:
+            return []
+        finder = ObjectValidator(self.tables)
+        try:
+            finder.check(value, shape_of_value(value, self.tables))
+        except RecursionError:
+            raise too_deep("$") from None
+        return finder.unknown_parts
+
+    def shape(self, hint: Any, call: str) -> Shape:
+        if type(hint) is type and hint in self.tables:
+            return hint
+        try:
+            return shape_of(hint, self.tables)
+        except LookupError as error:
+            raise TypeError(
+                f"{call} takes a type of this schema as cls, or one such as list[T],"
+                f" got {_name(error.args[0])}"
+            ) from None
+
+    @functools.cached_property
+    def _has_untagged(self) -> bool:
+        return any("untagged" in options_of(entry) for entry in self.tables.values())
+
+    def _encode(self, value: object, shape: Shape) -> bytes | None:
         with contextlib.suppress(*MISMATCHES):
             texts = Texts()
-            return texts.finished(self.encoders[cls](value, texts, 1))
-        try:
-            return json.dumps(ObjectValidator(self.tables).check(value, cls)).encode()
-        except RecursionError:
-            raise too_deep("$") from None
+            return texts.finished(encoded(shape, value, self.encoders, texts, 1))
+        return None
 
-    def _check_arguments(self, call: str, cls: type, unknown: Unknown) -> None:
-        if not isinstance(cls, type) or cls not in self.decoders:
-            raise TypeError(
-                f"{call} takes a type of this schema as cls, got {_name(cls)}"
-            )
-        if not callable(unknown) and unknown not in ("error", "ignore"):
-            raise ValueError(
-                f'unknown must be "error", "ignore" or a function: {unknown!r}'
-            )
-
-    def _decode(self, cls: type, tree: Any, unknown: Unknown) -> Any:
-        decode = self.decoders[cls]
+    def _decode(self, shape: Shape, tree: Any, unknown: Unknown) -> Any:
         with contextlib.suppress(*MISMATCHES):
-            return decode(tree, Strings(), 1)
+            return decoded(shape, tree, self.decoders, Strings(), 1)
         try:
-            usual = _validator(self.tables, unknown).check(tree, cls)
-            return decode(usual, Strings(), -MAX_DEPTH)  # its depth is checked now
+            if unknown == "keep":
+                return KeepingReader(self.tables).check(tree, shape)
+            usual = _validator(self.tables, unknown).check(tree, shape)
+            # Its depth is checked now.
+            return decoded(shape, usual, self.decoders, Strings(), -MAX_DEPTH)
         except RecursionError:
             raise too_deep("$") from None
+
+
+class OnDemand(Mapping[type, Any]):
+    """The functions of a module that is imported when the first one is needed."""
+
+    def __init__(self, load: Callable[[], Mapping[type, Any]]) -> None:
+        self._loaded = functools.cache(load)
+
+    def __getitem__(self, cls: type) -> Any:
+        return self._loaded()[cls]
+
+    def __iter__(self) -> Iterator[type]:
+        return iter(self._loaded())
+
+    def __len__(self) -> int:
+        return len(self._loaded())
+
+
+def _check_unknown(unknown: Unknown) -> None:
+    if not callable(unknown) and unknown not in ("error", "ignore", "keep"):
+        raise ValueError(
+            f'unknown must be "error", "ignore", "keep" or a function: {unknown!r}'
+        )
+
+
+def _unshared(tree: Any) -> Any:
+    """Untagged unions are remembered by their value's id, so none may stand twice."""
+    if type(tree) is list:
+        return list(map(_unshared, tree))
+    if type(tree) is dict:
+        return dict(zip(tree, map(_unshared, tree.values()), strict=True))
+    return tree
 
 
 def _validator(tables: Tables, unknown: Unknown) -> Validator:
@@ -108,9 +193,8 @@ def _validator(tables: Tables, unknown: Unknown) -> Validator:
 
 
 def _name(value: object) -> str:
-    return (
-        repr(value) if isinstance(value, type) else f"a {type(value).__name__} object"
-    )
+    is_hint = isinstance(value, type) or type(value).__module__ in ("typing", "types")
+    return repr(value) if is_hint else f"a {type(value).__name__} object"
 
 
 @contextlib.contextmanager

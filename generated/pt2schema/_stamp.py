@@ -5,6 +5,10 @@
 # ruff: noqa: PGH004
 """The schema that this package was generated from."""
 
+import contextlib
+import os
+import re
+
 SCHEMA_VERSION: tuple[int, int] = (8, 20)
 TREESPEC_VERSION: int | None = 1
 CHECKSUM: str = "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d31b"
@@ -18,3 +22,12 @@ def require(module: str, checksum: str) -> None:
             f" (checksums {checksum[:12]} and {CHECKSUM[:12]});"
             " regenerate the whole package with `pt2gen generate`"
         )
+
+
+def require_unloaded(*modules: str) -> None:
+    """The same for modules that are imported on first use, by the start of their text."""
+    for module in modules:
+        path = os.path.join(os.path.dirname(__file__), f"{module}.py")
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            if found := re.search(rb'__name__, "(\w+)"', file.read(4096)):
+                require(f"{__package__}.{module}", found[1].decode())

@@ -12,7 +12,7 @@ _stamp.require(
     __name__, "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d31b"
 )
 
-TABLES_VERSION = 1
+TABLES_VERSION = 2
 """Of the layout below. The C engine takes only the version that it was written for."""
 
 TABLES: Tables = {

@@ -7,27 +7,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Literal
 
 from ._base import Struct, Union, Variant
+from ._decorators import lazy_dataclass
 from ._stamp import require
 
 require(__name__, "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d31b")
 
 
 class ArgumentKind(IntEnum):
-    """The enum ArgumentKind."""
-
     UNKNOWN = 0
     POSITIONAL = 1
     KEYWORD = 2
 
 
 class Layout(IntEnum):
-    """The enum Layout."""
-
     Unknown = 0
     SparseCoo = 1
     SparseCsr = 2
@@ -39,8 +36,6 @@ class Layout(IntEnum):
 
 
 class MemoryFormat(IntEnum):
-    """The enum MemoryFormat."""
-
     Unknown = 0
     ContiguousFormat = 1
     ChannelsLast = 2
@@ -49,8 +44,6 @@ class MemoryFormat(IntEnum):
 
 
 class ScalarType(IntEnum):
-    """The enum ScalarType."""
-
     UNKNOWN = 0
     BYTE = 1
     CHAR = 2
@@ -75,10 +68,8 @@ class ScalarType(IntEnum):
     UINT64 = 35
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class AOTInductorModelPickleData(Struct):
-    """The struct AOTInductorModelPickleData."""
-
     library_basename: str
     input_names: list[str]
     output_names: list[str]
@@ -88,8 +79,6 @@ class AOTInductorModelPickleData(Struct):
 
 
 class Argument(Union):
-    """The union Argument."""
-
     __slots__ = ()
 
     as_none: Variant[bool] = Variant()
@@ -199,25 +188,19 @@ class Argument(Union):
         def create(cls, *, as_none: bool = ..., as_tensor: TensorArgument = ..., as_tensors: list[TensorArgument] = ..., as_int: int = ..., as_ints: list[int] = ..., as_float: float = ..., as_floats: list[float] = ..., as_string: str = ..., as_strings: list[str] = ..., as_sym_int: SymIntArgument = ..., as_sym_ints: list[SymIntArgument] = ..., as_scalar_type: ScalarType = ..., as_memory_format: MemoryFormat = ..., as_layout: Layout = ..., as_device: Device = ..., as_bool: bool = ..., as_bools: list[bool] = ..., as_sym_bool: SymBoolArgument = ..., as_sym_bools: list[SymBoolArgument] = ..., as_graph: GraphArgument = ..., as_optional_tensors: list[OptionalTensorArgument] = ..., as_custom_obj: CustomObjArgument = ..., as_operator: str = ..., as_sym_float: SymFloatArgument = ..., as_sym_floats: list[SymFloatArgument] = ..., as_optional_tensor: OptionalTensorArgument = ..., as_complex: ComplexValue = ..., as_nested_tensors: list[list[TensorArgument]] = ..., as_int_lists: list[list[int]] = ..., as_string_to_argument: dict[str, Argument] = ..., as_float_lists: list[list[float]] = ...) -> Argument: ...  # type: ignore[override]
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class BufferMutationSpec(Struct):
-    """The struct BufferMutationSpec."""
-
     arg: TensorArgument
     buffer_name: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False, eq=False)
+@lazy_dataclass(eq=False)
 class ComplexValue(Struct):
-    """The struct ComplexValue."""
-
     real: float
     imag: float
 
 
 class ConstantValue(Union):
-    """The union ConstantValue."""
-
     __slots__ = ()
 
     as_none: Variant[bool] = Variant()
@@ -243,26 +226,20 @@ class ConstantValue(Union):
         def create(cls, *, as_none: bool = ..., as_int: int = ..., as_float: float = ..., as_string: str = ..., as_bool: bool = ...) -> ConstantValue: ...  # type: ignore[override]
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class CustomObjArgument(Struct):
-    """The struct CustomObjArgument."""
-
     name: str
     class_fqn: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class Device(Struct):
-    """The struct Device."""
-
     type: str
     index: int | None = None
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class ExportedProgram(Struct):
-    """The struct ExportedProgram."""
-
     graph_module: GraphModule
     opset_version: dict[str, int]
     range_constraints: dict[str, RangeConstraint]
@@ -272,41 +249,31 @@ class ExportedProgram(Struct):
     guards_code: list[str] = field(default_factory=list)
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class ExternKernelNode(Struct):
-    """The struct ExternKernelNode."""
-
     name: str
     node: Node
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class ExternKernelNodes(Struct):
-    """The struct ExternKernelNodes."""
-
     nodes: list[ExternKernelNode]
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class GradientToParameterSpec(Struct):
-    """The struct GradientToParameterSpec."""
-
     arg: TensorArgument
     parameter_name: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class GradientToUserInputSpec(Struct):
-    """The struct GradientToUserInputSpec."""
-
     arg: TensorArgument
     user_input_name: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class Graph(Struct):
-    """The struct Graph."""
-
     inputs: list[Argument]
     outputs: list[Argument]
     nodes: list[Node]
@@ -318,18 +285,14 @@ class Graph(Struct):
     sym_float_values: dict[str, SymFloat] = field(default_factory=dict)
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class GraphArgument(Struct):
-    """The struct GraphArgument."""
-
     name: str
     graph: Graph
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class GraphModule(Struct):
-    """The struct GraphModule."""
-
     graph: Graph
     signature: GraphSignature
     module_call_graph: list[ModuleCallEntry]
@@ -337,17 +300,13 @@ class GraphModule(Struct):
     treespec_namedtuple_fields: dict[str, NamedTupleDef] = field(default_factory=dict)
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class GraphSignature(Struct):
-    """The struct GraphSignature."""
-
     input_specs: list[InputSpec]
     output_specs: list[OutputSpec]
 
 
 class InputSpec(Union):
-    """The union InputSpec."""
-
     __slots__ = ()
 
     user_input: Variant[UserInputSpec] = Variant()
@@ -385,73 +344,55 @@ class InputSpec(Union):
         def create(cls, *, user_input: UserInputSpec = ..., parameter: InputToParameterSpec = ..., buffer: InputToBufferSpec = ..., tensor_constant: InputToTensorConstantSpec = ..., custom_obj: InputToCustomObjSpec = ..., token: InputTokenSpec = ..., constant_input: InputToConstantInputSpec = ...) -> InputSpec: ...  # type: ignore[override]
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class InputToBufferSpec(Struct):
-    """The struct InputToBufferSpec."""
-
     arg: TensorArgument
     buffer_name: str
     persistent: bool
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class InputToConstantInputSpec(Struct):
-    """The struct InputToConstantInputSpec."""
-
     name: str
     value: ConstantValue
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class InputToCustomObjSpec(Struct):
-    """The struct InputToCustomObjSpec."""
-
     arg: CustomObjArgument
     custom_obj_name: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class InputToParameterSpec(Struct):
-    """The struct InputToParameterSpec."""
-
     arg: TensorArgument
     parameter_name: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class InputToTensorConstantSpec(Struct):
-    """The struct InputToTensorConstantSpec."""
-
     arg: TensorArgument
     tensor_constant_name: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class InputTokenSpec(Struct):
-    """The struct InputTokenSpec."""
-
     arg: TokenArgument
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class LossOutputSpec(Struct):
-    """The struct LossOutputSpec."""
-
     arg: TensorArgument
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class ModuleCallEntry(Struct):
-    """The struct ModuleCallEntry."""
-
     fqn: str
     signature: ModuleCallSignature | None = None
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class ModuleCallSignature(Struct):
-    """The struct ModuleCallSignature."""
-
     inputs: list[Argument]
     outputs: list[Argument]
     in_spec: str
@@ -459,26 +400,20 @@ class ModuleCallSignature(Struct):
     forward_arg_names: list[str] | None = None
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class NamedArgument(Struct):
-    """The struct NamedArgument."""
-
     name: str
     arg: Argument
     kind: ArgumentKind | None = None
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class NamedTupleDef(Struct):
-    """The struct NamedTupleDef."""
-
     field_names: list[str]
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class Node(Struct):
-    """The struct Node."""
-
     target: str
     inputs: list[NamedArgument]
     outputs: list[Argument]
@@ -488,8 +423,6 @@ class Node(Struct):
 
 
 class OptionalTensorArgument(Union):
-    """The union OptionalTensorArgument."""
-
     __slots__ = ()
 
     as_tensor: Variant[TensorArgument] = Variant()
@@ -507,8 +440,6 @@ class OptionalTensorArgument(Union):
 
 
 class OutputSpec(Union):
-    """The union OutputSpec."""
-
     __slots__ = ()
 
     user_output: Variant[UserOutputSpec] = Variant()
@@ -549,57 +480,43 @@ class OutputSpec(Union):
         def create(cls, *, user_output: UserOutputSpec = ..., loss_output: LossOutputSpec = ..., buffer_mutation: BufferMutationSpec = ..., gradient_to_parameter: GradientToParameterSpec = ..., gradient_to_user_input: GradientToUserInputSpec = ..., user_input_mutation: UserInputMutationSpec = ..., token: OutputTokenSpec = ..., parameter_mutation: ParameterMutationSpec = ...) -> OutputSpec: ...  # type: ignore[override]
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class OutputTokenSpec(Struct):
-    """The struct OutputTokenSpec."""
-
     arg: TokenArgument
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class ParameterMutationSpec(Struct):
-    """The struct ParameterMutationSpec."""
-
     arg: TensorArgument
     parameter_name: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class PayloadConfig(Struct):
-    """The struct PayloadConfig."""
-
     config: dict[str, PayloadMeta]
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class PayloadMeta(Struct):
-    """The struct PayloadMeta."""
-
     path_name: str
     is_param: bool
     use_pickle: bool
     tensor_meta: TensorMeta | None
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class RangeConstraint(Struct):
-    """The struct RangeConstraint."""
-
     min_val: int | None
     max_val: int | None
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class SchemaVersion(Struct):
-    """The struct SchemaVersion."""
-
     major: int
     minor: int
 
 
 class SymBool(Union):
-    """The union SymBool."""
-
     __slots__ = ()
 
     as_expr: Variant[SymExpr] = Variant()
@@ -615,8 +532,6 @@ class SymBool(Union):
 
 
 class SymBoolArgument(Union):
-    """The union SymBoolArgument."""
-
     __slots__ = ()
 
     as_name: Variant[str] = Variant()
@@ -631,17 +546,13 @@ class SymBoolArgument(Union):
         def create(cls, *, as_name: str = ..., as_bool: bool = ...) -> SymBoolArgument: ...  # type: ignore[override]
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class SymExpr(Struct):
-    """The struct SymExpr."""
-
     expr_str: str
     hint: SymExprHint | None = None
 
 
 class SymExprHint(Union):
-    """The union SymExprHint."""
-
     __slots__ = ()
 
     as_int: Variant[int] = Variant()
@@ -660,8 +571,6 @@ class SymExprHint(Union):
 
 
 class SymFloat(Union):
-    """The union SymFloat."""
-
     __slots__ = ()
 
     as_expr: Variant[SymExpr] = Variant()
@@ -679,8 +588,6 @@ class SymFloat(Union):
 
 
 class SymFloatArgument(Union):
-    """The union SymFloatArgument."""
-
     __slots__ = ()
 
     as_name: Variant[str] = Variant()
@@ -696,8 +603,6 @@ class SymFloatArgument(Union):
 
 
 class SymInt(Union):
-    """The union SymInt."""
-
     __slots__ = ()
 
     as_expr: Variant[SymExpr] = Variant()
@@ -713,8 +618,6 @@ class SymInt(Union):
 
 
 class SymIntArgument(Union):
-    """The union SymIntArgument."""
-
     __slots__ = ()
 
     as_name: Variant[str] = Variant()
@@ -729,17 +632,13 @@ class SymIntArgument(Union):
         def create(cls, *, as_name: str = ..., as_int: int = ...) -> SymIntArgument: ...  # type: ignore[override]
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class TensorArgument(Struct):
-    """The struct TensorArgument."""
-
     name: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class TensorMeta(Struct):
-    """The struct TensorMeta."""
-
     dtype: ScalarType
     sizes: list[SymInt]
     requires_grad: bool
@@ -749,30 +648,22 @@ class TensorMeta(Struct):
     layout: Layout
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class TokenArgument(Struct):
-    """The struct TokenArgument."""
-
     name: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class UserInputMutationSpec(Struct):
-    """The struct UserInputMutationSpec."""
-
     arg: TensorArgument
     user_input_name: str
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class UserInputSpec(Struct):
-    """The struct UserInputSpec."""
-
     arg: Argument
 
 
-@dataclass(slots=True, kw_only=True, repr=False)
+@lazy_dataclass()
 class UserOutputSpec(Struct):
-    """The struct UserOutputSpec."""
-
     arg: Argument

@@ -43,6 +43,53 @@ def test_values_round_trip(tmp_path_factory, seed):
         assert repr(value)
 
 
+def check_whole_language(folder, seed):
+    rng = random.Random(seed)
+    schema = random_schema(rng, 8, whole_language=True)
+    s = build(folder, schema)
+    is_exact = not any("untagged" in each for each in schema.values())
+    for name, cls in list(classes_of(s, schema).items()) * 6:
+        text = json.dumps(random_value(rng, schema, name, whole=True))
+        value = s.loads(text, cls)
+        written = s.dumps(value, cls)
+        assert written == text.encode() or not is_exact
+        assert s.dumps(s.loads(written, cls), cls) == written
+        short = s.dumps(value, cls, omit_defaults=True, indent=1, ascii=False)
+        assert s.dumps(s.loads(short, cls), cls) == written
+        for twin in pickle.loads(pickle.dumps(value)), s.transform([value], {})[0]:
+            assert s.dumps(twin, cls) == written
+            assert twin == value or b"NaN" in written
+        for tree in (x := random_value(rng, schema, name)), damage(rng, x):
+            # The validator alone, which no fast path goes before.
+            shape = s._api._codec.shape(cls, "")
+            try:
+                s._validator.Validator(s._tables.TABLES).check(tree, shape)
+            except s.DecodeError as error:
+                assert tree is not x
+                with pytest.raises(s.DecodeError) as caught:
+                    s.from_dict(cls, tree)
+                assert caught.value.args == error.args
+            else:
+                slowly = s._keeping.KeepingReader(s._tables.TABLES).check(tree, shape)
+                plain = s._objects.ObjectValidator(s._tables.TABLES).check(
+                    slowly, shape
+                )
+                assert (
+                    s.dumps(s.from_dict(cls, tree), cls) == json.dumps(plain).encode()
+                )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_whole_language(tmp_path, seed):
+    check_whole_language(tmp_path, seed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(6, 40))
+def test_the_whole_language_at_length(tmp_path, seed):
+    check_whole_language(tmp_path, seed)
+
+
 @settings(max_examples=8)
 @given(seed=st.integers(0, 2**32))
 def test_constructor_and_decoder_agree_on_defaults(tmp_path_factory, seed):
@@ -84,7 +131,9 @@ def test_decoder_and_json_schema_agree_on_damage(tmp_path_factory, seed):
 @pytest.mark.slow
 def test_packages_with_awkward_names_pass_mypy(tmp_path):
     for seed in range(12):
-        package = generate(tmp_path / str(seed), random_schema(random.Random(seed), 8))
+        package = generate(
+            tmp_path / str(seed), random_schema(random.Random(seed), 8, seed > 3)
+        )
         package.rename(tmp_path / f"package_{seed}")
     packages = sorted(x.name for x in tmp_path.glob("package_*"))
     command = [sys.executable, "-m", "mypy", "--strict", *packages]

@@ -7,7 +7,7 @@ from pt2gen.compat.diff import diff
 from pt2gen.compat.rules import Bump
 from pt2gen.emit.literals import literal
 from pt2gen.emit.render import HEADER, render_modules
-from pt2gen.emit.table_rows import table_rows
+from pt2gen.emit.table_rows import table_options, table_rows
 from pt2gen.model import Schema
 from pt2gen.names import Names
 
@@ -51,9 +51,10 @@ def _entry(old: Schema | None, new: Schema) -> VersionEntry:
 
 def _tables(schema: Schema) -> dict[str, str]:
     classes, tables = Names(schema).types, {}
-    for each in schema.definitions:
-        rows = table_rows(each, classes[each.name], _key)
-        tables[each.name] = f'("{each.kind}", ({"".join(f"{x}," for x in rows)}))'
+    for each in schema.without_aliases.definitions:
+        rows = "".join(f"{x}," for x in table_rows(each, classes[each.name], _key))
+        parts = f'"{each.kind}"', f"({rows})", table_options(each, _key)
+        tables[each.name] = f"({', '.join(filter(None, parts))})"
     return tables
 
 

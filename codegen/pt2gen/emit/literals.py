@@ -18,7 +18,7 @@ def literal(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, tuple):
-        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+        return tuple_text([literal(item) for item in value])
     if isinstance(value, dict):
         return (
             "{"
@@ -28,11 +28,16 @@ def literal(value: object) -> str:
     return repr(value)
 
 
-def docstring(text: str) -> str:
-    """A docstring for a class body; nothing for no text."""
+def tuple_text(items: list[str]) -> str:
+    return f"({', '.join(items)}{',' * (len(items) == 1)})"
+
+
+def docstring(text: str, indent: str = "    ") -> str:
+    """A docstring at this indent; nothing for no text."""
     escaped = text.replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
     lines = [printable(line.rstrip()) for line in escaped.split("\n")]
     if len(lines) > 1:
-        return '"""' + "\n    ".join(lines) + '\n    """'
+        rest = "".join(f"\n{indent}{x}" if x else "\n" for x in lines[1:])
+        return f'"""{lines[0]}{rest}\n{indent}"""'
     # A space keeps a last quote apart from the closing ones.
     return text and '"""' + lines[0] + " " * text.endswith('"') + '"""'

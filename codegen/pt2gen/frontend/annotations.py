@@ -1,5 +1,6 @@
 """A second file with the docs, ids and other notes of a schema that must stay as it is."""
 
+import keyword
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -21,13 +22,31 @@ def annotate(schema: Schema, own: Source, annotations: Source) -> Schema:
     for name, body in _entries(
         content, definitions, "the schema has no type", findings
     ):
-        keys.allow(body, ("fields", *TYPE_NOTES))
-        definitions[name] = _annotated(keys.noted(definitions[name], body), body, keys)
+        keys.allow(body, ("fields", "mixin", *TYPE_NOTES))
+        noted = _with_mixin(keys.noted(definitions[name], body), body, keys)
+        definitions[name] = _annotated(noted, body, keys)
     findings.raise_if_any()
     clashes = Findings(own)  # the model's positions are in the schema
     check_consistency(definitions, clashes)
     clashes.raise_if_any(f"with the annotations of {annotations.name}")
     return replace(schema, definitions=tuple(definitions.values()))
+
+
+def _with_mixin(definition: Definition, body: Table, keys: KeyReader) -> Definition:
+    """Not a key of the schema itself, which may be a stranger's: it names code to run."""
+    if (mixin := keys.text(body, "mixin")) is None:
+        return definition
+    at, parts = body.entries["mixin"].value.at, mixin.split(".")
+    if definition.kind == "alias":
+        keys.findings.error(at, "an alias has no class for a mixin", "remove it")
+    elif len(parts) < 2 or not all(
+        x.isidentifier() and not keyword.iskeyword(x) for x in parts
+    ):
+        message = f"a mixin is a class with its module, found {quoted(mixin)}"
+        keys.findings.error(
+            at, message, "write, for example, `mixin: app.methods.Node`"
+        )
+    return replace(definition, mixin=mixin)
 
 
 def _annotated(definition: Definition, body: Table, keys: KeyReader) -> Definition:

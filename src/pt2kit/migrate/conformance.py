@@ -82,7 +82,7 @@ class _Conformance(Validator):
         if not self.target.has(Feature.STRICT_INTS):
             self.checks["int"] = self.any_value
         if not self.target.has(Feature.NULL_FIELDS):
-            for owner, (_, rows) in self.tables.items():
+            for owner, (_, rows, *_) in self.tables.items():
                 if optional := [row[0] for row in rows if row[3] == "null"]:
                     self.wrap(owner[1], functools.partial(self.without_nulls, optional))
         self.wrap("SchemaVersion", self.version)

@@ -3,15 +3,35 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ._base import ABSENT
 from ._errors import Path
-from ._validator import Row, Shape, Tables
+from ._validator import Shape, Tables, options_of
 
 Visitor = Callable[[list[Any], Any], None]
 """Appends to the list what it finds in the value."""
 
 
-def _innermost(shape: Shape) -> Shape:
-    return _innermost(shape[1]) if isinstance(shape, tuple) else shape
+Route = tuple[str | None, str, Shape]
+"""The key that it adds to a path, if any; the attribute; the shape."""
+
+
+def _leaves(shape: Shape) -> list[Shape]:
+    if not isinstance(shape, tuple):
+        return [shape]
+    inner = shape[1] if shape[0] == "tuple" else shape[1:]
+    return [leaf for each in inner for leaf in _leaves(each)]
+
+
+def _routes(entry: tuple[Any, ...]) -> list[Route]:
+    options = options_of(entry)
+    is_bare = "tag" in options or "untagged" in options
+    routes: list[Route] = [
+        (None if is_bare else key, name, ("absent", shape) if default == "" else shape)
+        for key, name, shape, default in (entry[1] if entry[0] != "enum" else ())
+    ]
+    if "extra" in options:
+        routes.append((None, options["extra"][0], ("extra", options["extra"][1])))
+    return routes
 
 
 class Search:
@@ -21,10 +41,11 @@ class Search:
         self, tables: Tables, wanted: tuple[type, ...], skip: tuple[type, ...]
     ) -> None:
         self.tables, self.wanted, self.skip = tables, set(wanted), set(skip)
-        self.leading = self._leading_types()
+        every = {cls: _routes(entry) for cls, entry in tables.items()}
+        self.leading = self._leading_types(every)
         self.routes = {
-            cls: [field for field in fields if _innermost(field[2]) in self.leading]
-            for cls, (_, fields) in tables.items()
+            cls: [route for route in routes if self._leads(route[2])]
+            for cls, routes in every.items()
         }
         # Types refer to each other in circles, so the visitors exist before their parts.
         parts: dict[type, dict[str, Visitor]] = {cls: {} for cls in tables}
@@ -32,11 +53,15 @@ class Search:
         for cls, fields in self.routes.items():
             parts[cls].update((field[1], self._visitor(field[2])) for field in fields)
 
-    def _leading_types(self) -> set[type]:
+    def _leads(self, shape: Shape) -> bool:
+        return not self.leading.isdisjoint(_leaves(shape))
+
+    def _leading_types(self, every: dict[type, list[Route]]) -> set[type]:
         holders: dict[Shape, list[type]] = {}
-        for cls, (_, fields) in self.tables.items():
-            for field in fields if cls not in self.skip else ():
-                holders.setdefault(_innermost(field[2]), []).append(cls)
+        for cls, routes in every.items():
+            for route in routes if cls not in self.skip else ():
+                for leaf in _leaves(route[2]):
+                    holders.setdefault(leaf, []).append(cls)
         leading, pending = set(self.wanted), list(self.wanted)
         while pending:
             fresh = set(holders.get(pending.pop(), ())) - leading
@@ -66,27 +91,40 @@ class Search:
     def _visitor(self, shape: Shape) -> Visitor:
         if not isinstance(shape, tuple):
             return list.append if shape in self.skip else self.entering[shape]
+        if shape[0] == "tuple":
+            return self._tuple_visitor(shape[1])
         visit = self._visitor(shape[1])
 
         def each(found: list[Any], items: Any) -> None:
             for item in items:
                 visit(found, item)
 
-        if shape[0] == "optional":
-            return lambda found, value: None if value is None else visit(found, value)
-        if shape[0] == "dict":
+        if shape[0] in ("optional", "absent"):
+            nothing = None if shape[0] == "optional" else ABSENT
+            return lambda found, x: None if x is nothing else visit(found, x)
+        if shape[0] in ("dict", "extra"):
             return lambda found, entries: each(found, entries.values())
         return list.extend if visit is list.append else each
+
+    def _tuple_visitor(self, shapes: tuple[Shape, ...]) -> Visitor:
+        parts = [(i, self._visitor(x)) for i, x in enumerate(shapes) if self._leads(x)]
+
+        def fixed(found: list[Any], items: Any) -> None:
+            for i, visit in parts:
+                visit(found, items[i])
+
+        return fixed
 
     def placed(self, value: Any, cls: type, path: Path) -> Iterator[tuple[Path, Any]]:
         """What `entering` finds, each with its path."""
         if cls in self.wanted:
             yield path, value
-        fields: list[Row] = self.routes[cls]
+        fields = self.routes[cls]
         if self.tables[cls][0] == "union":
             fields = [field for field in fields if field[1] == value.type]
-        for key, attribute, shape, *_ in fields:
-            yield from self._placed(getattr(value, attribute), shape, (path, key, True))
+        for key, attribute, shape in fields:
+            inner = path if key is None else (path, key, True)
+            yield from self._placed(getattr(value, attribute), shape, inner)
 
     def _placed(
         self, value: Any, shape: Shape, path: Path
@@ -95,8 +133,13 @@ class Search:
             yield path, value
         elif not isinstance(shape, tuple):
             yield from self.placed(value, shape, path)
-        elif shape[0] != "optional":
-            for step, item in value.items() if shape[0] == "dict" else enumerate(value):
-                yield from self._placed(item, shape[1], (path, step, False))
-        elif value is not None:
-            yield from self._placed(value, shape[1], path)
+        elif shape[0] in ("optional", "absent"):
+            if value is not (None if shape[0] == "optional" else ABSENT):
+                yield from self._placed(value, shape[1], path)
+        else:
+            is_keyed = shape[0] in ("dict", "extra")
+            for step, item in value.items() if is_keyed else enumerate(value):
+                inner = shape[1][step] if shape[0] == "tuple" else shape[1]
+                if shape[0] != "tuple" or self._leads(inner):
+                    place = path, step, shape[0] == "extra"
+                    yield from self._placed(item, inner, place)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pt2gen.emit.literals import literal
 from pt2gen.emit.python.copiers import copiers_context
 from pt2gen.emit.python.declarations import declarations_context
 from pt2gen.emit.python.decoders import decoders_context
@@ -9,16 +10,31 @@ from pt2gen.emit.python.encoders import encoders_context
 from pt2gen.emit.python.tables import tables_context
 from pt2gen.emit.render import HEADER, copied_modules, render_modules
 from pt2gen.model import Schema
-from pt2gen.names import EXPORTS, Names
+from pt2gen.names import EXPORTS, YIELDING_EXPORTS, Names
 
 
 def _exports_context(schema: Schema, names: Names) -> dict[str, object]:
     classes = list(names.types.values())
-    functions = names.functions.items()
+    values = dict(schema.constants)
+
+    def imported(name: str) -> str:
+        return (
+            name if names.exports[name] == name else f"{name} as {names.exports[name]}"
+        )
+
     return {
         "classes": classes,
-        "functions": [x if x == name else f"{x} as {name}" for x, name in functions],
-        "exports": [*EXPORTS, *names.functions.values(), *classes],
+        "imports": [
+            f"from {module} import {', '.join(map(imported, offered))}"
+            for module, offered in YIELDING_EXPORTS.items()
+        ],
+        "constants": [(x, literal(values[k])) for k, x in names.constants.items()],
+        "exports": [
+            *EXPORTS,
+            *names.exports.values(),
+            *names.constants.values(),
+            *classes,
+        ],
     }
 
 
@@ -41,8 +57,13 @@ _MODULES = {
 def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
     files = copied_modules("runtime")
     names = Names(schema)
+    has_deprecations = any(
+        part.deprecated for each in schema.definitions for part in (each, *each.fields)
+    )
+    common = {"schema": schema, "has_deprecations": has_deprecations}
     contexts = {
-        name: {"schema": schema, **make(schema, names)}
+        name: common
+        | make(schema if name == "_types.py" else schema.without_aliases, names)
         for name, make in _MODULES.items()
     }
     return files | render_modules("python", contexts) | {"py.typed": HEADER}

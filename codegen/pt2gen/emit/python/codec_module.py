@@ -1,5 +1,6 @@
 """What the modules of decoders and of encoders have in common."""
 
+from pt2gen.emit.literals import string
 from pt2gen.emit.python.depth import depth_counting_types
 from pt2gen.model import Definition, Schema
 from pt2gen.names import Names
@@ -16,11 +17,15 @@ class CodecModule:
         self._used.setdefault(module, set()).add(name)
         return name
 
+    def variables(self, level: int) -> tuple[str, str]:
+        """For a key and an item, which those of no enclosing level hide."""
+        return ("k", "v") if level == 1 else (f"k{level}", f"v{level}")
+
     def counts_depth(self, definition: Definition) -> bool:
         return definition.name in self._counting and bool(self.use("SHALLOW"))
 
     def depth_argument(self, callee: str, levels: int) -> str:
-        return f", depth + {levels}" if callee in self._counting else ""
+        return f", {deeper(levels)}" if callee in self._counting else ""
 
     def imports(self) -> list[str]:
         def lines(own: bool) -> list[str]:
@@ -32,6 +37,18 @@ class CodecModule:
 
         types = ["from . import _types as t"] if self.schema.definitions else []
         return [*lines(own=False), "", "from . import _stamp", *types, *lines(own=True)]
+
+
+def deeper(levels: int) -> str:
+    return f"depth + {levels}" if levels else "depth"
+
+
+def field_keys(struct: Definition) -> str:
+    """A set of every key that one of the fields reads."""
+    keys = [
+        string(key) for x in struct.fields for key in dict.fromkeys((x.name, *x.was))
+    ]
+    return f"{{{', '.join(keys)}}}" if keys else "set[str]()"
 
 
 def _import_order(name: str) -> tuple[bool, str]:

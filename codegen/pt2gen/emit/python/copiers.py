@@ -2,9 +2,20 @@
 
 from dataclasses import dataclass
 
+from pt2gen.emit.literals import tuple_text
 from pt2gen.emit.python.codec_module import CodecModule
-from pt2gen.model import Definition, Kind, Named, Primitive, Schema, Type, Wrapped
-from pt2gen.names import Names
+from pt2gen.model import (
+    Definition,
+    Field,
+    Fixed,
+    Kind,
+    Named,
+    Primitive,
+    Schema,
+    Type,
+    Wrapped,
+)
+from pt2gen.names import Names, extra_name
 
 
 @dataclass(frozen=True)
@@ -25,16 +36,23 @@ class _Copiers(CodecModule):
     def copier(self, definition: Definition) -> Copier:
         if definition.kind == "enum":
             self.use("shared", "._traversal")
-        types = {
-            self.names.part(definition.name, field.name): field.type
-            for field in definition.fields
-        }
-        assignments = (
-            self.branches(types)
-            if definition.kind == "union"
-            else [(x, self.expression(f"obj.{x}", types[x], 1)) for x in types]
+        fields = dict(
+            zip(self.names.parts(definition.name), definition.fields, strict=False)
         )
+        if definition.kind == "union":
+            assignments = self.branches({x: fields[x].type for x in fields})
+        else:
+            assignments = [(x, self.field(f"obj.{x}", fields[x])) for x in fields]
+        if definition.extra:
+            name, entries = extra_name(definition), Wrapped("dict", definition.extra)
+            assignments.append((name, self.expression(f"obj.{name}", entries, 1)))
         return Copier(self.names.types[definition.name], definition.kind, assignments)
+
+    def field(self, source: str, field: Field) -> str:
+        copy = self.expression(source, field.type, 1)
+        if copy == source or not field.may_be_absent:
+            return copy
+        return f"ABSENT if {source} is {self.use('ABSENT', '._base')} else {copy}"
 
     def branches(self, variants: dict[str, Type]) -> list[tuple[str, str]]:
         """Variants that are copied alike share one."""
@@ -50,7 +68,7 @@ class _Copiers(CodecModule):
 
     def expression(self, source: str, type_: Type, level: int) -> str:
         """`source` itself for a value that cannot change."""
-        key, item = ("k", "v") if level == 1 else (f"k{level}", f"v{level}")
+        key, item = self.variables(level)
         match type_:
             case Wrapped("optional", inner):
                 copy = self.expression(source, inner, level)
@@ -64,6 +82,10 @@ class _Copiers(CodecModule):
                 if wrapper == "list":
                     return f"[{each} for {item} in {source}]"
                 return f"{{{key}: {each} for {key}, {item} in {source}.items()}}"
+            case Fixed(types):
+                items = [f"{source}[{i}]" for i in range(len(types))]
+                copies = list(map(self.expression, items, types, [level] * len(types)))
+                return source if copies == items else tuple_text(copies)
             case Named(name):
                 return f'plan["{self.names.types[name]}"]({source}, plan)'
             case Primitive("json"):

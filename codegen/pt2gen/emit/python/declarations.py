@@ -1,13 +1,18 @@
 """What `_types.py` declares: annotations, defaults and docstrings."""
 
+import base64
 import json
 from dataclasses import dataclass
 from typing import Any
 
-from pt2gen.emit.literals import docstring, literal, string
+from pt2gen.acceptance import fits
+from pt2gen.emit.literals import docstring, literal, string, tuple_text
+from pt2gen.emit.table_rows import earlier_names
 from pt2gen.model import (
     Definition,
+    Described,
     Field,
+    Fixed,
     Kind,
     Named,
     Primitive,
@@ -16,19 +21,25 @@ from pt2gen.model import (
     Wrapped,
     leaves,
 )
-from pt2gen.names import UNION_NAMES, Names, free_name
+from pt2gen.names import UNION_NAMES, Names, extra_name, free_name
+from pt2gen.ordering import bottom_up
 
 _STANDARD = {
-    "dataclasses": ("dataclass", "field"),
+    "dataclasses": ("field",),
     "enum": ("IntEnum",),
-    "typing": ("TYPE_CHECKING", "Any", "Literal"),
+    "typing": ("TYPE_CHECKING", "Any", "Literal", "TypeAlias", "cast"),
 }
-_OWN = {"._base": ("Struct", "Union", "Variant"), "._stamp": ("require",)}
-_HELPERS_OF_KIND = {
-    "struct": ("dataclass", "Struct"),
-    "union": ("Union", "TYPE_CHECKING", "Literal", "self", "cls"),
-    "enum": ("IntEnum",),
+_OWN = {
+    "._base": ("ABSENT", "Absent", "Base64", "StrEnum", "Struct", "Union", "Variant"),
+    "._decorators": (
+        "DeprecatedField",
+        "DeprecatedVariant",
+        "deprecated",
+        "lazy_dataclass",
+    ),
+    "._stamp": ("require",),
 }
+_INEXACT = {Primitive("float"), Primitive("json")}
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,8 @@ class Declaration:
     docstring: str
     attributes: list[Attribute]
     alias: str
-    options: str  # a struct's arguments to `dataclass`
+    decorators: list[str]
+    bases: str
     tags: str  # a union's variants, as the arguments of `Literal`
     parameters: str  # and as the parameters of its constructors
 
@@ -52,10 +64,14 @@ class Declaration:
 def declarations_context(schema: Schema, names: Names) -> dict[str, object]:
     module = _TypesModule(schema, names)
     # Enums go first: a default may name a member while its class is being built.
-    ordered = sorted(schema.definitions, key=lambda each: each.kind != "enum")
+    ordered = sorted(module.schema.definitions, key=lambda each: each.kind != "enum")
     declarations = [module.declare(each) for each in ordered]
+    targets = {x.name: x for x in schema.definitions if x.target}
+    needs = {k: [n for n in x.references if n in targets] for k, x in targets.items()}
+    aliases = [module.type_alias(targets[name]) for name in bottom_up(needs)]
     return {
         "declarations": declarations,
+        "aliases": aliases,
         "helpers": module.helpers,
         "imports": module.imports(),
     }
@@ -65,9 +81,11 @@ class _TypesModule:
     """The schema's names come first here. Whatever one would hide goes by another."""
 
     def __init__(self, schema: Schema, names: Names) -> None:
-        self.schema, self.names = schema, names
+        self.written, self.schema, self.names = schema, schema.without_aliases, names
         records = [each for each in schema.definitions if each.kind != "enum"]
         fields = {name for each in records for name in names.parts(each.name)}
+        fields |= {extra_name(each) for each in records if each.extra}
+        self.mixins: dict[str, str] = {}
         self.taken = fields | set(names.types.values())
         self.aliases = {}
         for name in names.types.values():
@@ -92,7 +110,12 @@ class _TypesModule:
             if "builtins" in self.helpers
             else []
         )
+        mixins = [
+            "from {} import {} as {}".format(*mixin.rsplit(".", 1), name)
+            for mixin, name in sorted(self.mixins.items())
+        ]
         for group in (_STANDARD, _OWN):
+            lines += [*mixins, ""] * (group is _OWN and bool(mixins))
             for module, offered in group.items():
                 if used := [self._imported(x) for x in offered if x in self.helpers]:
                     lines.append(f"from {module} import {', '.join(used)}")
@@ -102,55 +125,109 @@ class _TypesModule:
     def _imported(self, name: str) -> str:
         return name if self.helpers[name] == name else f"{name} as {self.helpers[name]}"
 
+    def type_alias(self, alias: Definition) -> tuple[Attribute, str]:
+        """With the statement that gives it a second name, if a field hides the first."""
+        assert alias.target
+        name, target = self.names.types[alias.name], self.annotation(alias.target)
+        statement = f"{name}: {self.helper('TypeAlias')} = {target}"
+        second = f"{self.aliases[name]} = {name}" if name in self.aliases else ""
+        return Attribute(statement, docstring(_documentation(alias), "")), second
+
     def declare(self, definition: Definition) -> Declaration:
-        for helper in _HELPERS_OF_KIND[definition.kind]:
-            self.helper(helper)
         name, is_union = self.names.types[definition.name], definition.kind == "union"
+        for helper in ("TYPE_CHECKING", "Literal", "self", "cls") if is_union else ():
+            self.helper(helper)
         if is_union:
             self.helpers["classmethod"] = self.builtin("classmethod")
+        written = self.written.by_name[definition.name]
         variants = {
             self.names.part(definition.name, each.name): self.annotation(each.type)
-            for each in (definition.fields if is_union else ())
+            for each in (written.fields if is_union else ())
         }
-        # `Struct.__eq__` is slower than the dataclass's own, but finds NaN equal to NaN.
-        has_float = any(Primitive("float") in leaves(x.type) for x in definition.fields)
         return Declaration(
             name=name,
             kind=definition.kind,
-            docstring=docstring(
-                definition.doc or f"The {definition.kind} {definition.name}."
-            ),
-            attributes=self.attributes(definition),
+            docstring=docstring(_documentation(definition)),
+            attributes=self.attributes(written),
             alias=self.aliases.get(name, ""),
-            options="slots=True, kw_only=True, repr=False" + ", eq=False" * has_float,
+            decorators=self.decorators(definition),
+            bases=self.bases(definition),
             tags=", ".join(f'"{tag}"' for tag in variants),
             parameters=", ".join(f"{tag}: {x} = ..." for tag, x in variants.items()),
         )
 
+    def decorators(self, definition: Definition) -> list[str]:
+        found = []
+        if definition.deprecated:
+            found.append(
+                f"{self.helper('deprecated')}({string(definition.deprecated)})"
+            )
+        if definition.kind == "struct":
+            # `Struct.__eq__` is slower than a dataclass's, but finds NaN equal to NaN.
+            has_nan = any(_INEXACT.intersection(leaves(x)) for x in definition.types)
+            options = "eq=False" if has_nan or definition.mixin else ""
+            found.append(f"{self.helper('lazy_dataclass')}({options})")
+        return found
+
+    def bases(self, definition: Definition) -> str:
+        enum = "IntEnum" if definition.base == "int" else "StrEnum"
+        base = self.helper(
+            {"struct": "Struct", "union": "Union"}.get(definition.kind, enum)
+        )
+        if (mixin := definition.mixin) is None:
+            return base
+        if mixin not in self.mixins:
+            self.mixins[mixin] = free_name(f"{definition.name}_mixin", self.taken)
+        return f"{self.mixins[mixin]}, {base}"
+
     def attributes(self, definition: Definition) -> list[Attribute]:
-        rests = [f" = {member.value}" for member in definition.members]
+        rests = [f" = {literal(member.value)}" for member in definition.members]
         rests += [
             self.after_name(field, definition.kind) for field in definition.fields
         ]
-        docs = [each.doc for each in definition.members or definition.fields]
+        docs = map(_documentation, definition.members or definition.fields)
         rows = zip(self.names.parts(definition.name), rests, docs, strict=True)
-        return [Attribute(name + rest, docstring(doc)) for name, rest, doc in rows]
+        found = [Attribute(name + rest, docstring(doc)) for name, rest, doc in rows]
+        if definition.extra:
+            entries = Field("", Wrapped("dict", definition.extra), definition.at, "{}")
+            rest = self.after_name(entries, "struct")
+            found.append(Attribute(extra_name(definition) + rest, ""))
+        return found
 
     def after_name(self, field: Field, kind: Kind) -> str:
-        annotation = self.annotation(field.type)
+        annotation, value = self.annotation(field.type), ""
         if kind == "union":
-            return (
-                f": {self.helper('Variant')}[{annotation}] = {self.helper('Variant')}()"
+            variant = self.helper(
+                "DeprecatedVariant" if field.deprecated else "Variant"
             )
-        if field.default is None:
-            return f": {annotation}"
-        default = json.loads(field.default)
-        value = self.value(default, field.type)
-        if isinstance(default, (list, dict)) and value != "()":
-            empty = {"[]": "list", "{}": "dict"}.get(value)
-            factory = self.builtin(empty) if empty else f"lambda: {value}"
+            return f": {variant}[{annotation}] = {variant}()"
+        if field.may_be_absent:
+            annotation += f" | {self.helper('Absent')}"
+            value = self.helper("ABSENT")
+        is_mutable = False
+        if field.default is not None:
+            type_, default = self.written.expand(field.type), json.loads(field.default)
+            value = self.value(default, type_)
+            is_mutable = value != "()" and (
+                isinstance(default, (list, dict)) or self.is_untagged(type_, default)
+            )
+        factory = {"[]": "list", "{}": "dict"}.get(value)
+        if field.deprecated:
+            annotation = f"{self.helper('DeprecatedField')}[{annotation}]"
+            if value:  # type checkers expect a descriptor here
+                value, factory = (
+                    f"{self.helper('cast')}({self.helper('Any')}, {value})",
+                    None,
+                )
+        if is_mutable:
+            factory = self.builtin(factory) if factory else f"lambda: {value}"
             value = f"{self.helper('field')}(default_factory={factory})"
-        return f": {annotation} = {value}"
+        return f": {annotation} = {value}" if value else f": {annotation}"
+
+    def is_untagged(self, type_: Type, default: Any) -> bool:
+        if isinstance(type_, Wrapped):
+            return default is not None and self.is_untagged(type_.inner, default)
+        return isinstance(type_, Named) and self.schema.by_name[type_.name].untagged
 
     def annotation(self, type_: Type) -> str:
         match type_:
@@ -159,8 +236,14 @@ class _TypesModule:
             case Wrapped(wrapper, inner):
                 key = f"{self.builtin('str')}, " if wrapper == "dict" else ""
                 return f"{self.builtin(wrapper)}[{key}{self.annotation(inner)}]"
+            case Fixed(items):
+                return (
+                    f"{self.builtin('tuple')}[{', '.join(map(self.annotation, items))}]"
+                )
             case Named(name):
                 return self.type_name(name)
+            case Primitive("base64"):
+                return self.helper("Base64")
             case Primitive("unit"):
                 return f"{self.builtin('tuple')}[()]"
             case Primitive(name):
@@ -178,6 +261,12 @@ class _TypesModule:
                     f"{string(k)}: {self.value(v, inner)}" for k, v in wire.items()
                 )
                 return "{" + ", ".join(items) + "}"
+            case Fixed(types):
+                return tuple_text(list(map(self.value, wire, types)))
+            case Primitive("base64"):
+                return repr(base64.b64decode(wire))
+            case Primitive("float") if type(wire) is int:
+                return repr(float(wire))
             case Named(name):
                 return self.instance(wire, self.schema.by_name[name])
             case Primitive("unit"):
@@ -191,11 +280,30 @@ class _TypesModule:
     def instance(self, wire: Any, definition: Definition) -> str:
         owner, cls = definition.name, self.type_name(definition.name)
         if definition.kind == "enum":
-            member = self.names.part(owner, definition.members_by_value[wire].name)
+            value = earlier_names(definition).get(wire, wire)
+            member = self.names.part(owner, definition.members_by_value[value].name)
             # Type checkers take `Enum._x__` for a plain attribute.
             return f'{cls}["{member}"]' if member[0] == "_" else f"{cls}.{member}"
-        arguments = (
-            f"{self.names.part(owner, key)}={self.value(item, definition.fields_by_name[key].type)}"
+        fields, types = definition.fields_by_name, self.schema.by_name
+        if definition.untagged:
+            wire = {
+                next(k for k, x in fields.items() if fits(wire, x.type, types)): wire
+            }
+        elif (tag := definition.tag) is not None:
+            wire = {wire[tag]: {key: item for key, item in wire.items() if key != tag}}
+        wire = {earlier_names(definition).get(key, key): x for key, x in wire.items()}
+        arguments = [
+            f"{self.names.part(owner, key)}={self.value(item, fields[key].type)}"
             for key, item in wire.items()
-        )
+            if key in fields
+        ]
+        further = {key: item for key, item in wire.items() if key not in fields}
+        if further and definition.extra:
+            entries = self.value(further, Wrapped("dict", definition.extra))
+            arguments.append(f"{extra_name(definition)}={entries}")
         return f"{cls}({', '.join(arguments)})"
+
+
+def _documentation(part: Described) -> str:
+    notice = f"Deprecated: {part.deprecated}" if part.deprecated else ""
+    return "\n\n".join(filter(None, (part.doc, notice)))

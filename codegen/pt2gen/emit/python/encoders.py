@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass
 
 from pt2gen.emit.literals import string
-from pt2gen.emit.python.codec_module import CodecModule
+from pt2gen.emit.python.codec_module import CodecModule, deeper, field_keys
 from pt2gen.model import (
     Definition,
     Field,
-    Kind,
+    Fixed,
     Named,
     Primitive,
     Schema,
@@ -16,29 +16,32 @@ from pt2gen.model import (
     Wrapped,
     is_optional,
 )
-from pt2gen.names import Names
+from pt2gen.names import Names, extra_name
 
 _WRITERS = {
     "int": "integer_text",
     "float": "number_text",
     "bool": "boolean_text",
     "unit": "unit_text",
+    "base64": "binary_text",
 }
 
 
 @dataclass(frozen=True)
 class FieldEncoder:
     attribute: str
-    assignment: str  # of what cannot stand inside an f-string; may be empty
-    text: str  # an f-string
+    statement: str  # for what cannot stand inside an f-string; may be empty
+    text: str  # an expression
+    may_be_absent: bool = False
 
 
 @dataclass(frozen=True)
 class Encoder:
     name: str
-    kind: Kind
+    form: str  # "struct", "open" if its keys vary, "union" or "enum"
     counts_depth: bool
     fields: list[FieldEncoder]
+    result: str = ""  # an enum's text, or the entries of a struct's further keys
 
 
 @dataclass(frozen=True)
@@ -65,11 +68,45 @@ def encoders_context(schema: Schema, names: Names) -> dict[str, object]:
 class _Encoders(CodecModule):
     def encoder(self, definition: Definition) -> Encoder:
         self.use("Texts", "._output")
+        name, counts = self.names.types[definition.name], self.counts_depth(definition)
         if definition.kind == "enum":
-            self.use("member_text")
-        fields = [self.step(definition, field) for field in definition.fields]
-        name = self.names.types[definition.name]
-        return Encoder(name, definition.kind, self.counts_depth(definition), fields)
+            text = self.piece("obj", Named(definition.name), 1).whole()
+            return Encoder(name, "enum", counts, [], text)
+        if definition.extra or any(x.may_be_absent for x in definition.fields):
+            fields = [self.entry(definition, x) for x in definition.fields]
+            return Encoder(name, "open", counts, fields, self.further(definition))
+        is_bare = definition.untagged or definition.tag is not None
+        step = self.bare_variant if is_bare else self.step
+        fields = [step(definition, field) for field in definition.fields]
+        return Encoder(name, definition.kind, counts, fields)
+
+    def entry(self, struct: Definition, field: Field) -> FieldEncoder:
+        attribute = self.names.part(struct.name, field.name)
+        if field.may_be_absent:
+            self.use("ABSENT", "._base")
+        value = self.operand(f"obj.{attribute}", field.type, 1, 1)
+        text = f"{string(json.dumps(field.name) + ': ')} + {value}"
+        return FieldEncoder(attribute, "", text, field.may_be_absent)
+
+    def further(self, struct: Definition) -> str:
+        if struct.extra is None:
+            return ""
+        entries = (
+            f"{self.use('further')}(obj.{extra_name(struct)}, {field_keys(struct)})"
+        )
+        each = self.operand("v", struct.extra, 1, 2)
+        return f'[texts[k] + ": " + {each} for k, v in {entries}]'
+
+    def bare_variant(self, union: Definition, variant: Field) -> FieldEncoder:
+        attribute = self.names.part(union.name, variant.name)
+        text, check = self.piece("obj.value", variant.type, 0).whole(), ""
+        if union.tag is not None:
+            tag = string(f"{json.dumps(union.tag)}: {json.dumps(variant.name)}")
+            text = f"{self.use('tagged_text')}({tag}, {text})"
+            if (struct := self.schema.by_name[str(variant.type)]).extra:
+                extra = f"obj.value.{extra_name(struct)}"
+                check = f"{self.use('further')}({extra}, {{{string(union.tag)}}})"
+        return FieldEncoder(attribute, check, text)
 
     def step(self, owner: Definition, field: Field) -> FieldEncoder:
         attribute, is_union = (
@@ -80,7 +117,7 @@ class _Encoders(CodecModule):
             "obj.value" if is_union else f"obj.{attribute}", field.type, 1
         )
         hole, assignment = piece.expression, ""
-        if isinstance(field.type, Wrapped) or not hole.isascii():
+        if isinstance(field.type, (Wrapped, Fixed)) or not hole.isascii():
             hole = "text" if is_union else f"{attribute}_json"
             hole = hole if hole.isascii() else f"json_{owner.fields.index(field)}"
             assignment = f"{hole} = {piece.expression}"
@@ -90,30 +127,45 @@ class _Encoders(CodecModule):
         text = f"{_doubled(before)}{{{hole}}}{_doubled(piece.after + closing)}"
         return FieldEncoder(attribute, assignment, f"f{string(text)}")
 
-    def piece(self, source: str, type_: Type, level: int) -> _Piece:
-        key, item = ("k", "v") if level == 1 else (f"k{level}", f"v{level}")
+    def operand(self, source: str, type_: Type, level: int, nested: int) -> str:
+        text = self.piece(source, type_, level, nested).whole()
+        return f"({text})" if is_optional(type_) else text
+
+    def piece(self, source: str, type_: Type, level: int, nested: int = 1) -> _Piece:
+        """`level` is how far `source` lies below the object; `nested` counts loops."""
+        key, item = self.variables(nested)
         match type_:
             case Wrapped("optional", inner):
-                present = self.piece(source, inner, level).whole()
+                present = self.piece(source, inner, level, nested).whole()
                 return _Piece(f'"null" if {source} is None else {present}')
+            case Fixed(types):
+                tuples = [f"{self.use('sized')}({source}, tuple, {len(types)})"]
+                tuples += [source] * (len(types) - 1)
+                items = (
+                    self.piece(f"{tuples[i]}[{i}]", inner, level + 1, nested).whole()
+                    for i, inner in enumerate(types)
+                )
+                return _Piece(f"texts.join([{', '.join(items)}])", "[", "]")
             case Wrapped("list", inner):
-                each = self.piece(item, inner, level + 1).whole()
+                each = self.piece(item, inner, level + 1, nested + 1).whole()
                 return _Piece(
                     f"texts.join([{each} for {item} in {self.use('array')}({source})])",
                     "[",
                     "]",
                 )
             case Wrapped(_, inner):
-                each = self.piece(item, inner, level + 1).whole()
-                each = f"({each})" if is_optional(inner) else each
+                each = self.operand(item, inner, level + 1, nested + 1)
                 pair = f'texts[{key}] + ": " + {each}'
                 return _Piece(
                     f"texts.join([{pair} for {key}, {item} in {self.use('entries')}({source})])",
                     "{",
                     "}",
                 )
-            case Named(name) if self.schema.by_name[name].kind == "enum":
-                return _Piece(f"member_text({source}, t.{self.names.types[name]})")
+            case Named(name) if (enum := self.schema.by_name[name]).kind == "enum":
+                arguments = f"{source}, t.{self.names.types[name]}"
+                if enum.base == "int":
+                    return _Piece(f"{self.use('member_text')}({arguments})")
+                return _Piece(f"{self.use('string_member_text')}({arguments}, texts)")
             case Named(name):
                 depth = self.depth_argument(name, level)
                 return _Piece(
@@ -124,7 +176,7 @@ class _Encoders(CodecModule):
             case Primitive("bytes"):
                 return _Piece(f"texts[bytes.decode({source})]")
             case Primitive("json"):
-                return _Piece(f"{self.use('dumps', 'json')}({source})")
+                return _Piece(f"{self.use('plain_text')}({source}, {deeper(level)})")
             case Primitive(name):
                 return _Piece(f"{self.use(_WRITERS[name])}({source})")
 
