@@ -1,6 +1,6 @@
 - id: pt2gen-check
   name: schema and generated code are in lockstep
-  entry: pt2gen check
-  language: python
+  entry: codegen/standalone.py check
+  language: script
   pass_filenames: false
   always_run: true

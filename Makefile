@@ -4,17 +4,25 @@ TORCH_BIN := .venv-torch/bin
 MARKS ?= torch or corpus or slow
 INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
 
+<<<<<<< HEAD
 .PHONY: regen check freeze test test-full test-shared lint bench fuzz releases operators live
+=======
+# The generator needs little, so it has a small environment, unless .venv is there anyway.
+GENERATOR_READY := $(wildcard .venv/ready)
+PT2GEN := $(if $(GENERATOR_READY),$(BIN)/pt2gen,$(PYTHON) codegen/standalone.py)
 
-regen: .venv/ready  ## Restamp schema.yaml and write generated/
-	@$(BIN)/pt2gen generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
+.PHONY: regen check freeze test test-full test-shared lint bench fuzz releases live
+>>>>>>> a72b64f (Make the generator fit a team's projects)
 
-check: .venv/ready  ## Fail unless schema, version, generated code and the dtype table agree
-	@$(BIN)/pt2gen check $(if $(AGAINST),--against $(AGAINST))
-	@PYTHONPATH=src:generated $(BIN)/python -m pt2kit.schema_check
+regen: $(GENERATOR_READY)  ## Restamp schema.yaml and write generated/
+	@$(PT2GEN) generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
+
+check: $(GENERATOR_READY)  ## Fail unless schema, version, generated code and the dtype table agree
+	@$(PT2GEN) check $(if $(AGAINST),--against $(AGAINST))
+	@PYTHONPATH=src:generated $(PYTHON) -m pt2kit.schema_check
 
 freeze: check  ## Release the schema: add it to schemas/torch/
-	@$(BIN)/pt2gen freeze
+	@$(PT2GEN) freeze
 
 test: .venv/ready  ## The quick tests, which need no torch
 	$(BIN)/pytest -q -n auto

@@ -4,3 +4,4 @@ The `pt2gen` command is the interface; these modules are private.
 """
 
 __all__: list[str] = []
+__version__ = "0.1.0"

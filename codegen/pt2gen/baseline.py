@@ -1,18 +1,20 @@
 """Read the schema to compare with, from a file or from git."""
 
-import subprocess
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from pt2gen.diagnostics import Diagnostic, Refusal, quoted
 from pt2gen.files import shown
-from pt2gen.frontend import SchemaFile, parse_schema, read_schema
+from pt2gen.frontend import SchemaFile, Source, parse_schema, read_schema
+from pt2gen.history import frozen_annotations
+from pt2gen.settings import settings_for
 
 
 def read_baseline(against: str, schema: Path) -> SchemaFile | None:
     """`against` is a file, a git ref, or `REF:PATH`. None if the ref predates the schema."""
     if Path(against).is_file():
-        return read_schema(Path(against))
+        return read_schema(Path(against), _annotations_of(Path(against)))
     ref, _, path = against.partition(":")
     if (
         not ref
@@ -27,7 +29,25 @@ def read_baseline(against: str, schema: Path) -> SchemaFile | None:
     data = _git(schema, "cat-file", "blob", name)
     if data is None and path:
         raise Refusal(Diagnostic(f"{quoted(ref)} has no file {quoted(path)}"))
-    return None if data is None else parse_schema(name.replace(":./", ":"), data)
+    if data is None:
+        return None
+    file = parse_schema(name.replace(":./", ":"), data)
+    # A schema from another path is not the one that those annotations describe.
+    return file if path else file.annotated(_annotations_in(ref, schema))
+
+
+def _annotations_of(schema: Path) -> Path | None:
+    paths = settings_for(schema).paths_of(schema)
+    return (paths and paths.annotations) or frozen_annotations(schema)
+
+
+def _annotations_in(ref: str, schema: Path) -> Source | None:
+    """The schema's annotations as a git ref has them, if it does."""
+    if (path := _annotations_of(schema)) is None:
+        return None
+    name = Path(os.path.relpath(path.resolve(), schema.resolve().parent)).as_posix()
+    data = _git(schema, "cat-file", "blob", f"{ref}:./{name}")
+    return None if data is None else Source.decode(f"{ref}:{name}", data)
 
 
 def read_side(name: str, schema: Path, frozen: Sequence[SchemaFile]) -> SchemaFile:
@@ -40,6 +60,8 @@ def read_side(name: str, schema: Path, frozen: Sequence[SchemaFile]) -> SchemaFi
 
 
 def _git(schema: Path, *arguments: str) -> bytes | None:
+    import subprocess  # slow to import, and most runs name no ref
+
     try:
         done = subprocess.run(
             ["git", *arguments], cwd=schema.resolve().parent, capture_output=True

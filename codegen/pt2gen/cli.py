@@ -4,23 +4,24 @@ import functools
 import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from pt2gen import workflow
+from pt2gen import __version__, workflow
 from pt2gen.baseline import read_side
 from pt2gen.compat import report
 from pt2gen.compat.diff import diff
 from pt2gen.diagnostics import Diagnostic, Refusal, printable
 from pt2gen.emit import EMITTERS
-from pt2gen.files import Edits, apply_edits, shown
+from pt2gen.files import Edits, apply_edits, in_repository, shown
 from pt2gen.history import read_history
-from pt2gen.jobs import Job, plan_job
+from pt2gen.jobs import Job, plan_job, plan_project
 from pt2gen.names import package_name_problem
-from pt2gen.settings import SchemaPaths, settings_for
+from pt2gen.settings import SchemaPaths, projects_in, settings_for
 from pt2gen.starter import default_package, starter_files
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -34,7 +35,8 @@ def notify(diagnostic: Diagnostic) -> None:
     styled = click.style(label, fg=_COLORS[diagnostic.severity], bold=True)
     click.echo(diagnostic.as_text().replace(label, styled, 1), err=True)
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        click.echo(diagnostic.as_annotation(), err=True)
+        placed = replace(diagnostic, file=in_repository(diagnostic.file))
+        click.echo(placed.as_annotation(), err=True)
 
 
 class _Commands(click.Group):
@@ -58,7 +60,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="pt2kit")
+@click.version_option(__version__)
 def main() -> None:
     """Generate typed Python and JSON codecs from a schema, and keep them in lockstep.
 
@@ -84,20 +86,57 @@ def _job_options(command: Command) -> Command:
         click.option(
             "--out", type=PATH, metavar="DIR", help="The package's own folder."
         ),
-        click.argument("schema", type=PATH, required=False),
+        click.option(
+            "--all",
+            "below",
+            is_flag=True,
+            help="Cover every project below the folders given, or below this one.",
+        ),
+        click.argument("targets", metavar="[SCHEMA|PROJECT]...", type=PATH, nargs=-1),
     ):
         command = option(command)
     return command
 
 
-def _job(**options: Any) -> Job:
-    if options["emit"] and not options["out"]:
+def _for_each_job(
+    work: Callable[[Job], None],
+    targets: Sequence[Path],
+    below: bool,
+    out: Path | None,
+    emit: str | None,
+    against: str | None,
+) -> None:
+    """One project's mistakes do not keep the others from their turn."""
+    if emit and not out:
         raise click.UsageError("--emit needs --out")
-    job = plan_job(**options)
-    if not job.outputs:
-        missing = "--out DIR" if options["schema"] else "SCHEMA and --out DIR"
-        raise click.UsageError(f"give {missing}, {_NO_SETTINGS}")
-    return job
+    if out and (below or len(targets) > 1):
+        raise click.UsageError("--out takes one SCHEMA")
+    problems: list[Diagnostic] = []
+    chosen: Sequence[Path | None] = _projects_below(targets) if below else targets
+    for target in chosen or [None]:
+        try:
+            if target and target.is_dir() and not out:
+                job = plan_project(target, against)
+            elif not (job := plan_job(target, out, emit, against)).outputs:
+                missing = "--out DIR" if target else "SCHEMA and --out DIR"
+                raise click.UsageError(f"give {missing}, {_NO_SETTINGS}")
+            work(job)
+        except Refusal as refusal:
+            problems += refusal.diagnostics
+    if problems:
+        raise Refusal(*problems)
+
+
+def _projects_below(folders: Sequence[Path]) -> list[Path]:
+    projects: list[Path] = []
+    for folder in folders or [Path()]:
+        if not (found := list(projects_in(folder))):
+            message = (
+                "no pyproject.toml in or below this folder has [tool.pt2gen] outputs"
+            )
+            raise Refusal(Diagnostic(message, shown(folder)))
+        projects += found
+    return list(dict.fromkeys(projects))
 
 
 def _show_edits(edits: Edits, nothing: str) -> None:
@@ -116,15 +155,19 @@ def _show_edits(edits: Edits, nothing: str) -> None:
 )
 def generate(restamp: bool, bump: bool, **options: Any) -> None:
     """Write the generated code, changing only the files that differ."""
-    edits = workflow.generate(_job(**options), notify, restamp=restamp, bump=bump)
-    _show_edits(edits, "up to date")
+
+    def work(job: Job) -> None:
+        edits = workflow.generate(job, notify, restamp=restamp, bump=bump)
+        _show_edits(edits, "up to date")
+
+    _for_each_job(work, **options)
 
 
 @main.command()
 @_job_options
 def check(**options: Any) -> None:
     """Fail unless the checksum, the generated code and the version fit the schema."""
-    workflow.check(_job(**options), notify)
+    _for_each_job(lambda job: workflow.check(job, notify), **options)
     click.echo("in lockstep")
 
 

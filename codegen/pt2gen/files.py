@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +17,17 @@ def shown(path: Path) -> str:
     with contextlib.suppress(ValueError, OSError):
         return path.absolute().relative_to(Path.cwd()).as_posix()
     return str(path)
+
+
+def in_repository(name: str) -> str:
+    """A shown path as GitHub Actions wants it: from the root of the checkout."""
+    path = Path(name).resolve()
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE", path.anchor)).resolve()
+    inside = [x for x in path.parents if x.is_relative_to(workspace)]
+    roots = [x for x in inside if (x / ".git").exists()]
+    if not roots and "GITHUB_WORKSPACE" in os.environ:
+        roots = inside
+    return path.relative_to(roots[-1]).as_posix() if name and roots else name
 
 
 def read_file(path: Path, limit: int = -1) -> bytes:
@@ -55,7 +65,7 @@ def apply_edits(edits: Edits) -> None:
 
 def _stage(path: Path, content: bytes, cleanup: contextlib.ExitStack) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    staged = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    staged = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     with staged.open("xb") as file:
         cleanup.callback(staged.unlink, missing_ok=True)
         file.write(content)

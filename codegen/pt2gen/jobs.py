@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pt2gen.settings import Output, settings_for
+from pt2gen.diagnostics import Diagnostic, Refusal
+from pt2gen.files import shown
+from pt2gen.settings import FILE_NAME, Output, read_settings, settings_for
 
 
 @dataclass(frozen=True)
@@ -40,3 +42,22 @@ def plan_job(
     # The project's own command would bump against another baseline.
     bump = bump if against else settings.bump_command or bump
     return Job(configured, against, settings.regen_command or regen, bump)
+
+
+def plan_project(folder: Path, against: str | None = None) -> Job:
+    """Every output of the project in a folder, with commands that work from here."""
+    path = folder.resolve() / FILE_NAME
+    if not path.is_file() or not (settings := read_settings(path)).outputs:
+        message = f"this folder has no {FILE_NAME} whose [tool.pt2gen] names an output"
+        fix = "name a schema file, or use --all for the projects below a folder"
+        raise Refusal(Diagnostic(message, shown(folder), fix=fix))
+    words = ["pt2gen", "generate", str(folder)]
+    words += ["--against", against] if against else []
+    enter = "" if folder == Path() else f"cd {shlex.quote(str(folder))} && "
+
+    def command(own: str, flag: str) -> str:
+        return enter + own if own else shlex.join([*words, flag])
+
+    regen = command(settings.regen_command, "--restamp")
+    bump = command("" if against else settings.bump_command, "--bump")
+    return Job(settings.outputs, against, regen, bump)

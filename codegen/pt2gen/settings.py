@@ -1,8 +1,10 @@
 """What `[tool.pt2gen]` of a project's pyproject.toml says."""
 
 import json
+import os
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,8 @@ else:
 FILE_NAME = "pyproject.toml"
 
 _SLASHES = "write paths with /, which works on Windows too"
-_OUTPUT_KEYS = {"schema": str, "history": str, "out": str, "emit": str, "only": list}
+_PATH_KEYS = ("schema", "history", "annotations", "out")
+_OUTPUT_KEYS = dict.fromkeys(_PATH_KEYS, str) | {"emit": str, "only": list}
 _TOP_KEYS = _OUTPUT_KEYS | {"outputs": list, "regen-command": str, "bump-command": str}
 
 
@@ -28,6 +31,7 @@ class SchemaPaths:
 
     schema: Path | None
     history: Path | None = None
+    annotations: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,29 @@ def settings_for(schema: Path | None) -> Settings:
     path = next(
         (p for x in (folder, *folder.parents) if (p := x / FILE_NAME).is_file()), None
     )
-    data = read_file(path) if path else b""
+    return read_settings(path) if path else Settings()
+
+
+def projects_in(top: Path) -> Iterator[Path]:
+    """The folders at or below `top` whose settings name an output."""
+    for folder, folders, files in os.walk(top):
+        if "pyvenv.cfg" in files:
+            folders.clear()
+        folders[:] = sorted(x for x in folders if x[0] != "." and x != "node_modules")
+        try:
+            if FILE_NAME in files and read_settings(Path(folder, FILE_NAME)).outputs:
+                yield Path(folder)
+        except Refusal:
+            yield Path(
+                folder
+            )  # its turn reports the mistake, and the others get theirs
+
+
+def read_settings(path: Path) -> Settings:
+    data = read_file(path)
     # Another tool's mistakes are not ours to report.
     is_ours = "pt2gen" in data.decode(json.detect_encoding(data), "replace")
-    return parse_settings(path, data) if path and is_ours else Settings()
+    return parse_settings(path, data) if is_ours else Settings()
 
 
 def parse_settings(path: Path, data: bytes) -> Settings:
@@ -100,10 +123,13 @@ def _settings(table: Any, root: Path) -> Settings:
     outputs = [_output(table, main, root)] if "out" in table else []
     for entry in table.get("outputs", ()):
         _check_keys(entry, _OUTPUT_KEYS)
-        has_own = "schema" in entry or "history" in entry
-        paths = _schema_paths(entry, root) if has_own else main
-        if paths.schema == main.schema and not paths.history:
-            paths = main
+        paths = _schema_paths(entry, root)
+        if paths.schema == main.schema or not (paths.schema or paths.history):
+            paths = replace(
+                main,
+                history=paths.history or main.history,
+                annotations=paths.annotations or main.annotations,
+            )
         outputs.append(_output(entry, paths, root))
     if len({output.folder.resolve() for output in outputs}) < len(outputs):
         raise _BadSetting("two outputs have the same `out`", "give each its own folder")
@@ -113,10 +139,10 @@ def _settings(table: Any, root: Path) -> Settings:
 
 
 def _schema_paths(table: dict[str, Any], root: Path) -> SchemaPaths:
-    schema, history = (
-        root / table[key] if key in table else None for key in ("schema", "history")
+    schema, history, annotations = (
+        root / table[key] if key in table else None for key in _PATH_KEYS[:3]
     )
-    return SchemaPaths(schema, history)
+    return SchemaPaths(schema, history, annotations)
 
 
 def _output(table: dict[str, Any], paths: SchemaPaths, root: Path) -> Output:
@@ -144,7 +170,5 @@ def _check_keys(table: Any, allowed: dict[str, Any]) -> None:
             kind = "text" if allowed[key] is str else "a list"
             fix = "start each with [[tool.pt2gen.outputs]]" if key == "outputs" else ""
             raise _BadSetting(f"`{key}` must be {kind}", fix)
-        if key in ("schema", "history", "out") and (
-            "\\" in value or not value.isprintable()
-        ):
+        if key in _PATH_KEYS and ("\\" in value or not value.isprintable()):
             raise _BadSetting(f"`{key}` holds a backslash", _SLASHES)

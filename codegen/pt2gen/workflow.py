@@ -1,7 +1,7 @@
 """What `generate`, `check` and `freeze` do, apart from their command lines."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pt2gen.baseline import read_baseline
@@ -11,13 +11,13 @@ from pt2gen.diagnostics import Diagnostic, Refusal
 from pt2gen.emit import emitter
 from pt2gen.files import Edits, apply_edits, shown
 from pt2gen.folder import Comparison, compare_folder
-from pt2gen.frontend import SchemaFile, read_schema
+from pt2gen.frontend import SchemaFile, read_schema, read_source
 from pt2gen.gates import VersionGate, checksum_problems
-from pt2gen.history import History, read_history, refuse_if_frozen
+from pt2gen.history import LOCK, History, read_history, refuse_if_frozen
 from pt2gen.jobs import Job, plan_job
 from pt2gen.model import Schema
 from pt2gen.selection import select
-from pt2gen.settings import Output, SchemaPaths
+from pt2gen.settings import Output, SchemaPaths, settings_for
 
 Notify = Callable[[Diagnostic], None]
 
@@ -49,8 +49,13 @@ class _Loaded:
 
 def generate(job: Job, notify: Notify, *, restamp: bool, bump: bool) -> Edits:
     """Bring the outputs up to date, all of them or none, and return what that took."""
-    schemas = _load_all(job, notify)
-    edits: dict[Path, bytes | None] = {}
+    unstarted = _unstarted_histories(job)
+    schemas = _load_all(job, notify, unstarted)
+    edits: dict[Path, bytes | None] = {folder / LOCK: b"" for folder in unstarted}
+    for folder in unstarted:
+        message = "the history folder does not exist, so an empty one is started"
+        fix = "if the schema has a history already, correct `history` in pyproject.toml"
+        notify(Diagnostic(message, shown(folder), fix=fix, severity="warning"))
     for paths, loaded in schemas.items():
         if paths.schema and (restamp or bump):
             saved = loaded.file
@@ -83,9 +88,9 @@ def freeze(schema: Path, folder: Path, notify: Notify, *, as_released: bool) -> 
     """Add a schema to a history. No edits means that its version is there already."""
     job = plan_job(schema)
     history = read_history(folder) if folder.exists() else History(folder)
-    loaded = _Loaded(
-        _read_with_warnings(schema, notify), [x.schema for x in history.frozen]
-    )
+    paths = settings_for(schema).paths_of(schema) or SchemaPaths(schema)
+    file = _read_with_warnings(schema, paths.annotations, notify)
+    loaded = _Loaded(file, [x.schema for x in history.frozen])
     if history.frozen and not as_released:
         loaded.gate = VersionGate.between(
             history.frozen[-1], loaded.file.schema, loaded.history
@@ -103,16 +108,29 @@ def freeze(schema: Path, folder: Path, notify: Notify, *, as_released: bool) -> 
             raise Refusal(
                 Diagnostic(message, twin.source.name, fix="raise SCHEMA_VERSION")
             )
-        return {}
-    edits = history.edits_to_add(loaded.file)
+        if twin.annotations or not file.annotations:
+            return {}
+        file = twin.annotated(file.annotations)
+    edits = history.edits_to_add(file)
     apply_edits(edits)
     return edits
 
 
-def _load_all(job: Job, notify: Notify) -> Mapping[SchemaPaths, _Loaded]:
+def _unstarted_histories(job: Job) -> list[Path]:
+    folders = (x.paths.history for x in job.outputs if x.paths.schema)
+    return [x for x in dict.fromkeys(folders) if x and not x.exists()]
+
+
+def _load_all(
+    job: Job, notify: Notify, unstarted: Sequence[Path] = ()
+) -> Mapping[SchemaPaths, _Loaded]:
     schemas = dict.fromkeys(output.paths for output in job.outputs)
     return {
-        paths: _load(paths, job.against if place == 0 else None, notify)
+        paths: _load(
+            replace(paths, history=None) if paths.history in unstarted else paths,
+            job.against if place == 0 else None,
+            notify,
+        )
         for place, paths in enumerate(schemas)
     }
 
@@ -125,8 +143,9 @@ def _load(paths: SchemaPaths, against: str | None, notify: Notify) -> _Loaded:
             raise Refusal(
                 Diagnostic("the history is empty", shown(paths.history or Path()))
             )
-        return _Loaded(frozen[-1], history)
-    current = _read_with_warnings(paths.schema, notify)
+        notes = paths.annotations and read_source(paths.annotations)
+        return _Loaded(frozen[-1].annotated(notes), history)
+    current = _read_with_warnings(paths.schema, paths.annotations, notify)
     baseline = _baseline(paths.schema, against, frozen, notify)
     gate = VersionGate.between(baseline, current.schema, history) if baseline else None
     return _Loaded(current, history, gate)
@@ -149,8 +168,10 @@ def _baseline(
     return frozen[-1] if frozen else None
 
 
-def _read_with_warnings(path: Path, notify: Notify) -> SchemaFile:
-    file = read_schema(path)
+def _read_with_warnings(
+    path: Path, annotations: Path | None, notify: Notify
+) -> SchemaFile:
+    file = read_schema(path, annotations)
     for warning in file.warnings:
         notify(warning)
     return file

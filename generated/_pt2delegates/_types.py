@@ -18,18 +18,24 @@ require(__name__, "f41805c61fbbaaa49cd30c75432a456ddb2a18acbbb749a0399fb711c378d
 
 @lazy_dataclass()
 class CompileSpec(Struct):
+    """One option that a backend was given when it compiled a part of the program."""
+
     key: str
     value: str
 
 
 @lazy_dataclass()
 class DelegateScratchSpec(Struct):
+    """Working memory that a delegate asks for."""
+
     nbytes: int
     label: str = ""
 
 
 @lazy_dataclass(eq=False)
 class LoweredBackendModule(Struct):
+    """A part of the program that a backend compiled, with the program that it came from."""
+
     backend_id: str
     processed_bytes: str
     compile_specs: list[CompileSpec]

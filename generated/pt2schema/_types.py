@@ -19,12 +19,16 @@ require(__name__, "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d
 
 
 class ArgumentKind(IntEnum):
+    """Whether a call passes an argument by position or by keyword."""
+
     UNKNOWN = 0
     POSITIONAL = 1
     KEYWORD = 2
 
 
 class Layout(IntEnum):
+    """How a tensor's elements are stored, as `torch.layout` says it."""
+
     Unknown = 0
     SparseCoo = 1
     SparseCsr = 2
@@ -36,6 +40,8 @@ class Layout(IntEnum):
 
 
 class MemoryFormat(IntEnum):
+    """The order of a tensor's dimensions in memory, as `torch.memory_format` says it."""
+
     Unknown = 0
     ContiguousFormat = 1
     ChannelsLast = 2
@@ -44,6 +50,8 @@ class MemoryFormat(IntEnum):
 
 
 class ScalarType(IntEnum):
+    """A tensor's dtype. The numbers are the format's own, and differ from those of `c10::ScalarType`."""
+
     UNKNOWN = 0
     BYTE = 1
     CHAR = 2
@@ -70,18 +78,27 @@ class ScalarType(IntEnum):
 
 @lazy_dataclass()
 class AOTInductorModelPickleData(Struct):
+    """Describes a model that AOTInductor compiled into a shared library."""
+
     library_basename: str
+    """The library's file name, without a folder."""
     input_names: list[str]
     output_names: list[str]
     floating_point_input_dtype: int | None = None
+    """The dtype to convert floating-point inputs to. Null keeps those of the sample inputs."""
     floating_point_output_dtype: int | None = None
+    """The dtype to convert floating-point outputs to. Null keeps the inferred ones."""
     aot_inductor_model_is_cpu: bool | None = None
+    """Whether the library runs on the CPU."""
 
 
 class Argument(Union):
+    """A constant, or a reference to values of the graph, as an input or output of a node or graph."""
+
     __slots__ = ()
 
     as_none: Variant[bool] = Variant()
+    """Python's None. The flag itself means nothing."""
     as_tensor: Variant[TensorArgument] = Variant()
     as_tensors: Variant[list[TensorArgument]] = Variant()
     as_int: Variant[int] = Variant()
@@ -101,16 +118,21 @@ class Argument(Union):
     as_sym_bool: Variant[SymBoolArgument] = Variant()
     as_sym_bools: Variant[list[SymBoolArgument]] = Variant()
     as_graph: Variant[GraphArgument] = Variant()
+    """A subgraph, such as a branch of `cond`."""
     as_optional_tensors: Variant[list[OptionalTensorArgument]] = Variant()
+    """A list in which any tensor may be None, as the indices of `aten.index`."""
     as_custom_obj: Variant[CustomObjArgument] = Variant()
     as_operator: Variant[str] = Variant()
+    """An operator passed as a value, named as a node's target is."""
     as_sym_float: Variant[SymFloatArgument] = Variant()
     as_sym_floats: Variant[list[SymFloatArgument]] = Variant()
     as_optional_tensor: Variant[OptionalTensorArgument] = Variant()
     as_complex: Variant[ComplexValue] = Variant()
     as_nested_tensors: Variant[list[list[TensorArgument]]] = Variant()
+    """A list of lists of tensors."""
     as_int_lists: Variant[list[list[int]]] = Variant()
     as_string_to_argument: Variant[dict[str, Argument]] = Variant()
+    """A dict with string keys."""
     as_float_lists: Variant[list[list[float]]] = Variant()
 
     if TYPE_CHECKING:
@@ -190,20 +212,28 @@ class Argument(Union):
 
 @lazy_dataclass()
 class BufferMutationSpec(Struct):
+    """A graph output that holds the new value of a buffer."""
+
     arg: TensorArgument
     buffer_name: str
+    """The buffer's dotted path in the module."""
 
 
 @lazy_dataclass(eq=False)
 class ComplexValue(Struct):
+    """A complex constant."""
+
     real: float
     imag: float
 
 
 class ConstantValue(Union):
+    """The value of an input that export fixed."""
+
     __slots__ = ()
 
     as_none: Variant[bool] = Variant()
+    """Python's None. The flag itself means nothing."""
     as_int: Variant[int] = Variant()
     as_float: Variant[float] = Variant()
     as_string: Variant[str] = Variant()
@@ -228,85 +258,136 @@ class ConstantValue(Union):
 
 @lazy_dataclass()
 class CustomObjArgument(Struct):
+    """Refers to a graph value that is an object of a custom class, not a tensor."""
+
     name: str
+    """The value's name in the graph."""
     class_fqn: str
+    """The full name of its class."""
 
 
 @lazy_dataclass()
 class Device(Struct):
+    """Where a tensor lives."""
+
     type: str
+    """Such as `cpu`, `cuda` or `meta`."""
     index: int | None = None
+    """Which device of that type. Null leaves it open."""
 
 
 @lazy_dataclass()
 class ExportedProgram(Struct):
+    """A whole exported program, apart from its weights and sample inputs."""
+
     graph_module: GraphModule
     opset_version: dict[str, int]
+    """The version of each namespace of operators, such as `aten`."""
     range_constraints: dict[str, RangeConstraint]
+    """The bounds of each dynamic size, by its symbol or expression."""
     schema_version: SchemaVersion
+    """The version of this schema that the writer used."""
     verifiers: list[str] = field(default_factory=list)
+    """The dialects, such as `TRAINING`, whose checks the program must pass."""
     torch_version: str = "<=2.4"
+    """The torch release that wrote the program."""
     guards_code: list[str] = field(default_factory=list)
+    """Python expressions about the inputs that must hold for the graph to be right."""
 
 
 @lazy_dataclass()
 class ExternKernelNode(Struct):
+    """An operator call that AOTInductor leaves to the runtime instead of compiling it."""
+
     name: str
+    """Several calls may share a name."""
     node: Node
 
 
 @lazy_dataclass()
 class ExternKernelNodes(Struct):
+    """The calls of one AOTInductor model that the runtime must make."""
+
     nodes: list[ExternKernelNode]
 
 
 @lazy_dataclass()
 class GradientToParameterSpec(Struct):
+    """A graph output that is the gradient of the loss for a parameter."""
+
     arg: TensorArgument
     parameter_name: str
+    """The parameter's dotted path in the module."""
 
 
 @lazy_dataclass()
 class GradientToUserInputSpec(Struct):
+    """A graph output that is the gradient of the loss for one of the caller's inputs."""
+
     arg: TensorArgument
     user_input_name: str
+    """That input's name in the graph."""
 
 
 @lazy_dataclass()
 class Graph(Struct):
+    """Operator calls in order, with a description of each value that they use and make."""
+
     inputs: list[Argument]
+    """One for each placeholder, lifted weights included."""
     outputs: list[Argument]
     nodes: list[Node]
+    """Each comes after those whose results it uses."""
     tensor_values: dict[str, TensorMeta]
+    """The description of each tensor, by its name."""
     sym_int_values: dict[str, SymInt]
+    """The expression of each symbolic integer, by its name."""
     sym_bool_values: dict[str, SymBool]
+    """The expression of each symbolic boolean, by its name."""
     is_single_tensor_return: bool = False
+    """Whether a subgraph returns its one output bare, not in a tuple."""
     custom_obj_values: dict[str, CustomObjArgument] = field(default_factory=dict)
+    """Each object of a custom class, by its name."""
     sym_float_values: dict[str, SymFloat] = field(default_factory=dict)
+    """The expression of each symbolic float, by its name."""
 
 
 @lazy_dataclass()
 class GraphArgument(Struct):
+    """A subgraph that is passed to a higher-order operator."""
+
     name: str
+    """The attribute that holds it on the enclosing module."""
     graph: Graph
 
 
 @lazy_dataclass()
 class GraphModule(Struct):
+    """A graph, the roles of its inputs and outputs, and the modules that it was traced from."""
+
     graph: Graph
     signature: GraphSignature
     module_call_graph: list[ModuleCallEntry]
+    """The original modules, from which `unflatten` rebuilds their hierarchy."""
     metadata: dict[str, str] = field(default_factory=dict)
+    """Further notes on the whole graph, each as text."""
     treespec_namedtuple_fields: dict[str, NamedTupleDef] = field(default_factory=dict)
+    """The fields of each named tuple among the inputs and outputs, by its serialized type name."""
 
 
 @lazy_dataclass()
 class GraphSignature(Struct):
+    """The role of each input and output of a graph."""
+
     input_specs: list[InputSpec]
+    """In the order of the graph's inputs."""
     output_specs: list[OutputSpec]
+    """In the order of the graph's outputs."""
 
 
 class InputSpec(Union):
+    """What supplies one input of a graph."""
+
     __slots__ = ()
 
     user_input: Variant[UserInputSpec] = Variant()
@@ -346,87 +427,133 @@ class InputSpec(Union):
 
 @lazy_dataclass()
 class InputToBufferSpec(Struct):
+    """A graph input that a buffer of the module supplies."""
+
     arg: TensorArgument
     buffer_name: str
+    """The buffer's dotted path in the module."""
     persistent: bool
+    """Whether it is in the state dict. If not, it is stored with the constants."""
 
 
 @lazy_dataclass()
 class InputToConstantInputSpec(Struct):
+    """An input of the caller's that export fixed to one value."""
+
     name: str
+    """The placeholder's name."""
     value: ConstantValue
 
 
 @lazy_dataclass()
 class InputToCustomObjSpec(Struct):
+    """A graph input that a stored object of a custom class supplies."""
+
     arg: CustomObjArgument
     custom_obj_name: str
+    """Its key among the program's constants."""
 
 
 @lazy_dataclass()
 class InputToParameterSpec(Struct):
+    """A graph input that a parameter of the module supplies."""
+
     arg: TensorArgument
     parameter_name: str
+    """The parameter's key in the state dict."""
 
 
 @lazy_dataclass()
 class InputToTensorConstantSpec(Struct):
+    """A graph input that a stored tensor supplies, which is neither a parameter nor a buffer."""
+
     arg: TensorArgument
     tensor_constant_name: str
+    """Its key among the program's constants."""
 
 
 @lazy_dataclass()
 class InputTokenSpec(Struct):
+    """A graph input that starts a chain of effect tokens."""
+
     arg: TokenArgument
 
 
 @lazy_dataclass()
 class LossOutputSpec(Struct):
+    """The graph output that is the loss, in a graph that also computes gradients."""
+
     arg: TensorArgument
 
 
 @lazy_dataclass()
 class ModuleCallEntry(Struct):
+    """One module of the original model."""
+
     fqn: str
+    """Its dotted path. The root's is empty."""
     signature: ModuleCallSignature | None = None
+    """Only for the root, and for modules whose calling convention export was asked to keep."""
 
 
 @lazy_dataclass()
 class ModuleCallSignature(Struct):
+    """How the nested arguments and results of a module map to flat values of the graph."""
+
     inputs: list[Argument]
     outputs: list[Argument]
     in_spec: str
+    """The nesting of `(args, kwargs)`, as a pytree spec in JSON."""
     out_spec: str
+    """The nesting of the result, as a pytree spec in JSON."""
     forward_arg_names: list[str] | None = None
+    """The names of the arguments of `forward`."""
 
 
 @lazy_dataclass()
 class NamedArgument(Struct):
+    """One argument of an operator call."""
+
     name: str
+    """The parameter's name in the operator's schema. It may be empty for an operator that has none."""
     arg: Argument
     kind: ArgumentKind | None = None
+    """Null in files from before it was recorded."""
 
 
 @lazy_dataclass()
 class NamedTupleDef(Struct):
+    """The fields of a named tuple, in order."""
+
     field_names: list[str]
 
 
 @lazy_dataclass()
 class Node(Struct):
+    """One call of an operator."""
+
     target: str
+    """The operator, such as `torch.ops.aten.add.Tensor`."""
     inputs: list[NamedArgument]
+    """The arguments that the call passes. Those left at their defaults may be missing."""
     outputs: list[Argument]
+    """The values that the call defines."""
     metadata: dict[str, str]
+    """Notes such as `stack_trace` and `nn_module_stack`, each as text."""
     is_hop_single_tensor_return: bool | None = None
+    """For a higher-order operator, whether it returns its one output bare, not in a tuple."""
     name: str | None = None
+    """The node's own name. Null in files from before it was recorded."""
 
 
 class OptionalTensorArgument(Union):
+    """A tensor of the graph, or None."""
+
     __slots__ = ()
 
     as_tensor: Variant[TensorArgument] = Variant()
     as_none: Variant[bool] = Variant()
+    """Python's None. The flag itself means nothing."""
 
     if TYPE_CHECKING:
         type: Literal["as_tensor", "as_none"]
@@ -440,6 +567,8 @@ class OptionalTensorArgument(Union):
 
 
 class OutputSpec(Union):
+    """What one output of a graph is for."""
+
     __slots__ = ()
 
     user_output: Variant[UserOutputSpec] = Variant()
@@ -482,41 +611,65 @@ class OutputSpec(Union):
 
 @lazy_dataclass()
 class OutputTokenSpec(Struct):
+    """A graph output that ends a chain of effect tokens."""
+
     arg: TokenArgument
 
 
 @lazy_dataclass()
 class ParameterMutationSpec(Struct):
+    """A graph output that holds the new value of a parameter."""
+
     arg: TensorArgument
     parameter_name: str
+    """The parameter's dotted path in the module."""
 
 
 @lazy_dataclass()
 class PayloadConfig(Struct):
+    """The index of an archive's weights, or of its constants."""
+
     config: dict[str, PayloadMeta]
+    """Each one's entry, by its name in the program."""
 
 
 @lazy_dataclass()
 class PayloadMeta(Struct):
+    """Where and how an archive stores one weight or constant."""
+
     path_name: str
+    """The name of the file with its data, such as `weight_0`."""
     is_param: bool
+    """Whether it is loaded as an `nn.Parameter`."""
     use_pickle: bool
+    """Whether the file is a pickle, as for custom objects and tensor subclasses, and not raw bytes."""
     tensor_meta: TensorMeta | None
+    """How to read the bytes as a tensor. Null for a custom object."""
 
 
 @lazy_dataclass()
 class RangeConstraint(Struct):
+    """The values that a dynamic size may take, both ends included."""
+
     min_val: int | None
+    """Null if there is no lower bound."""
     max_val: int | None
+    """Null if there is no upper bound."""
 
 
 @lazy_dataclass()
 class SchemaVersion(Struct):
+    """A version of this schema."""
+
     major: int
+    """Rises with a change that breaks compatibility."""
     minor: int
+    """Rises with any other change."""
 
 
 class SymBool(Union):
+    """A boolean that may depend on dynamic sizes."""
+
     __slots__ = ()
 
     as_expr: Variant[SymExpr] = Variant()
@@ -532,9 +685,12 @@ class SymBool(Union):
 
 
 class SymBoolArgument(Union):
+    """A boolean argument that is either a value of the graph or a constant."""
+
     __slots__ = ()
 
     as_name: Variant[str] = Variant()
+    """A key of the graph's `sym_bool_values`."""
     as_bool: Variant[bool] = Variant()
 
     if TYPE_CHECKING:
@@ -548,11 +704,17 @@ class SymBoolArgument(Union):
 
 @lazy_dataclass()
 class SymExpr(Struct):
+    """An expression in the symbols of dynamic sizes."""
+
     expr_str: str
+    """The expression, in the form of SymPy's `srepr`."""
     hint: SymExprHint | None = None
+    """Its value for the sample inputs. Null if that is unknown, as when it depends on data."""
 
 
 class SymExprHint(Union):
+    """The value that a symbolic expression had during export."""
+
     __slots__ = ()
 
     as_int: Variant[int] = Variant()
@@ -571,6 +733,8 @@ class SymExprHint(Union):
 
 
 class SymFloat(Union):
+    """A float that may depend on dynamic sizes or data."""
+
     __slots__ = ()
 
     as_expr: Variant[SymExpr] = Variant()
@@ -588,9 +752,12 @@ class SymFloat(Union):
 
 
 class SymFloatArgument(Union):
+    """A float argument that is either a value of the graph or a constant."""
+
     __slots__ = ()
 
     as_name: Variant[str] = Variant()
+    """A key of the graph's `sym_float_values`."""
     as_float: Variant[float] = Variant()
 
     if TYPE_CHECKING:
@@ -603,6 +770,8 @@ class SymFloatArgument(Union):
 
 
 class SymInt(Union):
+    """An integer that may depend on dynamic sizes or data."""
+
     __slots__ = ()
 
     as_expr: Variant[SymExpr] = Variant()
@@ -618,9 +787,12 @@ class SymInt(Union):
 
 
 class SymIntArgument(Union):
+    """An integer argument that is either a value of the graph or a constant."""
+
     __slots__ = ()
 
     as_name: Variant[str] = Variant()
+    """A key of the graph's `sym_int_values`."""
     as_int: Variant[int] = Variant()
 
     if TYPE_CHECKING:
@@ -634,36 +806,53 @@ class SymIntArgument(Union):
 
 @lazy_dataclass()
 class TensorArgument(Struct):
+    """Refers to a tensor of the graph."""
+
     name: str
+    """A key of the graph's `tensor_values`."""
 
 
 @lazy_dataclass()
 class TensorMeta(Struct):
+    """All that is known of a tensor but its elements."""
+
     dtype: ScalarType
     sizes: list[SymInt]
+    """The length of each dimension."""
     requires_grad: bool
     device: Device
     strides: list[SymInt]
+    """The step in storage for each dimension, in elements."""
     storage_offset: SymInt
+    """Where the first element is in storage, in elements."""
     layout: Layout
 
 
 @lazy_dataclass()
 class TokenArgument(Struct):
+    """Refers to an effect token, a value that only keeps operators with side effects in order."""
+
     name: str
 
 
 @lazy_dataclass()
 class UserInputMutationSpec(Struct):
+    """A graph output that holds the new value of an input that the model changes in place."""
+
     arg: TensorArgument
     user_input_name: str
+    """That input's name in the graph."""
 
 
 @lazy_dataclass()
 class UserInputSpec(Struct):
+    """A graph input that the caller supplies."""
+
     arg: Argument
 
 
 @lazy_dataclass()
 class UserOutputSpec(Struct):
+    """A graph output that is returned to the caller."""
+
     arg: Argument

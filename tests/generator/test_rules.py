@@ -311,11 +311,9 @@ def test_swapped_numbers_are_no_rename(tmp_path):
 
 def test_the_real_history_has_one_bump_that_was_too_small():
     too_small = []
-    for folder in (ROOT / "schemas").iterdir():
-        paths = [
-            folder / x.split()[1]
-            for x in (folder / "SHA256SUMS").read_text().splitlines()
-        ]
+    for lock in ROOT.glob("schemas/*/SHA256SUMS"):
+        folder, names = lock.parent, lock.read_text().split()[1::2]
+        paths = [folder / name for name in names if "/" not in name]
         for old, new in itertools.pairwise(paths):
             if "too low" in pt2gen("diff", old, new, "--history", folder).stdout:
                 too_small.append((old.stem, new.stem))

@@ -1,5 +1,6 @@
 """Schema text to model, or to every mistake in it."""
 
-from pt2gen.frontend.reader import SchemaFile, parse_schema, read_schema
+from pt2gen.frontend.reader import SchemaFile, parse_schema, read_schema, read_source
+from pt2gen.frontend.source import Source
 
-__all__ = ["SchemaFile", "parse_schema", "read_schema"]
+__all__ = ["SchemaFile", "Source", "parse_schema", "read_schema", "read_source"]

@@ -53,12 +53,12 @@ class SchemaFile:
         return replace(self, schema=schema, annotations=annotations)
 
     def stamped(self) -> "SchemaFile":
+        if self.is_stamped:
+            return self
         source = self.source.stamped(self.schema.checksum)
-        return (
-            self
-            if self.is_stamped
-            else _parse_source(source).annotated(self.annotations)
-        )
+        if self.source.header:  # only a comment changes, and no position moves
+            return replace(self, source=source)
+        return _parse_source(source).annotated(self.annotations)
 
     def with_version(self, version: Version) -> "SchemaFile":
         """The same text, but for the two numbers."""
@@ -85,11 +85,11 @@ class SchemaFile:
 
 
 def read_schema(path: Path, annotations: Path | None = None) -> SchemaFile:
-    notes = _read_source(annotations) if annotations else None
-    return _parse_source(_read_source(path)).annotated(notes)
+    notes = read_source(annotations) if annotations else None
+    return _parse_source(read_source(path)).annotated(notes)
 
 
-def _read_source(path: Path) -> Source:
+def read_source(path: Path) -> Source:
     return Source.decode(shown(path), read_file(path, MAX_BYTES + 1))
 
 
