@@ -4,15 +4,11 @@ TORCH_BIN := .venv-torch/bin
 MARKS ?= torch or corpus or slow
 INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
 
-<<<<<<< HEAD
-.PHONY: regen check freeze test test-full test-shared lint bench fuzz releases operators live
-=======
 # The generator needs little, so it has a small environment, unless .venv is there anyway.
 GENERATOR_READY := $(wildcard .venv/ready)
 PT2GEN := $(if $(GENERATOR_READY),$(BIN)/pt2gen,$(PYTHON) codegen/standalone.py)
 
-.PHONY: regen check freeze test test-full test-shared lint bench fuzz releases live
->>>>>>> a72b64f (Make the generator fit a team's projects)
+.PHONY: regen check freeze test test-full test-shared lint bench fuzz releases operators live
 
 regen: $(GENERATOR_READY)  ## Restamp schema.yaml and write generated/
 	@$(PT2GEN) generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
