@@ -9,7 +9,7 @@ import contextlib
 import functools
 import gc
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import Any, Literal
 
 from ._engine import Engine
@@ -198,7 +198,7 @@ def _name(value: object) -> str:
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
+def _collector_paused() -> Generator[None, None, None]:
     """A tree has no cycles, so collecting while it grows finds nothing."""
     # Only the thread that found it on turns it off, so it always ends as it began.
     was_on = gc.isenabled()

@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
 
 from ._base import Union, Variant
 
-__all__ = ["DeprecatedField", "DeprecatedVariant", "deprecated", "lazy_dataclass"]
+__all__ = [
+    "DeprecatedField",
+    "DeprecatedVariant",
+    "deprecated",
+    "lazy_dataclass",
+    "require_slots",
+]
 
 _T = TypeVar("_T")
 
@@ -76,6 +82,14 @@ def lazy_dataclass(*, eq: bool = True) -> Callable[[type[_T]], type[_T]]:
         return cls
 
     return decorate
+
+
+def require_slots(mixin: type) -> None:
+    """Other attributes would be lost in copies, and the C engine has no room for them."""
+    for cls in mixin.__mro__[:-1]:
+        if vars(cls).get("__slots__", True):
+            name = f"{cls.__module__}.{cls.__qualname__}"
+            raise TypeError(f"the mixin {name} needs the line `__slots__ = ()`")
 
 
 class _Pending:

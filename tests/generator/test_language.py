@@ -158,7 +158,9 @@ def test_type_expressions(s):
 def test_options_of_dumps(s):
     value = s.Drawing(title="é\ud800", shapes=[s.Shape(circle=s.Circle(radius=-0.0))])
     short = {"title": "é\ud800", "shapes": [{"kind": "circle", "radius": -0.0}]}
-    assert s.dumps(value, indent=2, omit_defaults=True).decode() == json.dumps(short, indent=2)
+    assert s.dumps(value, indent=2, omit_defaults=True).decode() == json.dumps(
+        short, indent=2
+    )
     assert s.dumps(value, ascii=False).startswith('{"title": "é\\ud800"'.encode())
     # Without its hole, a ring would be read as a circle.
     assert s.to_dict(s.Point(ring=s.Ring(radius=2)), omit_defaults=True)["hole"] == 1
@@ -186,7 +188,9 @@ def test_newer_data_survives(s):
         ("$.parts[1]", s.UnknownVariant(name="star", value={"points": 5})),
     ]
     [circle] = s.walk(value, s.Circle)
-    assert s.unknown_fields(dataclasses.replace(circle, radius=2)) == {"glow": {"a": [1]}}
+    assert s.unknown_fields(dataclasses.replace(circle, radius=2)) == {
+        "glow": {"a": [1]}
+    }
     assert not list(s.walk(value, s.Color))
     s.unknown_fields(twins[1].group.parts[0].circle)["glow"]["a"].clear()
     assert twins[1] != value
@@ -194,7 +198,9 @@ def test_newer_data_survives(s):
 
 @pytest.mark.parametrize("text", ['{"width": 7}', '{"nib": [1]}'])
 def test_newer_variants_and_numbers_survive(s, text):
-    assert s.dumps(s.transform(s.loads(text, s.Pen, unknown="keep"), {})).decode() == text
+    assert (
+        s.dumps(s.transform(s.loads(text, s.Pen, unknown="keep"), {})).decode() == text
+    )
 
 
 def test_keeping_lets_no_bad_data_pass(s):
@@ -264,7 +270,7 @@ def test_type_checkers_pass_the_package_and_catch_mistakes(folder, checker):
     lines = enumerate(USER_PROGRAM.splitlines(), 1)
     assert {(Path(file).name, int(line)) for file, line, *_ in errors} == {
         ("program.py", number) for number, line in lines if "# mistake" in line
-    }, done.stdout + done.stderr
+    }, (done.stdout + done.stderr)
 
 
 @pytest.fixture(scope="module")
@@ -274,7 +280,9 @@ def notebooks(tmp_path_factory):
 
 
 @pytest.mark.shared
-@pytest.mark.parametrize("path", shared_files("json-formats/nbformat/examples/*"), ids=case_id)
+@pytest.mark.parametrize(
+    "path", shared_files("json-formats/nbformat/examples/*"), ids=case_id
+)
 def test_real_notebooks_round_trip(notebooks, path):
     notebook = notebooks.loads(path.read_bytes(), notebooks.Notebook)
     assert notebooks.to_dict(notebook) == json.loads(path.read_bytes())

@@ -162,7 +162,7 @@ def _same(a: Any, b: Any) -> bool:
     """Equality where NaN equals NaN."""
     if isinstance(a, float) and isinstance(b, float):
         return a == b or (a != a and b != b)
-    if any(isinstance(a, kind) and isinstance(b, kind) for kind in (list, tuple)):
+    if isinstance(a, (list, tuple)) and isinstance(b, type(a)):
         return len(a) == len(b) and all(map(_same, a, b))
     if isinstance(a, dict) and isinstance(b, dict):
         return a.keys() == b.keys() and all(_same(a[k], b[k]) for k in a)

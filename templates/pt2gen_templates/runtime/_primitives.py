@@ -66,7 +66,7 @@ def remembered(decode: _Decoder) -> _Decoder:
 
 def renamed(tree: Any, current: dict[str, str]) -> dict[str, Any]:
     """An object with its earlier keys replaced."""
-    out = {current.get(key, key): item for key, item in entries(tree)}
+    out: dict[Any, Any] = {current.get(key, key): item for key, item in entries(tree)}
     if len(out) != len(tree):
         raise KeyError
     return out

@@ -417,8 +417,9 @@ class _Chooser(Validator):
         return value
 
     def fault(self, path: Path, weight: float = 1) -> None:
-        while path:
-            path, weight = path[0], weight / 4
+        step: Any = path
+        while step:
+            step, weight = step[0], weight / 4
         self.faults += weight
 
     def unknown(self, part: str, path: Path, weight: int = 1) -> None:

@@ -36,6 +36,7 @@ _OWN = {
         "DeprecatedVariant",
         "deprecated",
         "lazy_dataclass",
+        "require_slots",
     ),
     "._stamp": ("require",),
 }
@@ -72,6 +73,7 @@ def declarations_context(schema: Schema, names: Names) -> dict[str, object]:
     return {
         "declarations": declarations,
         "aliases": aliases,
+        "mixin_checks": module.mixin_checks,
         "helpers": module.helpers,
         "imports": module.imports(),
     }
@@ -86,6 +88,7 @@ class _TypesModule:
         fields = {name for each in records for name in names.parts(each.name)}
         fields |= {extra_name(each) for each in records if each.extra}
         self.mixins: dict[str, str] = {}
+        self.mixin_checks: list[str] = []
         self.taken = fields | set(names.types.values())
         self.aliases = {}
         for name in names.types.values():
@@ -178,6 +181,9 @@ class _TypesModule:
             return base
         if mixin not in self.mixins:
             self.mixins[mixin] = free_name(f"{definition.name}_mixin", self.taken)
+            if definition.kind != "enum":
+                check = f"{self.helper('require_slots')}({self.mixins[mixin]})"
+                self.mixin_checks.append(check)
         return f"{self.mixins[mixin]}, {base}"
 
     def attributes(self, definition: Definition) -> list[Attribute]:
