@@ -58,18 +58,20 @@ def _fits(value: Any, type_: Type | None, definitions: Definitions) -> bool:
         case Fixed(types), list() if len(types) == len(value):
             return all(fits(*x, definitions) for x in zip(value, types, strict=True))
         case Named(name), dict() if name in definitions:
-            return any(x.fits(value, definitions) for x in _objects(type_, definitions))
+            return any(
+                x.fits(value, definitions) for x in object_forms(type_, definitions)
+            )
         case Named(name), _ if name in definitions and type(value) in (int, str):
-            return value in _enum_values(definitions[name])
+            return value in enum_values(definitions[name])
     return False
 
 
-def _enum_values(enum: Definition) -> set[int | str]:
+def enum_values(enum: Definition) -> set[int | str]:
     earlier = (name for x in enum.members for name in x.was if enum.base == "str")
     return {*enum.members_by_value, *earlier}
 
 
-class _Object:
+class ObjectForm:
     """One form of JSON object: its keys' types, those that it needs, and the others'."""
 
     def __init__(self, extra: Type | None = None) -> None:
@@ -78,7 +80,7 @@ class _Object:
         self.tags: dict[str, set[str]] = {}
         self.extra = extra
 
-    def add(self, keys: Sequence[str], type_: Type, is_required: bool) -> "_Object":
+    def add(self, keys: Sequence[str], type_: Type, is_required: bool) -> "ObjectForm":
         self.types |= dict.fromkeys(keys, type_)
         self.required += [set(keys)] * is_required
         return self
@@ -97,14 +99,14 @@ class _Object:
         )
 
 
-def _objects(type_: Type | None, definitions: Definitions) -> Iterator[_Object]:
+def object_forms(type_: Type | None, definitions: Definitions) -> Iterator[ObjectForm]:
     if isinstance(type_, Wrapped) and type_.wrapper == "dict":
-        yield _Object(type_.inner)
+        yield ObjectForm(type_.inner)
     if not isinstance(type_, Named) or type_.name not in definitions:
         return
     definition = definitions[type_.name]
     if definition.kind == "struct":
-        form = _Object(definition.extra)
+        form = ObjectForm(definition.extra)
         for field in definition.fields:
             form.add((field.name, *field.was), field.type, field.is_required)
         yield form
@@ -112,9 +114,9 @@ def _objects(type_: Type | None, definitions: Definitions) -> Iterator[_Object]:
     for variant in definition.fields:
         names = (variant.name, *variant.was)
         if definition.tag is None:
-            yield _Object().add(names, variant.type, True)
+            yield ObjectForm().add(names, variant.type, True)
         elif (held := expand(variant.type, definitions)) != type_:
-            for form in _objects(held, definitions):
+            for form in object_forms(held, definitions):
                 form.tags[definition.tag] = set(names)
                 yield form.add([definition.tag], Primitive("str"), True)
 
@@ -125,7 +127,11 @@ class Acceptance:
     A yes is certain. A no may miss that several alternatives cover a type between them.
     """
 
-    def __init__(self, readers: Definitions, writers: Definitions) -> None:
+    def __init__(
+        self, readers: Definitions, writers: Definitions, *, rounds: bool = True
+    ) -> None:
+        """Unless it `rounds`, a float does not count as reading an int."""
+        self._wider = _WIDER if rounds else _WIDER - {("float", "int")}
         self._readers, self._writers = readers, writers
         self._answers: dict[tuple[Type | None, Type | None], bool] = {}
         self._depth = 0
@@ -156,11 +162,11 @@ class Acceptance:
 
     def _compare(self, reader: Type | None, written: Type | None) -> bool:
         if isinstance(written, Named) and self._writers[written.name].members:
-            values = _enum_values(self._writers[written.name])
+            values = enum_values(self._writers[written.name])
             return all(_fits(value, reader, self._readers) for value in values)
         match reader, written:
             case Primitive(wide), Primitive(narrow):
-                return wide == narrow or (wide, narrow) in _WIDER
+                return wide == narrow or (wide, narrow) in self._wider
             case (None, None) | (Wrapped("list"), Primitive("unit")):
                 return True
             case Wrapped("list", inner), Wrapped("list", item):
@@ -171,14 +177,14 @@ class Acceptance:
                 return all(
                     self.covers([a], b) for a, b in zip(ours, items, strict=True)
                 )
-        forms, theirs = list(_objects(reader, self._readers)), list(
-            _objects(written, self._writers)
+        forms, theirs = list(object_forms(reader, self._readers)), list(
+            object_forms(written, self._writers)
         )
         return bool(theirs) and all(
             any(self._covers_object(a, b) for a in forms) for b in theirs
         )
 
-    def _covers_object(self, reader: _Object, written: _Object) -> bool:
+    def _covers_object(self, reader: ObjectForm, written: ObjectForm) -> bool:
         def takes(key: str) -> bool:
             ours, theirs = reader.type_of(key), written.type_of(key)
             if ours and key in written.tags:

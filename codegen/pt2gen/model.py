@@ -101,6 +101,11 @@ class Described:
     doc: str = ""
     deprecated: str | None = None
     was: tuple[str, ...] = ()  # earlier names
+    is_new: bool = False  # `was: []`: it is no rename, whatever it resembles
+
+    @property
+    def states_origin(self) -> bool:
+        return self.is_new or bool(self.was)
 
 
 @dataclass(frozen=True)
@@ -155,6 +160,10 @@ class Definition(Described):
     @cached_property
     def members_by_value(self) -> Mapping[int | str, Member]:
         return MappingProxyType({each.value: each for each in self.members})
+
+    @property
+    def parts(self) -> tuple[Field, ...] | tuple[Member, ...]:
+        return self.members or self.fields
 
     @property
     def types(self) -> list[Type]:

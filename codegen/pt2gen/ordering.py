@@ -25,6 +25,20 @@ def bottom_up(
     return order
 
 
+def holders_of(keys: Collection[Key], needs: Mapping[Key, Collection[Key]]) -> set[Key]:
+    """The keys, and those that need one of them at any depth."""
+    needed_by = defaultdict(list)
+    for key, needed in needs.items():
+        for each in needed:
+            needed_by[each].append(key)
+    found, pending = set(keys), list(keys)
+    while pending:
+        fresh = set(needed_by[pending.pop()]) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
 def cycles(
     needs: Mapping[Key, Collection[Key]], settled: Container[Key]
 ) -> list[list[Key]]:

@@ -1,16 +1,17 @@
 """Each rule of `pt2gen diff`, with its verdict shown true on data."""
 
+import dataclasses
 import enum as enums
 import itertools
 import json
 import random
 import re
-from dataclasses import dataclass, field
 
 import pytest
 
-from pt2gen.compat.rules import RULES
+from pt2gen.compat.rules import RULES, Effect
 from tests.generator.random_schemas import random_value
+from tests.generator.rule_cases import BASE, CASES, edited, root, untagged
 from tests.generator.support import (
     build,
     diff_report,
@@ -22,94 +23,13 @@ from tests.generator.support import (
 )
 from tests.paths import ROOT
 
-FIELDS = {
-    "id": "int",
-    "note": ("Optional[str]", "None"),
-    "size": ("int", 1),
-    "color": "Color",
-    "shape": "Shape",
-}
-BASE = {
-    "Root": struct(FIELDS),
-    "Shape": union(dot="Dot", text="str"),
-    "Dot": struct(x="float"),
-    "Color": enum(RED=0, BLUE=1),
-    "Spare": struct(unused="bool"),
-}
-
-
-def root(**changes):
-    return {"Root": struct({k: v for k, v in (FIELDS | changes).items() if v})}
-
-
-@dataclass
-class Case:
-    path: str
-    bump: str
-    breaks_code: bool
-    edit: dict  # new or changed types; None removes one
-    companions: set = field(default_factory=set)
-
-
-CASES = {
-    "doc-changed": Case(
-        "Dot", "none", False, {"Dot": {**BASE["Dot"], "doc": "A dot."}}
-    ),
-    "type-added": Case("New", "minor", False, {"New": enum(A=0)}),
-    "field-added": Case("Root.tags", "minor", False, root(tags=("List[str]", "[]"))),
-    "variant-added": Case(
-        "Shape.n", "minor", False, {"Shape": union(dot="Dot", n="int", text="str")}
-    ),
-    "member-added": Case(
-        "Color.GREEN", "minor", False, {"Color": enum(RED=0, BLUE=1, GREEN=2)}
-    ),
-    "default-added": Case("Root.id", "minor", False, root(id=("int", 0))),
-    "made-optional": Case("Root.id", "minor", False, root(id="Optional[int]")),
-    "type-renamed": Case(
-        "Dot",
-        "minor",
-        True,
-        {"Dot": None, "Spot": BASE["Dot"], "Shape": union(dot="Spot", text="str")},
-    ),
-    "member-renamed": Case("Color.BLUE", "minor", True, {"Color": enum(RED=0, NAVY=1)}),
-    "fields-reordered": Case(
-        "Root", "minor", True, {"Root": struct(reversed(FIELDS.items()))}
-    ),
-    "unused-type-removed": Case("Spare", "minor", True, {"Spare": None}),
-    "required-field-added": Case("Root.tag", "major", True, root(tag="str")),
-    "field-removed": Case("Root.size", "major", True, root(size=None)),
-    "field-renamed": Case("Root.shape", "major", True, root(shape=None, form="Shape")),
-    "variant-removed": Case("Shape.text", "major", True, {"Shape": union(dot="Dot")}),
-    "variant-renamed": Case(
-        "Shape.text", "major", True, {"Shape": union(dot="Dot", label="str")}
-    ),
-    "member-removed": Case("Color.BLUE", "major", True, {"Color": enum(RED=0)}),
-    "member-renumbered": Case(
-        "Color.BLUE", "major", False, {"Color": enum(RED=0, BLUE=2)}
-    ),
-    "type-changed": Case("Root.id", "major", True, root(id="float")),
-    "used-type-removed": Case(
-        "Color", "major", True, {"Color": None, **root(color="str")}, {"type-changed"}
-    ),
-    "kind-changed": Case(
-        "Shape", "major", True, {"Shape": struct(dot="Dot", text="str")}
-    ),
-    "made-required": Case(
-        "Root.note", "major", True, root(note=("str", "")), {"default-changed"}
-    ),
-    "default-changed": Case("Root.size", "major", False, root(size=("int", 2))),
-    "default-removed": Case("Root.size", "major", True, root(size="int")),
-}
 TESTED_BELOW = {
-    "python-name-changed",
     "treespec-version-changed",
     "retired-name-reused",
     "retired-number-reused",
+    "retired-id-reused",
+    "id-changed",
 }
-
-
-def edited(edit, base=BASE):
-    return {name: body for name, body in (base | edit).items() if body is not None}
 
 
 def changes(folder, old, new):
@@ -119,26 +39,45 @@ def changes(folder, old, new):
     return {(each["rule"], each["path"]) for each in report["changes"]}
 
 
-def same_values(old, new):
-    """Whether `new` holds all that `old` does. A member is its number, as on the wire."""
-    if hasattr(old, "__variants__"):
-        return (
-            hasattr(new, "__variants__")
-            and old.type == new.type
-            and same_values(old.value, new.value)
-        )
-    if hasattr(old, "__dataclass_fields__"):
-        return all(
-            same_values(getattr(old, x), getattr(new, x, ...)) for x in old.__slots__
-        )
-    return int(old) == new if isinstance(old, enums.Enum) else repr(old) == repr(new)
+def meaning(value, names):
+    """An object as plain values. A member is its value, as on the wire."""
+    if repr(value) == "ABSENT":
+        return "ABSENT"
+    if hasattr(value, "__variants__"):
+        return names.get(value.type, value.type), meaning(value.value, names)
+    if dataclasses.is_dataclass(value):
+        fields = {x.name: getattr(value, x.name) for x in dataclasses.fields(value)}
+        fields |= fields.pop("extra", {})
+        return {names.get(k, k): meaning(x, names) for k, x in fields.items()}
+    if isinstance(value, (list, tuple)):
+        return [meaning(item, names) for item in value]
+    value = value.value if isinstance(value, enums.Enum) else value
+    return repr(names.get(value, value) if isinstance(value, str) else value)
 
 
-def still_reads(text, old, new):
-    try:
-        return same_values(old.loads(text, old.Root), new.loads(text, new.Root))
-    except new.DecodeError:
-        return False
+def holds_all_of(read, written):
+    if isinstance(read, dict) and isinstance(written, dict):
+        return all(holds_all_of(read.get(k, "ABSENT"), x) for k, x in written.items())
+    if isinstance(read, tuple) and isinstance(written, tuple):
+        return read[0] == written[0] and holds_all_of(read[1], written[1])
+    return read == written
+
+
+def reads_all(reader, writer, documents, names):
+    def reads(text):
+        written = meaning(writer.loads(text, writer.Root), names)
+        try:
+            read = meaning(reader.loads(text, reader.Root), names)
+        except reader.DecodeError:
+            return False
+        return holds_all_of(read, written)
+
+    return all(reads(json.dumps(each)) for each in documents)
+
+
+def documents(types, more):
+    rng = random.Random(0)
+    return [*(random_value(rng, types, "Root") for _ in range(40)), *more]
 
 
 @pytest.fixture(scope="module")
@@ -146,12 +85,15 @@ def old_package(tmp_path_factory):
     return build(tmp_path_factory.mktemp("old"), BASE)
 
 
-@pytest.mark.parametrize("rule", CASES)
-def test_the_verdict_is_true_on_data(tmp_path, old_package, rule):
-    case, rng = CASES[rule], random.Random(0)
-    new_package = build(tmp_path, edited(case.edit))
+@pytest.mark.parametrize("label", CASES)
+def test_the_verdicts_are_true_on_data(tmp_path, old_package, label):
+    case, rule = CASES[label], label.partition(" ")[0]
+    old_types = edited(case.before)
+    new_types = edited(case.edit, old_types)
+    old = build(tmp_path / "old", old_types) if case.before else old_package
+    new = build(tmp_path, new_types)
     report = diff_report(
-        write_schema(tmp_path / "old.yaml", BASE), tmp_path / "schema.yaml"
+        write_schema(tmp_path / "old.yaml", old_types), tmp_path / "schema.yaml"
     )
     by_rule = {each["rule"]: each for each in report["changes"]}
     assert by_rule.keys() == {rule, *case.companions}
@@ -162,10 +104,21 @@ def test_the_verdict_is_true_on_data(tmp_path, old_package, rule):
         case.breaks_code,
     )
     assert report["bump"] == case.bump
-    stored = [json.dumps(random_value(rng, BASE, "Root")) for _ in range(60)]
-    assert all(still_reads(x, old_package, new_package) for x in stored) == (
-        case.bump != "major"
-    )
+    stored = documents(old_types, case.old_data)
+    assert reads_all(new, old, stored, case.names) == (case.bump != "major")
+    fresh = documents(without_earlier_names(new_types), ())
+    breaks = any(each["breaks_old_readers"] for each in report["changes"])
+    assert reads_all(old, new, fresh, case.names) != breaks
+    if label == rule:
+        assert found["breaks_old_readers"] == (
+            Effect.OLD_READERS in RULES[rule].effects
+        )
+
+
+def without_earlier_names(tree):
+    if not isinstance(tree, dict):
+        return tree
+    return {k: without_earlier_names(x) for k, x in tree.items() if k != "was"}
 
 
 def test_a_new_treespec_version_is_major(tmp_path):
@@ -262,12 +215,91 @@ def test_what_counts_as_retired(tmp_path, steps, errors):
 
 
 def test_every_rule_is_tested_and_documented():
-    assert RULES.keys() == CASES.keys() | TESTED_BELOW
+    assert RULES.keys() == {x for x in CASES if " " not in x} | TESTED_BELOW
     page = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| `([a-z-]+)` \| (\w+) \| (yes|no) \| .+ \|$", page, re.M)
+    rows = re.findall(r"^\| `([a-z-]+)` \| (\w+)" + r" \| (yes|no)" * 3, page, re.M)
+    effects = Effect.CODE, Effect.OLD_READERS, Effect.STEP
     assert rows == [
-        (k, str(x.bump), "yes" if x.breaks_code else "no") for k, x in RULES.items()
+        (k, str(x.bump), *("yes" if each in x.effects else "no" for each in effects))
+        for k, x in RULES.items()
     ]
+
+
+def test_ids_are_neither_changed_nor_used_again(tmp_path):
+    def with_ids(**ids):
+        fields = {
+            k: {"type": "int", "default": len(k), "id": x} for k, x in ids.items()
+        }
+        return {"A": struct(fields)}
+
+    first = with_ids(x=1, yy=2)
+    assert changes(tmp_path, first, with_ids(x=1, yy=3)) == {("id-changed", "A.yy")}
+    reuse = "retired-id-reused", "A.zzz"
+    assert reuse in changes(tmp_path, first, with_ids(x=1, zzz=2))
+    assert after_history(tmp_path, first, with_ids(x=1), with_ids(x=1, zzz=2)) == {
+        reuse
+    }
+
+
+@pytest.mark.parametrize(
+    ("notes", "expected"),
+    [
+        ({}, [("member-renamed", True, True)]),
+        ({"was": "DELETED"}, [("member-rename-declared", False, False)]),
+        (
+            {"was": []},
+            [("member-removed", False, True), ("member-added", False, False)],
+        ),
+    ],
+)
+def test_a_rename_is_guessed_confirmed_or_denied(tmp_path, notes, expected):
+    old = write_schema(tmp_path / "old.yaml", {"State": enum(DELETED=1)})
+    new = write_schema(
+        tmp_path / "new.yaml", {"State": enum(ACTIVE={"value": 1, **notes})}
+    )
+    found = diff_report(old, new)["changes"]
+    assert [(x["rule"], x["guessed"], x["needs_step"]) for x in found] == expected
+    assert ("(a guess)" in pt2gen("diff", old, new).stdout) == (not notes)
+
+
+def test_a_type_says_what_it_was(tmp_path):
+    old = {"A": struct(x="int"), "B": struct(x="int")}
+    new = {"C": struct(x="int") | {"was": []}, "D": struct(x="int") | {"was": "B"}}
+    assert changes(tmp_path, old, new) == {
+        ("unused-type-removed", "A"),
+        ("type-renamed", "B"),
+        ("type-added", "C"),
+    }
+
+
+def test_an_alias_counts_as_what_it_stands_for(tmp_path):
+    def named(target):
+        return {"Id": {"kind": "alias", "type": target}, "A": struct(x="List[Id]")}
+
+    plain = {"A": struct(x="List[int]")}
+    assert changes(tmp_path, plain, named("int")) == {("type-added", "Id")}
+    assert changes(tmp_path, named("int"), named("str")) == {
+        ("type-changed", "Id"),
+        ("type-changed", "A.x"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("added", "is_shadowed"),
+    [(("y", "int"), True), (("y", "str"), False), (("z", "int"), False)],
+)
+def test_a_new_field_can_shadow_a_later_variant(tmp_path, added, is_shadowed):
+    old = {
+        "U": untagged(first="List[A]", second="List[B]"),
+        "A": struct(x="int"),
+        "B": struct(x="int", y="int"),
+    }
+    field = {added[0]: {"type": added[1], "required": False}}
+    new = old | {"A": struct({"x": "int"} | field)}
+    found = ("variant-shadowed", "U.second") in changes(tmp_path, old, new)
+    package = build(tmp_path, new)
+    read = package.loads('[{"x": 1, "y": 2}]', package.U)
+    assert found == is_shadowed == (read.type == "first")
 
 
 def test_layout_and_the_order_of_types_are_no_change(tmp_path):

@@ -1,18 +1,26 @@
 """Every change from one schema to another."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from pt2gen.compat.definitions import compare_definitions
-from pt2gen.compat.renames import Renames, find_renames
+from pt2gen.compat.languages import DEFAULT_CONCERNS, Concern
+from pt2gen.compat.pairing import Pairing
 from pt2gen.compat.retired import reuses
 from pt2gen.compat.rules import Bump, Change
+from pt2gen.compat.shadowing import shadowed_variants
 from pt2gen.model import Schema, Version
 
 
-def diff(old: Schema, new: Schema, history: Iterable[Schema] = ()) -> list[Change]:
+def diff(
+    old: Schema,
+    new: Schema,
+    history: Iterable[Schema] = (),
+    concerns: Sequence[Concern] = DEFAULT_CONCERNS,
+) -> list[Change]:
     """The gravest changes come first. The history, oldest first, shows what is retired."""
+    pairing = Pairing(old, new)
     earlier = [schema for schema in history if schema.version < old.version]
-    changes = [*_changes(old, new), *(reuses([*earlier, old], new) if earlier else ())]
+    changes = [*changes_between(pairing, concerns), *reuses(earlier, pairing)]
     return sorted(changes, key=lambda change: -change.bump)
 
 
@@ -22,37 +30,54 @@ def least_version(baseline: Version, bump: Bump) -> Version:
     return Version(baseline.major, baseline.minor + (bump == Bump.MINOR))
 
 
-def _changes(old: Schema, new: Schema) -> Iterator[Change]:
-    renames = find_renames(old, new)
-    used = _used_by_survivors(old, new, renames)
-    for before in old.definitions:
-        after = new.by_name.get(renames.get(before.name, before.name))
-        if after is None and before.name in used:
-            message = f"{before.kind} removed; {used[before.name]} held it"
-            yield Change("used-type-removed", before.name, message)
+def changes_between(pairing: Pairing, concerns: Sequence[Concern] = ()) -> list[Change]:
+    changes = list(_changed_types(pairing, concerns))
+    changed = {_owner(x) for x in changes if x.bump > Bump.NONE}
+    rewritten = {
+        _owner(x) for x in changes if x.bump == Bump.MAJOR or "declared" in x.rule
+    }
+    return [
+        *changes,
+        *shadowed_variants(pairing, changed, rewritten),
+        *_changed_constants(pairing.old, pairing.new),
+    ]
+
+
+def _owner(change: Change) -> str:
+    return change.path.partition(".")[0]
+
+
+def _changed_types(pairing: Pairing, concerns: Sequence[Concern]) -> Iterator[Change]:
+    holders = {name: x.name for x, _ in pairing.survivors() for name in x.references}
+    for before in pairing.old.definitions:
+        name, kind, after = before.name, before.kind, pairing.successor(before)
+        if after is None and name in holders:
+            message = f"{kind} removed; {holders[name]} held it"
+            yield Change("used-type-removed", name, message)
         elif after is None:
-            message = f"{before.kind} removed; no remaining type held it"
-            yield Change("unused-type-removed", before.name, message)
-        else:
-            if after.name != before.name:
-                yield Change(
-                    "type-renamed",
-                    before.name,
-                    f"{before.kind} renamed to {after.name}",
-                )
-            yield from compare_definitions(before, after, renames)
-    known = old.by_name.keys() | renames.values()
-    for each in new.definitions:
+            message = f"{kind} removed; no remaining type held it"
+            yield Change("unused-type-removed", name, message)
+        elif after != before or pairing.renames:
+            if after.name != name:
+                is_guess = name not in after.was and kind != "alias"
+                message = f"{kind} renamed to {after.name}"
+                yield Change("type-renamed", name, message, is_guess=is_guess)
+            yield from compare_definitions(before, after, pairing, concerns)
+    known = pairing.old.by_name.keys() | pairing.renames.values()
+    for each in pairing.new.definitions:
         if each.name not in known:
             yield Change("type-added", each.name, f"{each.kind} added")
-    if old.treespec_version != new.treespec_version:
-        message = f"changed from {old.treespec_version} to {new.treespec_version}"
-        yield Change("treespec-version-changed", "TREESPEC_VERSION", message)
 
 
-def _used_by_survivors(old: Schema, new: Schema, renames: Renames) -> dict[str, str]:
-    """For each type, one that is still there and referred to it."""
-    survivors = (
-        x for x in old.definitions if x.name in new.by_name or x.name in renames
-    )
-    return {name: each.name for each in survivors for name in each.references}
+def _changed_constants(old: Schema, new: Schema) -> Iterator[Change]:
+    before, after = dict(old.constants), dict(new.constants)
+    for name in (x for x in before | after if before.get(x) != after.get(x)):
+        message = f"changed from {before.get(name)!r} to {after.get(name)!r}"
+        if name == "TREESPEC_VERSION":
+            yield Change("treespec-version-changed", name, message)
+        elif name not in before:
+            yield Change("constant-added", name, f"constant added as {after[name]!r}")
+        elif name not in after:
+            yield Change("constant-removed", name, "constant removed")
+        else:
+            yield Change("constant-changed", name, message)

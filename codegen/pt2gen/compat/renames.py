@@ -21,8 +21,9 @@ def renamed(type_: Type, renames: Renames) -> Type:
 
 
 def find_renames(old: Schema, new: Schema) -> Renames:
-    """Pair types by their place in a field, then by equal shape, then by likeness."""
+    """Pair types by `was`, then by their place in a field, equal shape, or likeness."""
     matcher = _Matcher(old, new)
+    matcher.follow_fields(matcher.match_declared())
     matcher.follow_fields(
         (x, new.by_name[x.name]) for x in old.definitions if x.name in new.by_name
     )
@@ -43,6 +44,16 @@ class _Matcher:
         del self.gone[before.name], self.fresh[after.name]
         self.renames[before.name] = after.name
         return before, after
+
+    def match_declared(self) -> list[Pair]:
+        """Also takes each type that states its origin out of all guessing."""
+        pairs = []
+        for after in [x for x in self.fresh.values() if x.states_origin]:
+            if name := next((x for x in after.was if x in self.gone), None):
+                pairs.append(self.settle(self.gone[name], after))
+            else:
+                del self.fresh[after.name]
+        return pairs
 
     def follow_fields(self, pairs: Iterable[Pair]) -> None:
         queue = deque(pairs)
@@ -97,7 +108,7 @@ def _replacements(before: Definition, after: Definition) -> Iterator[tuple[str, 
 
 def _parts(definition: Definition) -> set[Part]:
     names = [each.name for each in definition.members or definition.fields]
-    return {(definition.kind, name) for name in names or [""]}
+    return {(definition.kind, name) for name in names or [str(definition.target)]}
 
 
 def _shape(definition: Definition, unsettled: set[str]) -> Hashable:
@@ -108,4 +119,5 @@ def _shape(definition: Definition, unsettled: set[str]) -> Hashable:
         (x.name, replace_named(x.type, blank), x.default) for x in definition.fields
     )
     members = ((x.name, x.value) for x in definition.members)
-    return definition.kind, frozenset(fields), frozenset(members)
+    target = definition.target and replace_named(definition.target, blank)
+    return definition.kind, frozenset(fields), frozenset(members), target

@@ -16,6 +16,9 @@ _STORED_DATA = {
 }
 
 
+GUESS_ADVICE = "Confirm a guess with `was: OLD_NAME`, or deny it with `was: []`."
+
+
 def as_json(changes: Sequence[Change]) -> str:
     rows = [
         {
@@ -23,6 +26,9 @@ def as_json(changes: Sequence[Change]) -> str:
             "path": x.path,
             "bump": str(x.bump),
             "breaks_code": x.breaks_code,
+            "breaks_old_readers": x.breaks_old_readers,
+            "needs_step": x.needs_step,
+            "guessed": x.is_guess,
             "message": x.message,
         }
         for x in changes
@@ -43,11 +49,20 @@ def as_text(changes: Sequence[Change], old: Version, new: Version) -> str:
     )
     least = least_version(old, bump)
     version = f"at least {least}, so {new} is {'enough' if new >= least else 'too low'}"
-    lines = [f"{x}{' (breaks code)' * x.breaks_code}" for x in changes]
+    refused = sum(x.breaks_old_readers for x in changes)
+    readers = f"refuse or misread some new data ({refused} of {len(changes)} changes)"
+    lines = [f"{x}{_whom_it_breaks(x)}" for x in changes]
+    lines += [GUESS_ADVICE] * any(x.is_guess for x in changes)
     lines += [
         "" if changes else "No changes.",
         f"Stored data: {data}",
         f"Code:        {code}",
+        f"Old readers: {readers if refused else 'still read new data'}",
         f"Version:     {bump}; {'no version allows this' if bump == Bump.ERROR else version}",
     ]
     return "\n".join(map(printable, lines))
+
+
+def _whom_it_breaks(change: Change) -> str:
+    code, readers = change.breaks_code, change.breaks_old_readers
+    return " (breaks code)" * code + " (breaks old readers)" * readers

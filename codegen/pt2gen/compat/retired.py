@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from pt2gen.compat.definitions import accepts_all_of, compare_definitions
+from pt2gen.compat.definitions import compare_definitions
+from pt2gen.compat.fields import accepts_all_of
+from pt2gen.compat.pairing import Pairing, written_out
 from pt2gen.compat.renames import Renames, find_renames, renamed
 from pt2gen.compat.rules import Bump, Change, overall
 from pt2gen.model import Definition, Schema, Type, Version
@@ -19,29 +21,39 @@ class _LastSeen:
     fields: dict[str, tuple[Type, Version]] = field(default_factory=dict)
     members: dict[str, tuple[int | str, Version]] = field(default_factory=dict)
     numbers: dict[int | str, tuple[str, Version]] = field(default_factory=dict)
+    ids: dict[int, tuple[str, Version]] = field(default_factory=dict)
 
 
-def reuses(past: Sequence[Schema], new: Schema) -> Iterator[Change]:
-    """`past` is oldest first, and ends with the schema that `new` is compared to."""
+def reuses(earlier: Sequence[Schema], pairing: Pairing) -> Iterator[Change]:
+    """`earlier` has the versions before the two that are compared, oldest first."""
     ledger = defaultdict[str, _LastSeen](_LastSeen)
-    renames: Renames = {}
-    for schema, following in itertools.pairwise([*past, new]):
+    past = [*map(written_out, earlier), pairing.old]
+    for schema, following in itertools.pairwise(past):
         _record(ledger, schema)
-        renames = find_renames(schema, following)
-        returning = [
-            (each, whole)
-            for each in following.definitions
-            if each.name not in schema.by_name and (whole := ledger[each.name].whole)
-        ]
-        _follow(ledger, renames)
+        _follow(ledger, find_renames(schema, following))
+    _record(ledger, pairing.old)
+    returning = [
+        (each, whole)
+        for each in pairing.new.definitions
+        if each.name not in pairing.old.by_name and (whole := ledger[each.name].whole)
+    ]
+    _follow(ledger, pairing.renames)
     for each, (before, version) in returning:
-        if overall(compare_definitions(before, each, renames)) >= Bump.MAJOR:
+        if not _is_compatible(before, each, pairing):
             message = f"named a different {before.kind} up to version {version}; choose a new name"
             yield Change("retired-name-reused", each.name, message)
-    for before in past[-1].definitions:
-        after = new.by_name.get(renames.get(before.name, before.name))
-        if after and after.kind == before.kind:
+    for before, after in pairing.survivors():
+        if after.kind == before.kind and after != before:
             yield from _returns_inside(before, after, ledger[after.name])
+            names = pairing.parts(before, after).every
+            yield from _reused_ids(after, names, ledger[after.name])
+
+
+def _is_compatible(before: Definition, after: Definition, pairing: Pairing) -> bool:
+    held = (pairing.renames.get(name, name) for name in before.references)
+    if not all(name in pairing.definitions for name in held):
+        return False
+    return overall(compare_definitions(before, after, pairing)) < Bump.MAJOR
 
 
 def _record(ledger: defaultdict[str, _LastSeen], schema: Schema) -> None:
@@ -50,6 +62,7 @@ def _record(ledger: defaultdict[str, _LastSeen], schema: Schema) -> None:
         seen = ledger[definition.name]
         seen.whole = definition, version
         seen.fields |= {x.name: (x.type, version) for x in definition.fields}
+        seen.ids |= {x.id: (x.name, version) for x in definition.fields if x.id}
         seen.members |= {x.name: (x.value, version) for x in definition.members}
         seen.numbers |= {x.value: (x.name, version) for x in definition.members}
 
@@ -71,19 +84,31 @@ def _returns_inside(
         message = f"{meaning} up to version {version}; choose a new {what}"
         return Change(f"retired-{what}-reused", f"{after.name}.{name}", message)
 
-    for each in after.fields:
-        if each.name in seen.fields and each.name not in before.fields_by_name:
-            type_, version = seen.fields[each.name]
+    in_use = {name for x in before.parts for name in (x.name, *x.was)}
+    for each in () if after.untagged else after.fields:
+        for name in (x for x in (each.name, *each.was) if x not in in_use):
+            type_, version = seen.fields.get(name, (each.type, Version(0, 0)))
             if not accepts_all_of(each.type, type_):
-                yield reuse("name", each.name, f"had the type {type_}", version)
-    for member in after.members:
-        if member.name in seen.members and member.name not in before.members_by_name:
+                meaning = f"{name} " * (name != each.name) + f"had the type {type_}"
+                yield reuse("name", each.name, meaning, version)
+    # A string says what it means, so it may come back.
+    for member in after.members if after.base == before.base == "int" else ():
+        if member.name in seen.members and member.name not in in_use:
             number, version = seen.members[member.name]
             if number != member.value:
                 yield reuse("name", member.name, f"had the number {number}", version)
         if member.value in seen.numbers and member.value not in before.members_by_value:
             name, version = seen.numbers[member.value]
-            if name != member.name:
-                yield reuse(
-                    "number", member.name, f"{member.value} meant {name}", version
-                )
+            if name not in (member.name, *member.was):
+                meaning = f"{member.value} meant {name}"
+                yield reuse("number", member.name, meaning, version)
+
+
+def _reused_ids(
+    after: Definition, successors: Renames, seen: _LastSeen
+) -> Iterator[Change]:
+    for each in after.fields:
+        name, version = seen.ids.get(each.id or 0, (each.name, None))
+        if successors.get(name, name) != each.name and name not in each.was:
+            message = f"the id {each.id} meant {name} up to version {version}; choose a new id"
+            yield Change("retired-id-reused", f"{after.name}.{each.name}", message)

@@ -1,7 +1,7 @@
 """The named rules and their verdicts. Scripts match on the names, so they never change."""
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 
@@ -18,46 +18,76 @@ class Bump(enum.IntEnum):
         return format(str(self), spec)
 
 
+class Effect(enum.Flag):
+    NONE = 0
+    CODE = enum.auto()  # a name or call in a program may stop working
+    OLD_READERS = enum.auto()  # the old version refuses or misreads some new data
+    STEP = enum.auto()  # the schemas do not say what old data becomes
+
+
 @dataclass(frozen=True)
 class Verdict:
     bump: Bump
-    breaks_code: bool
+    effects: Effect = Effect.NONE
 
 
-_ADDITIVE = Verdict(Bump.MINOR, breaks_code=False)
-_CODE_ONLY = Verdict(Bump.MINOR, breaks_code=True)
-_DATA_ONLY = Verdict(Bump.MAJOR, breaks_code=False)
-_DATA_AND_CODE = Verdict(Bump.MAJOR, breaks_code=True)
+_NONE, _MINOR, _MAJOR, _ERROR = Bump
+_CODE, _READERS, _STEP = Effect.CODE, Effect.OLD_READERS, Effect.STEP
 
 RULES = {
-    "doc-changed": Verdict(Bump.NONE, breaks_code=False),
-    "type-added": _ADDITIVE,
-    "field-added": _ADDITIVE,
-    "variant-added": _ADDITIVE,
-    "member-added": _ADDITIVE,
-    "default-added": _ADDITIVE,
-    "made-optional": _ADDITIVE,
-    "type-renamed": _CODE_ONLY,
-    "member-renamed": _CODE_ONLY,
-    "fields-reordered": _CODE_ONLY,
-    "python-name-changed": _CODE_ONLY,
-    "unused-type-removed": _CODE_ONLY,
-    "required-field-added": _DATA_AND_CODE,
-    "field-removed": _DATA_AND_CODE,
-    "field-renamed": _DATA_AND_CODE,
-    "variant-removed": _DATA_AND_CODE,
-    "variant-renamed": _DATA_AND_CODE,
-    "member-removed": _DATA_AND_CODE,
-    "member-renumbered": _DATA_ONLY,
-    "type-changed": _DATA_AND_CODE,
-    "used-type-removed": _DATA_AND_CODE,
-    "kind-changed": _DATA_AND_CODE,
-    "made-required": _DATA_AND_CODE,
-    "default-changed": _DATA_ONLY,
-    "default-removed": _DATA_AND_CODE,
-    "treespec-version-changed": _DATA_ONLY,
-    "retired-name-reused": Verdict(Bump.ERROR, breaks_code=True),
-    "retired-number-reused": Verdict(Bump.ERROR, breaks_code=False),
+    "doc-changed": Verdict(_NONE),
+    "deprecation-changed": Verdict(_NONE),
+    "id-added": Verdict(_NONE),
+    "id-removed": Verdict(_NONE),
+    "type-added": Verdict(_MINOR),
+    "constant-added": Verdict(_MINOR),
+    "earlier-name-added": Verdict(_MINOR),
+    "field-added": Verdict(_MINOR, _READERS),
+    "variant-added": Verdict(_MINOR, _READERS),
+    "member-added": Verdict(_MINOR, _READERS),
+    "default-added": Verdict(_MINOR, _READERS),
+    "made-optional": Verdict(_MINOR, _READERS),
+    "absence-allowed": Verdict(_MINOR, _READERS),
+    "extra-added": Verdict(_MINOR, _READERS),
+    "type-widened": Verdict(_MINOR, _CODE | _READERS),
+    "field-rename-declared": Verdict(_MINOR, _CODE | _READERS),
+    "variant-rename-declared": Verdict(_MINOR, _CODE | _READERS),
+    "member-rename-declared": Verdict(_MINOR, _READERS),
+    "type-renamed": Verdict(_MINOR, _CODE),
+    "member-renamed": Verdict(_MINOR, _CODE),
+    "untagged-variant-renamed": Verdict(_MINOR, _CODE),
+    "member-alias-removed": Verdict(_MINOR, _CODE),
+    "fields-reordered": Verdict(_MINOR, _CODE),
+    "python-name-changed": Verdict(_MINOR, _CODE),
+    "unused-type-removed": Verdict(_MINOR, _CODE),
+    "constant-changed": Verdict(_MINOR, _CODE),
+    "constant-removed": Verdict(_MINOR, _CODE),
+    "required-field-added": Verdict(_MAJOR, _CODE | _READERS | _STEP),
+    "field-removed": Verdict(_MAJOR, _CODE | _READERS),
+    "field-renamed": Verdict(_MAJOR, _CODE | _READERS | _STEP),
+    "variant-removed": Verdict(_MAJOR, _CODE | _STEP),
+    "variant-renamed": Verdict(_MAJOR, _CODE | _READERS | _STEP),
+    "variant-shadowed": Verdict(_MAJOR, _READERS | _STEP),
+    "member-removed": Verdict(_MAJOR, _CODE | _STEP),
+    "member-renumbered": Verdict(_MAJOR, _READERS),
+    "earlier-name-removed": Verdict(_MAJOR),
+    "type-changed": Verdict(_MAJOR, _CODE | _READERS | _STEP),
+    "used-type-removed": Verdict(_MAJOR, _CODE | _READERS),
+    "kind-changed": Verdict(_MAJOR, _CODE | _READERS | _STEP),
+    "base-changed": Verdict(_MAJOR, _CODE | _READERS),
+    "tagging-changed": Verdict(_MAJOR, _READERS | _STEP),
+    "made-required": Verdict(_MAJOR, _CODE | _STEP),
+    "absence-forbidden": Verdict(_MAJOR, _CODE | _STEP),
+    "absence-filled": Verdict(_MAJOR, _READERS | _STEP),
+    "default-changed": Verdict(_MAJOR, _READERS),
+    "default-removed": Verdict(_MAJOR, _CODE),
+    "extra-removed": Verdict(_MAJOR, _CODE | _STEP),
+    "extra-key-taken": Verdict(_MAJOR, _STEP),
+    "id-changed": Verdict(_MAJOR, _READERS),
+    "treespec-version-changed": Verdict(_MAJOR, _READERS),
+    "retired-name-reused": Verdict(_ERROR, _CODE | _READERS),
+    "retired-number-reused": Verdict(_ERROR, _READERS),
+    "retired-id-reused": Verdict(_ERROR, _READERS),
 }
 
 
@@ -66,6 +96,9 @@ class Change:
     rule: str
     path: str
     message: str
+    spared: Effect = Effect.NONE  # effects of the rule that this change is without
+    is_guess: bool = False  # a rename that no `was` confirms
+    is_ambiguous: bool = False  # it needs a step, although its rule does not
 
     @property
     def bump(self) -> Bump:
@@ -73,10 +106,34 @@ class Change:
 
     @property
     def breaks_code(self) -> bool:
-        return RULES[self.rule].breaks_code
+        return self._has(Effect.CODE)
+
+    @property
+    def breaks_old_readers(self) -> bool:
+        return self._has(Effect.OLD_READERS)
+
+    @property
+    def needs_step(self) -> bool:
+        return self.is_guess or self.is_ambiguous or self._has(Effect.STEP)
+
+    def _has(self, effect: Effect) -> bool:
+        return effect in RULES[self.rule].effects & ~self.spared
 
     def __str__(self) -> str:
-        return f"{self.bump:5}  {self.path}: {self.message} [{self.rule}]"
+        guess = " (a guess)" * self.is_guess
+        return f"{self.bump:5}  {self.path}: {self.message}{guess} [{self.rule}]"
+
+
+BREAKS: dict[str, Callable[[Change], bool]] = {
+    "data": lambda change: change.bump >= Bump.MAJOR,
+    "code": lambda change: change.breaks_code,
+    "old-readers": lambda change: change.breaks_old_readers,
+}
+"""The kinds of break that `--fail-on` names."""
+
+
+def when(condition: object, effect: Effect) -> Effect:
+    return effect if condition else Effect.NONE
 
 
 def overall(changes: Iterable[Change]) -> Bump:

@@ -57,6 +57,8 @@ class KeyReader:
             "deprecated": deprecated and deprecated.strip(),
             "was": self.earlier_names(body),
         }
+        if notes["was"] is not None:
+            notes["is_new"] = not notes["was"]
         if "deprecated" in body.entries and deprecated in (None, "", "true", "false"):
             fix = "write, for example, `deprecated: Use title.`"
             at = body.entries["deprecated"].key.at
