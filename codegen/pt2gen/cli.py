@@ -236,3 +236,64 @@ def init(folder: Path, package: str | None) -> None:
     apply_edits(edits)
     _show_edits(edits, "")
     click.echo("Next: edit schema.yaml, then run `pt2gen generate --restamp`.")
+
+
+@main.command(name="import")
+@click.argument("file", type=PATH, required=False)
+@click.option(
+    "--python",
+    "module",
+    metavar="MODULE",
+    help="Import this module, and read its classes.",
+)
+@click.option(
+    "-o",
+    "--out",
+    type=PATH,
+    metavar="SCHEMA",
+    required=True,
+    help="The schema to write.",
+)
+@click.option(
+    "--root",
+    metavar="NAME",
+    help="The name of FILE's top type.  [default: from its title]",
+)
+@click.option(
+    "--plain-numbers",
+    is_flag=True,
+    help="Use int and float, though int refuses 1.0 and float rounds long integers.",
+)
+def import_command(
+    file: Path | None,
+    module: str | None,
+    out: Path,
+    root: str | None,
+    plain_numbers: bool,
+) -> None:
+    """Write a schema from the JSON Schema in FILE, or from Python dataclasses and enums."""
+    if file and not module:
+        from pt2gen.importers.json_schema import import_json_schema
+        from pt2gen.importers.naming import is_type_name
+
+        if root is not None and not is_type_name(root):
+            problem = "use letters, digits and underscores, and no built-in type's name"
+            raise click.BadParameter(problem, param_hint="--root")
+        if out.resolve() == file.resolve():
+            raise click.BadParameter("that would overwrite FILE", param_hint="--out")
+        imported = import_json_schema(file, root, plain_numbers)
+    elif module and not (file or root or plain_numbers):
+        from pt2gen.importers.python_classes import import_python
+
+        imported = import_python(module)
+    else:
+        raise click.UsageError("give FILE with its options, or --python MODULE alone")
+    edits = {out: imported.schema.source.encode()}
+    if imported.annotations:
+        edits[out.with_name(f"{out.stem}.annotations.yaml")] = imported.annotations
+    apply_edits(edits)
+    for notice in imported.notices:
+        notify(notice)
+    _show_edits(edits, "")
+    if imported.root:
+        click.echo(f"The top type is {imported.root}.")

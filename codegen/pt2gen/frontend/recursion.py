@@ -93,12 +93,18 @@ def _short_chains(
 
 def _is_small(definition: Definition, known: Definitions, findings: Findings) -> bool:
     for type_ in (expand(each, known) for each in definition.types):
-        if len(leaves(type_)) > MAX_TYPE_PARTS or _nesting(type_) > MAX_TYPE_NESTING:
+        if not is_within_limits(type_):
             limit = f"{MAX_TYPE_NESTING} levels or {MAX_TYPE_PARTS} parts"
             message = f"with its aliases written out, a type of {definition.name} passes the limit of {limit}"
             findings.error(definition.at, message, "make a part of it a struct")
             return False
     return True
+
+
+def is_within_limits(type_: Type, room: int = 0) -> bool:
+    """With `room`, it also fits that many times in a tuple, that many levels down."""
+    is_narrow = len(leaves(type_)) * max(room, 1) <= MAX_TYPE_PARTS
+    return is_narrow and _nesting(type_) + room <= MAX_TYPE_NESTING
 
 
 def _nesting(type_: Type) -> int:
@@ -118,7 +124,7 @@ def _always_held(type_: Type) -> list[str]:
     return [type_.name] if isinstance(type_, Named) else []
 
 
-def check_types_end(definitions: Definitions, findings: Findings) -> None:
+def endless_cycles(definitions: Definitions) -> list[list[str | FieldKey]]:
     """A struct needs a finite value of each field, a union of any one variant."""
     needs: dict[str | FieldKey, list[Any]] = {}
     for name, each in definitions.items():
@@ -128,7 +134,11 @@ def check_types_end(definitions: Definitions, findings: Findings) -> None:
             held = _always_held(expand(field.type, definitions))
             needs[name, field.name] = [x for x in held if x in definitions]
     unions = {name for name, each in definitions.items() if each.kind == "union"}
-    for cycle in cycles(needs, set(bottom_up(needs, unions))):
+    return cycles(needs, set(bottom_up(needs, unions)))
+
+
+def check_types_end(definitions: Definitions, findings: Findings) -> None:
+    for cycle in endless_cycles(definitions):
         steps = [key for key in cycle if isinstance(key, tuple)]
         first, route = definitions[steps[0][0]], [x for x, _ in (*steps, steps[0])]
         field = first.fields_by_name[steps[0][1]]

@@ -1,0 +1,1 @@
+"""Other descriptions of a format, to a schema."""

@@ -1,0 +1,366 @@
+"""The dataclasses and enums of a Python module to a schema. This imports the module."""
+
+import ast
+import collections.abc
+import dataclasses
+import enum
+import importlib
+import inspect
+import itertools
+import json
+import sys
+import textwrap
+import types
+import typing
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pt2gen.acceptance import fits
+from pt2gen.diagnostics import Diagnostic, Refusal
+from pt2gen.importers.naming import Namer, member_names, type_name, variant_names
+from pt2gen.importers.writer import NOWHERE, Imported, annotations_text, stamped_schema
+from pt2gen.model import (
+    Definition,
+    Field,
+    Fixed,
+    Member,
+    Named,
+    Primitive,
+    Type,
+    Wrapped,
+    optional,
+)
+
+_ANY, _STR = Primitive("json"), Primitive("str")
+_PRIMITIVES = {
+    bool: Primitive("bool"),
+    int: Primitive("int"),
+    float: Primitive("float"),
+    str: _STR,
+    bytes: Primitive("bytes"),
+}
+_TEXT_MODULES = ("datetime", "decimal", "ipaddress", "pathlib", "uuid")
+
+
+def import_python(name: str) -> Imported:
+    module = _import(name)
+    reader = _ClassReader(name)
+    definitions = reader.read(
+        x
+        for key, x in vars(module).items()
+        if _is_described(x) and not key.startswith("_") and _belongs(x, module)
+    )
+    if not definitions:
+        raise Refusal(Diagnostic("the module has no dataclass and no enum", name))
+    versions = {
+        k: x for k, x in vars(module).items() if k.isupper() and k.endswith("_VERSION")
+    }
+    version = versions.pop("SCHEMA_VERSION", None)
+    constants: dict[str, Any] = {
+        "SCHEMA_VERSION": (
+            list(version) if isinstance(version, (tuple, list)) else [1, 0]
+        )
+    }
+    constants |= {key: x for key, x in versions.items() if type(x) in (int, str)}
+    if not any(x.id for each in definitions for x in each.fields):
+        return Imported(stamped_schema(name, definitions, constants), reader.notices)
+    # Ids are torch's convention. Its checksum is of sorted types, with no notes, and
+    # with defaults as Python prints them.
+    definitions.sort(key=lambda each: each.name)
+    schema = stamped_schema(name, map(_without_notes, definitions), constants, str)
+    if _defaults(schema.schema.definitions) != _defaults(definitions):
+        schema = stamped_schema(name, map(_without_notes, definitions), constants)
+    return Imported(schema, reader.notices, annotations=annotations_text(definitions))
+
+
+def _import(name: str) -> types.ModuleType:
+    """By its name, from the current folder too, or by its file."""
+    path = Path(name)
+    folder, module = (
+        (path.parent, path.stem)
+        if path.suffix == ".py" and path.is_file()
+        else (Path(), name)
+    )
+    sys.path.insert(0, entry := str(folder.absolute()))
+    try:
+        return importlib.import_module(module)
+    except (Exception, SystemExit) as error:
+        message = f"cannot import: {type(error).__name__}: {error}"
+        raise Refusal(Diagnostic(message, name)) from None
+    finally:
+        sys.path.remove(entry)
+
+
+def _is_described(value: Any) -> bool:
+    if not isinstance(value, type) or typing.get_origin(value):
+        return False
+    if issubclass(value, enum.Enum):
+        kinds = {type(x.value) for x in value}
+        return kinds in ({int}, {str}) and not issubclass(value, enum.Flag)
+    return dataclasses.is_dataclass(value) or typing.is_typeddict(value)
+
+
+def _belongs(cls: type, module: types.ModuleType) -> bool:
+    is_inside = f"{cls.__module__}.".startswith(f"{module.__name__}.")
+    return is_inside or cls.__name__ in getattr(module, "__all__", ())
+
+
+def _is_union(cls: type) -> bool:
+    """Like torch's: `create` sets one field, which `type` names and `value` gives."""
+    views = (inspect.getattr_static(cls, x, None) for x in ("type", "value"))
+    return hasattr(cls, "create") and all(isinstance(x, property) for x in views)
+
+
+def _without_notes(definition: Definition) -> Definition:
+    fields = tuple(replace(x, doc="", id=None) for x in definition.fields)
+    return replace(definition, doc="", fields=fields)
+
+
+def _defaults(definitions: typing.Iterable[Definition]) -> list[Any]:
+    return [
+        json.loads(x.default) for each in definitions for x in each.fields if x.default
+    ]
+
+
+class _ClassReader:
+    def __init__(self, module: str) -> None:
+        self.notices: list[Diagnostic] = []
+        self._module, self._place = module, ""
+        self._namer = Namer(["Any"])
+        self._names: dict[Any, Named] = {}
+        self._classes: list[type] = []
+        self._definitions: dict[str, Definition] = {}
+        self._aliases: list[Any] = []
+
+    def read(self, classes: typing.Iterable[type]) -> list[Definition]:
+        for cls in classes:
+            self._class_name(cls)
+        for cls in self._classes:  # grows by those that their fields hold
+            name = self._names[cls].name
+            read = self._enum if issubclass(cls, enum.Enum) else self._struct
+            self._definitions[name] = replace(read(cls, name), doc=_class_doc(cls))
+        return [self._with_fitting_defaults(x) for x in self._definitions.values()]
+
+    def _widened(self, message: str) -> None:
+        text = f"{self._place}: {message}"
+        self.notices.append(Diagnostic(text, self._module, severity="notice"))
+
+    def _class_name(self, cls: type) -> Named:
+        if cls not in self._names:
+            longer = (
+                cls.__qualname__,
+                f"{cls.__module__.rpartition('.')[2]} {cls.__name__}",
+            )
+            self._names[cls] = Named(
+                self._namer.take(cls.__name__, *map(type_name, longer))
+            )
+            self._classes.append(cls)
+        return self._names[cls]
+
+    def _enum(self, cls: Any, name: str) -> Definition:
+        return _enum(name, {x.name: x.value for x in cls})
+
+    def _struct(self, cls: Any, name: str) -> Definition:
+        try:
+            hints = typing.get_type_hints(cls, include_extras=True)
+        except Exception as error:
+            message = f"{name}: cannot read its annotations: {error}"
+            fix = "import each name that they use when the module runs"
+            raise Refusal(Diagnostic(message, self._module, fix=fix)) from None
+        docs = {
+            k: x for base in cls.__mro__[::-1] for k, x in _field_docs(base).items()
+        }
+        is_dict, is_union = typing.is_typeddict(cls), _is_union(cls)
+        declared = {} if is_dict else {x.name: x for x in dataclasses.fields(cls)}
+        fields = []
+        for key in hints if is_dict else declared:
+            self._place = f"{name}.{key}"
+            notes = getattr(hints[key], "__metadata__", ())
+            field = Field(
+                key,
+                self._type(hints[key]),
+                NOWHERE,
+                may_be_absent=is_dict and key not in cls.__required_keys__,
+                id=next((x for x in notes if type(x) is int), None),
+                doc=next((x for x in notes if type(x) is str), docs.get(key, "")),
+            )
+            fields.append(
+                field
+                if is_dict or is_union
+                else self._with_default(field, declared[key])
+            )
+        return Definition(
+            name, "union" if is_union else "struct", NOWHERE, tuple(fields)
+        )
+
+    def _with_default(self, field: Field, declared: dataclasses.Field[Any]) -> Field:
+        make = declared.default_factory
+        if make is dataclasses.MISSING and declared.default is dataclasses.MISSING:
+            return field
+        try:
+            values = (
+                [declared.default] if make is dataclasses.MISSING else [make(), make()]
+            )
+            [text] = {json.dumps(x, default=_as_json) for x in values}
+        except Exception:
+            self._widened(
+                "its default is no fixed JSON value, so it may be absent instead"
+            )
+            return replace(field, may_be_absent=True)
+        return replace(field, default=text)
+
+    def _with_fitting_defaults(self, definition: Definition) -> Definition:
+        fields = []
+        for field in definition.fields:
+            self._place = f"{definition.name}.{field.name}"
+            if field.default and not fits(
+                json.loads(field.default), field.type, self._definitions
+            ):
+                if field.default == "null":
+                    self._widened("null reads too, since that is its default")
+                    field = replace(field, type=optional(field.type))
+                else:
+                    self._widened(
+                        "its default does not fit its type, so it may be absent instead"
+                    )
+                    field = replace(field, default=None, may_be_absent=True)
+            fields.append(field)
+        return replace(definition, fields=tuple(fields))
+
+    def _type(self, hint: Any) -> Type:
+        origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+        if origin is Annotated or getattr(origin, "_name", "") in (
+            "Final",
+            "Required",
+            "NotRequired",
+        ):
+            return self._type(arguments[0]) if arguments else _ANY
+        if origin in (typing.Union, types.UnionType):
+            held = [self._type(x) for x in arguments if x is not type(None)]
+            return self._union(held, type(None) in arguments)
+        if origin is Literal:
+            return self._literal([getattr(x, "value", x) for x in arguments])
+        if isinstance(hint, typing.NewType):
+            return self._type(hint.__supertype__)
+        if type(hint).__name__ == "TypeAliasType" and hint not in self._aliases:
+            self._aliases.append(hint)
+            type_ = self._type(hint.__value__)
+            self._aliases.pop()
+            return type_
+        if _is_described(origin):
+            return self._class_name(origin)
+        if hint in (Any, object):
+            return _ANY
+        if isinstance(origin, type) and (built_in := self._built_in(origin, hint)):
+            return built_in
+        self._widened(
+            f"no type stands for {getattr(hint, '__name__', hint)}, so any value reads"
+        )
+        return _ANY
+
+    def _built_in(self, cls: type, hint: Any) -> Type | None:
+        arguments = typing.get_args(hint)
+        if issubclass(cls, enum.Flag):
+            return _PRIMITIVES[int]
+        if primitive := next(
+            (x for k, x in _PRIMITIVES.items() if issubclass(cls, k)), None
+        ):
+            return primitive
+        if cls.__module__.partition(".")[0] in _TEXT_MODULES:
+            self._widened(f"any string reads for {cls.__name__}")
+            return _STR
+        if cls is tuple and ... not in arguments and str(hint).endswith("]"):
+            items = tuple(self._type(x) for x in arguments if x != ())
+            return Fixed(items) if items else Primitive("unit")
+        if issubclass(cls, collections.abc.Mapping):
+            if arguments and arguments[0] is not str:
+                self._widened("any string reads as a key")
+            return Wrapped("dict", self._type(arguments[1]) if arguments[1:] else _ANY)
+        if issubclass(cls, collections.abc.Iterable) and (
+            arguments or issubclass(cls, collections.abc.Collection)
+        ):
+            if issubclass(cls, collections.abc.Set):
+                self._widened("an item may repeat")
+            return Wrapped("list", self._type(arguments[0]) if arguments else _ANY)
+        return None
+
+    def _literal(self, values: list[Any]) -> Type:
+        held: list[Type] = []
+        for kind in dict.fromkeys(type(x) for x in values if x is not None):
+            own = [x for x in values if type(x) is kind]
+            if kind not in (int, str):
+                held.append(self._type(kind))
+                continue
+            if (key := frozenset(own)) not in self._names:
+                owner, _, field = self._place.partition(".")
+                name = self._namer.take(owner + type_name(field))
+                members = dict(zip(member_names(map(str, own)), own, strict=True))
+                self._names[key], self._definitions[name] = Named(name), _enum(
+                    name, members
+                )
+            held.append(self._names[key])
+        return self._union(held or [_ANY], None in values)
+
+    def _union(self, held: list[Type], takes_null: bool) -> Type:
+        # A float also reads an int and "NaN", so it goes last.
+        variants = tuple(
+            sorted(dict.fromkeys(held), key=lambda x: x == _PRIMITIVES[float])
+        )
+        if _ANY in variants:
+            return _ANY
+        if len(variants) > 1 and variants not in self._names:
+            names = variant_names(variants)
+            words = "Or".join(type_name(str(x).partition("[")[0]) for x in variants)
+            by_place = type_name(self._place)
+            name = self._namer.take(*[words] * (len(variants) == 2), by_place)
+            fields = tuple(
+                Field(*x, NOWHERE) for x in zip(names, variants, strict=True)
+            )
+            self._names[variants] = Named(name)
+            self._definitions[name] = Definition(
+                name, "union", NOWHERE, fields, untagged=True
+            )
+        type_ = self._names.get(variants, variants[0])
+        return optional(type_) if takes_null else type_
+
+
+def _enum(name: str, values: dict[str, Any]) -> Definition:
+    members = tuple(Member(key, x, NOWHERE) for key, x in values.items())
+    base: Literal["int", "str"] = "str" if type(members[0].value) is str else "int"
+    return Definition(name, "enum", NOWHERE, members=members, base=base)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, enum.Enum):
+        return value.value
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, (set, frozenset)):
+        return sorted(value)
+    if _is_union(type(value)):
+        return {str(value.type): value.value}
+    return {x.name: getattr(value, x.name) for x in dataclasses.fields(value)}
+
+
+def _class_doc(cls: type) -> str:
+    """Its own docstring, and not one that Python made up."""
+    doc = inspect.cleandoc(vars(cls).get("__doc__") or "")
+    is_made_up = doc.partition("(")[0] in (cls.__name__, "An enumeration.")
+    return "" if is_made_up else doc
+
+
+def _field_docs(cls: type) -> dict[str, str]:
+    """The string that stands under each field."""
+    if not _is_described(cls):
+        return {}
+    try:
+        tree = ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0]
+    except (OSError, TypeError, SyntaxError):
+        return {}
+    docs = {}
+    for pair in itertools.pairwise(getattr(tree, "body", ())):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(key)), ast.Expr(ast.Constant(str(doc))):
+                docs[key] = inspect.cleandoc(doc)
+    return docs
