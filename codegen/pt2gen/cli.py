@@ -43,7 +43,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Reading a schema builds large trees that outlive each collection.
         ctx.call_on_close(functools.partial(gc.set_threshold, *gc.get_threshold()))
-        gc.set_threshold(200_000)
+        gc.set_threshold(2_000_000)
         try:
             return super().invoke(ctx)
         except Refusal as refusal:

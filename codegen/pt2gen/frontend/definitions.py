@@ -36,6 +36,7 @@ class _DefinitionReader:
     def __init__(self, names: Collection[str], findings: Findings) -> None:
         self.names, self.findings = names, findings
         self.keys = KeyReader(findings)
+        self.types: dict[str, Type] = {}  # by their text, which often repeats
         # Defaults wait for every type, since one may name a member or a field.
         self.defaults: dict[tuple[str, str], Node] = {}
 
@@ -48,15 +49,13 @@ class _DefinitionReader:
                 self.findings.add(mistake)
         definitions = without_endless_types(definitions, self.findings)
         reader = DefaultReader(definitions, frozenset(self.defaults))
-        return [
-            replace(
-                each,
-                fields=tuple(
-                    self.with_default(name, field, reader) for field in each.fields
-                ),
-            )
-            for name, each in definitions.items()
-        ]
+        owners = {owner for owner, _ in self.defaults}
+
+        def with_defaults(each: Definition) -> Definition:
+            fields = (self.with_default(each.name, x, reader) for x in each.fields)
+            return replace(each, fields=tuple(fields))
+
+        return [with_defaults(x) if x.name in owners else x for x in definitions.values()]
 
     def definition(self, entry: Entry) -> Definition:
         key, body = entry
@@ -180,7 +179,9 @@ class _DefinitionReader:
             if not isinstance(node, Scalar):
                 fix = "write a type such as List[int] or Dict[str, int]"
                 raise Mistake(node.at, f"malformed type: found {describe(node)}", fix)
-            return parse_type(node, self.names)
+            if node.text not in self.types:
+                self.types[node.text] = parse_type(node, self.names)
+            return self.types[node.text]
         except Mistake as mistake:
             self.findings.add(mistake)
             return _UNREADABLE

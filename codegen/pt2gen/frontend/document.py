@@ -1,5 +1,6 @@
 """YAML text to nodes and a checksum."""
 
+import functools
 import hashlib
 from typing import Any
 
@@ -13,8 +14,15 @@ from pt2gen.frontend.source import Source
 from pt2gen.frontend.syntax_errors import explain_syntax_error
 from pt2gen.model import Position
 
-_Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
+_NULL, _MERGE, _STR, _MAP = (_TAG + x for x in ("null", "merge", "str", "map"))
+
+
+class _Loader(_SafeLoader):  # type: ignore[misc]
+    """Without rules by path, a tag depends on the text alone, and most texts repeat."""
+
+    resolve = staticmethod(functools.lru_cache(4096)(yaml.resolver.Resolver().resolve))
 
 
 def read_mapping(source: Source, findings: Findings, what: str) -> tuple[Table, str]:
@@ -53,18 +61,18 @@ def _read_document(source: Source, findings: Findings) -> tuple[Node, str]:
 def _convert(node: yaml.Node, findings: Findings) -> Node:
     at = position(node.start_mark)
     if isinstance(node, yaml.ScalarNode):
-        return Scalar(node.value, at, node.tag == _TAG + "null", bool(node.style))
+        return Scalar(node.value, at, node.tag == _NULL, bool(node.style))
     if isinstance(node, yaml.SequenceNode):
         return Items(tuple(_convert(item, findings) for item in node.value), at)
     merged: dict[str, Entry] = {}
     own: dict[str, Entry] = {}
     for key_node, value_node in node.value:
         key, value = _convert(key_node, findings), _convert(value_node, findings)
-        if key_node.tag == _TAG + "merge":
+        if key_node.tag == _MERGE:
             merged |= _merged_entries(value, findings)
         elif not isinstance(key, Scalar):
             findings.error(key.at, "a key must be a name, not a list or mapping")
-        elif hidden := [c for c in key.text if not c.isprintable() and c != "\n"]:
+        elif not key.text.isprintable() and (hidden := _hidden_characters(key.text)):
             message = f"this name holds the invisible character U+{ord(hidden[0]):04X}"
             findings.error(key.at, message, "type the name again")
         elif key.text in own:
@@ -73,7 +81,11 @@ def _convert(node: yaml.Node, findings: Findings) -> Node:
             findings.error(key.at, message, "rename or remove one of them")
         else:
             own[key.text] = Entry(key, value)
-    return Table(merged | own, at)
+    return Table(merged | own if merged else own, at)
+
+
+def _hidden_characters(text: str) -> list[str]:
+    return [c for c in text if not c.isprintable() and c != "\n"]
 
 
 def _merged_entries(value: Node, findings: Findings) -> dict[str, Entry]:
@@ -91,6 +103,10 @@ class _Constructor(yaml.constructor.SafeConstructor):
     """`yaml.safe_load`'s own constructor, with a place for each failure."""
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        if node.tag == _STR and isinstance(node, yaml.ScalarNode):
+            return node.value
+        if node.tag == _MAP and _has_only_text_keys(node):
+            return {key.value: self.construct_object(x) for key, x in node.value}
         try:
             value = super().construct_object(node, deep)
             if isinstance(value, int):
@@ -101,6 +117,16 @@ class _Constructor(yaml.constructor.SafeConstructor):
             raise Mistake(
                 position(node.start_mark), message, "put it in quotes"
             ) from None
+
+
+def _has_only_text_keys(node: yaml.Node) -> bool:
+    """Such a mapping needs no merging. The limits have ruled out a cycle."""
+    if not isinstance(node, yaml.MappingNode):
+        return False
+    for key, _ in node.value:
+        if key.tag != _STR or not isinstance(key, yaml.ScalarNode):
+            return False
+    return True
 
 
 def _checksum(root: yaml.Node, findings: Findings) -> str:

@@ -33,7 +33,7 @@ class _Opened(NamedTuple):
 
 
 def position(mark: Any) -> Position:
-    return Position(mark.line + 1, mark.column + 1)
+    return tuple.__new__(Position, (mark.line + 1, mark.column + 1))  # twice as fast
 
 
 def enforce_limits(events: Iterable[Any]) -> None:
@@ -54,6 +54,8 @@ def enforce_limits(events: Iterable[Any]) -> None:
             characters += length
             if event.anchor:
                 anchors[event.anchor] = _Extent(1, length, 0)
+            elif not event.tag and values <= MAX_VALUES and characters <= MAX_BYTES:
+                continue  # most events, and nothing below applies to them
         elif isinstance(event, yaml.CollectionEndEvent):
             opened, height = stack.pop(), heights.pop() + 1
             if opened.anchor:

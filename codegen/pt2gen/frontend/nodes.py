@@ -16,7 +16,8 @@ _DECIMAL = re.compile(r"[-+]?[0-9]+(_[0-9]+)*")
 _PREFIXED = re.compile(r"[-+]?0(x[0-9a-f]+|o[0-7]+|b[01]+)", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
+# Nodes never change, but are not frozen: that triples the cost of making one.
+@dataclass(slots=True)
 class Scalar:
     text: str
     at: Position
@@ -25,7 +26,7 @@ class Scalar:
     is_string_literal: bool = False  # quoted inside a default such as "['None']"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Items:
     items: tuple[Node, ...]
     at: Position
@@ -36,7 +37,7 @@ class Entry(NamedTuple):
     value: Node
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Table:
     entries: dict[str, Entry]
     at: Position

@@ -8,6 +8,7 @@ from pt2gen.emit.formatting.tokens import (
     UnusualError,
     has_magic_comma,
     item_tokens,
+    joined,
     statement_tokens,
 )
 
@@ -30,7 +31,7 @@ def item_lines(text: str, indent: str) -> list[str]:
 
 
 def _text(tokens: list[Token], indent: str) -> str:
-    return indent + "".join(map(str, tokens)).lstrip()
+    return indent + joined(tokens).lstrip()
 
 
 def _fits(tokens: list[Token], indent: str) -> bool:

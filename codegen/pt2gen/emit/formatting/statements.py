@@ -12,10 +12,9 @@ from pt2gen.emit.formatting.line_breaks import (
 )
 from pt2gen.emit.formatting.tokens import CLOSING, OPENING, UnusualError
 
-# Quotes to change, an exponent's sign, a last comma, or parentheses that may be spare.
-_UNTIDY = re.compile(
-    r"""\\["']|'[^'"]*'|e\+\d|,[^ \n]|(?:[=:]|return|if|while) \(.*\):?$"""
-)
+_TIGHT_COMMA = re.compile(r",[^ ]")
+_SPARE_PARENTHESES = re.compile(r"(?:[=:]|return|if|while) \(.*\):?$")
+_OTHER_QUOTES = re.compile(r"""\\["']|'[^'"]*'""")
 _EXPONENT = re.compile(r"\de\+\d")
 _IMPORT = re.compile(r"(from \S+ import )\(?(.*?)(,?) ?\)?")
 _COLLECTION_START = re.compile(
@@ -71,7 +70,15 @@ def _blanks_between(previous: str, line: str, written: int) -> int:
 def _is_finished(line: str) -> bool:
     # No character is wider on the screen than it is long in UTF-8.
     size = len(line) if line.isascii() else len(line.encode())
-    return size <= WIDTH and line[-1] not in OPENING and not _UNTIDY.search(line)
+    # This sees every line, so a quick test stands before each pattern.
+    return not (
+        size > WIDTH
+        or line[-1] in OPENING
+        or ("," in line and _TIGHT_COMMA.search(line))
+        or (" (" in line and _SPARE_PARENTHESES.search(line))
+        or (("'" in line or "\\" in line) and _OTHER_QUOTES.search(line))
+        or "e+" in line
+    )
 
 
 def _end_of(lines: list[str], start: int) -> int:

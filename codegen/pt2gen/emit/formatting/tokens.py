@@ -67,7 +67,7 @@ class Token:
     def __str__(self) -> str:
         if self.inside is None:
             return self.space + self.text
-        return f"{self.space}{self.text}{''.join(map(str, self.inside))}{self.closer}"
+        return f"{self.space}{self.text}{joined(self.inside)}{self.closer}"
 
     @property
     def ends_in_magic_comma(self) -> bool:
@@ -77,6 +77,10 @@ class Token:
         if self.text == ("[" if self.is_trailer else "("):
             return sum(x.text == "," for x in self.inside) > 1
         return True
+
+
+def joined(tokens: list[Token]) -> str:
+    return "".join([x.space + x.text if x.inside is None else str(x) for x in tokens])
 
 
 def has_magic_comma(tokens: list[Token]) -> bool:
