@@ -19,6 +19,14 @@ def plain_output(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_receipts(tmp_path_factory):
+    """Keep what `pt2gen check` remembers out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PT2GEN_CACHE", str(tmp_path_factory.mktemp("receipts")))
+        yield
+
+
 def pytest_ignore_collect(collection_path, config):
     """Modules named test_torch_* import torch, so only a run that asks for it loads them."""
     if collection_path.name.startswith("test_torch_"):

@@ -55,7 +55,7 @@ def run() -> Iterator[Row]:
     )
 
 
-def _synthetic(types: int, minor: int) -> str:
+def synthetic_schema(types: int, minor: int) -> str:
     lines = [f"SCHEMA_VERSION: [1, {minor}]"]
     for n in range(types):
         kind = ("enum", "union", "struct", "struct")[n % 4]
@@ -70,8 +70,8 @@ def _synthetic(types: int, minor: int) -> str:
 
 def _generate_seconds(types: int, runs: int) -> float:
     old, new = scratch() / f"old{types}.yaml", scratch() / f"new{types}.yaml"
-    old.write_text(_synthetic(types, 0))
-    new.write_text(_synthetic(types, 1))
+    old.write_text(synthetic_schema(types, 0))
+    new.write_text(synthetic_schema(types, 1))
 
     def generate() -> None:
         out = scratch() / f"package{time.monotonic_ns()}"

@@ -21,6 +21,7 @@ from pt2gen.files import Edits, apply_edits, in_repository, shown
 from pt2gen.history import read_history
 from pt2gen.jobs import Job, plan_job, plan_project
 from pt2gen.names import package_name_problem
+from pt2gen.receipts import check_once
 from pt2gen.settings import SchemaPaths, projects_in, settings_for
 from pt2gen.starter import default_package, starter_files
 
@@ -167,7 +168,12 @@ def generate(restamp: bool, bump: bool, **options: Any) -> None:
 @_job_options
 def check(**options: Any) -> None:
     """Fail unless the checksum, the generated code and the version fit the schema."""
-    _for_each_job(lambda job: workflow.check(job, notify), **options)
+
+    def work(job: Job) -> None:
+        call = click.get_current_context().params
+        check_once(job, call, notify, lambda notify: workflow.check(job, notify))
+
+    _for_each_job(work, **options)
     click.echo("in lockstep")
 
 

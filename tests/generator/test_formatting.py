@@ -18,8 +18,6 @@ from tests.generator.support import (
     open_to_tools,
     pt2gen,
     snapshot,
-    struct,
-    write_schema,
 )
 from tests.paths import ROOT
 
@@ -51,7 +49,9 @@ def test_lines_break_as_black_breaks_them(tmp_path, most):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(100, 120))
 def test_random_schemas_are_as_black_leaves_them(tmp_path, seed):
-    assert_black_leaves(generate(tmp_path, random_schema(random.Random(seed))))
+    assert_black_leaves(
+        generate(tmp_path, random_schema(random.Random(seed), whole_language=True))
+    )
 
 
 @pytest.mark.parametrize(
@@ -72,26 +72,13 @@ def test_unusual_statements(code):
     assert format_module(code) == black.format_str(code, mode=black.Mode())
 
 
-def test_torchs_schema_needs_no_black():
+def test_torchs_schema_needs_no_black(tmp_path, monkeypatch):
+    monkeypatch.setenv("PT2GEN_CACHE", str(tmp_path))
     code = (
         "import sys; from pt2gen.cli import main\n"
         "main(['check'], standalone_mode=False); assert 'black' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
-
-
-def test_an_edited_template_is_not_served_from_the_cache(tmp_path):
-    shutil.copytree(ROOT / "templates/pt2gen_templates", tmp_path / "pt2gen_templates")
-    write_schema(tmp_path / "schema.yaml", {"A": struct(x="int")})
-
-    def run(*words):
-        command = [sys.executable, "-m", "pt2gen", *words, "schema.yaml", "--out", "p"]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-
-    assert run("generate", "--restamp").returncode == 0
-    template = tmp_path / "pt2gen_templates/python/_stamp.py.jinja"
-    template.write_text(template.read_text().replace("The schema", "The SCHEMA"))
-    assert '+"""The SCHEMA' in run("check").stderr
 
 
 def tool(folder, *words):

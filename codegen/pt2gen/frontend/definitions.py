@@ -55,7 +55,9 @@ class _DefinitionReader:
             fields = (self.with_default(each.name, x, reader) for x in each.fields)
             return replace(each, fields=tuple(fields))
 
-        return [with_defaults(x) if x.name in owners else x for x in definitions.values()]
+        return [
+            with_defaults(x) if x.name in owners else x for x in definitions.values()
+        ]
 
     def definition(self, entry: Entry) -> Definition:
         key, body = entry
