@@ -79,17 +79,18 @@ class Codec:
         omit_defaults: bool = False,
         ascii: bool = True,
     ) -> bytes:
-        if hint is None:
-            shape = shape_of_value(value, self.tables)
-        else:
+        if hint is not None:
             shape = self.shape(hint, "dumps(value, cls)")
+        elif (shape := type(value)) not in self.tables:
+            shape = shape_of_value(value, self.tables)
         if self.engine and shape != "mixed":
             written: bytes = self.engine.dumps(
                 value, shape, indent, omit_defaults, ascii
             )
             if written is not NotImplemented:
                 return written
-        data = None if omit_defaults else self._encode(value, shape)
+        is_direct = shape != "mixed" and not omit_defaults
+        data = self._encode(value, shape) if is_direct else None
         if data is not None and indent is None and ascii:
             return data
         try:
@@ -101,9 +102,8 @@ class Codec:
             text = json.dumps(tree, indent=indent, ensure_ascii=ascii)
         except RecursionError:
             raise too_deep("$") from None
-        return text.encode(
-            errors="backslashreplace"
-        )  # a lone surrogate stays an escape
+        # A lone surrogate has no UTF-8 form, so it stays an escape.
+        return text.encode(errors="backslashreplace")
 
     def unknown_parts(self, value: object) -> list[tuple[str, Any]]:
         if not UnknownPart.any_made:
