@@ -24,13 +24,15 @@ class Peer(NamedTuple):
     encode: Callable[[Any], bytes] | None = None
 
 
-def _annotation(shape: Shape) -> str:
-    if isinstance(shape, tuple):
-        form = {"list": "list[{}]", "dict": "dict[str, {}]", "optional": "{} | None"}
-        return form[shape[0]].format(_annotation(shape[1]))
-    if shape == "float":
-        return "Float"
-    return shape.__name__ if isinstance(shape, type) else str(shape)
+def annotation(shape: Shape, of_class: Callable[[type], str], of_float: str) -> str:
+    if isinstance(shape, type):
+        return of_class(shape)
+    if isinstance(shape, str):
+        return {"float": of_float, "json": "Any", "base64": "bytes"}.get(shape, shape)
+    wrapper, inner = shape
+    items = inner if wrapper == "tuple" else [inner]
+    form = {"dict": "dict[str, {}]", "optional": "{} | None"}.get(wrapper, wrapper + "[{}]")
+    return form.format(", ".join(annotation(x, of_class, of_float) for x in items))
 
 
 def _program_type(record: Callable[[str, bool, _Fields], type]) -> Any:
@@ -39,7 +41,7 @@ def _program_type(record: Callable[[str, bool, _Fields], type]) -> Any:
         fields: _Fields = []
         for name, _, shape, default in rows:
             value = dataclasses.MISSING if default is None else json.loads(default)
-            fields.append((name, _annotation(shape), value))
+            fields.append((name, annotation(shape, lambda x: x.__name__, "Float"), value))
         made = cls if kind == "enum" else record(cls.__name__, kind == "union", fields)
         setattr(sys.modules[__name__], cls.__name__, made)
     return globals()["ExportedProgram"]
