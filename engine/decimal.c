@@ -97,10 +97,15 @@ static inline uint64_t shortest(double value, int *power) {
     uint64_t high = (exact + 2 * quarter) >> shift;
     uint64_t unit = 1;
     *power = -scale;
-    for (; high / 10000 > low / 10000; unit *= 10000, *power += 4)
-        high /= 10000, low /= 10000;
-    for (; high / 10 > low / 10; unit *= 10, ++*power)
-        high /= 10, low /= 10;
+    /* Drops digits while some number is left above `low` and up to `high`. */
+    for (int i = 0; i < 2 && high / 100000000 > low / 100000000; i++)
+        high /= 100000000, low /= 100000000, unit *= 100000000, *power += 8;
+    if (high / 10000 > low / 10000)
+        high /= 10000, low /= 10000, unit *= 10000, *power += 4;
+    if (high / 100 > low / 100)
+        high /= 100, low /= 100, unit *= 100, *power += 2;
+    if (high / 10 > low / 10)
+        high /= 10, low /= 10, unit *= 10, *power += 1;
     if (high == low + 1)
         return high;
     uint64_t whole = exact >> shift, digits = whole / unit, rest = whole % unit;
@@ -109,17 +114,27 @@ static inline uint64_t shortest(double value, int *power) {
     return digits <= low ? low + 1 : digits > high ? high : digits;
 }
 
-/* Writes backwards, and returns the start. */
+/* Eight digits, split in halves three times over, side by side in one word. */
+static inline void put_eight(char *out, uint32_t digits) {
+    uint64_t fours = digits / 10000 | (uint64_t)(digits % 10000) << 32;
+    uint64_t high = fours * 10486 >> 20 & UINT64_C(0x7F0000007F);
+    uint64_t twos = high | (fours - high * 100) << 16;
+    high = twos * 103 >> 10 & UINT64_C(0x000F000F000F000F);
+    uint64_t text = high | (twos - high * 10) << 8 | UINT64_C(0x3030303030303030);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    text = __builtin_bswap64(text);
+#endif
+    memcpy(out, &text, 8);
+}
+
+/* Writes 17 digits before `end`, and returns the first that is no zero. */
 static inline char *put_digits(char *end, uint64_t digits) {
-#define TEN_WITH(x) x "0" x "1" x "2" x "3" x "4" x "5" x "6" x "7" x "8" x "9"
-    static const char PAIRS[] =
-        TEN_WITH("0") TEN_WITH("1") TEN_WITH("2") TEN_WITH("3") TEN_WITH("4")
-            TEN_WITH("5") TEN_WITH("6") TEN_WITH("7") TEN_WITH("8") TEN_WITH("9");
-    for (; digits >= 10; digits /= 100)
-        memcpy(end -= 2, PAIRS + digits % 100 * 2, 2);
-    if (digits)
-        *--end = '0' + digits;
-    return end;
+    uint32_t upper = digits / 100000000;
+    end[-17] = '0' + upper / 100000000;
+    put_eight(end - 16, upper % 100000000);
+    put_eight(end - 8, digits % 100000000);
+    int count = (64 - __builtin_clzll(digits)) * 1233 / 4096;
+    return end - count - (digits >= FIVE_TO[count] << count);
 }
 
 char *format_decimal(char *out, double value) {

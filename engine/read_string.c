@@ -1,8 +1,16 @@
 /* Strings. Programs repeat most of theirs, so one that was seen before is shared, and
- * costs no more than finding its end. */
+ * costs no more than finding its end.
+ *
+ * Prose and source code repeat few, and looking for them is wasted. So a long string
+ * that is found earns credit and one that is new spends it. With none left, only a
+ * sample of the strings is looked for. */
 #include "reader.h"
 
 #define PROBES 6
+#define SHORTEST_COUNTED 16
+#define CREDIT_FOR_A_FIND 16
+#define ONE_SAMPLE_IN 32
+#define BYTES_FOR_A_CREDIT 256
 #define LONGEST_HASHED 8192
 
 static inline uint64_t mix(uint64_t hash, uint64_t word) {
@@ -59,7 +67,29 @@ static inline PyObject *shared_string(Reader *r, const char *text, Py_ssize_t si
     return string;
 }
 
-PyObject *read_string(Reader *r) {
+PyObject *read_name(Reader *r) {
     const char *text = r->at + 1;
     return skip_string(r) ? shared_string(r, text, r->at - 1 - text) : NULL;
+}
+
+PyObject *read_string(Reader *r) {
+    if (!r->sharing_credit && ++r->unshared_count % ONE_SAMPLE_IN) {
+        PyObject *string = read_simple_string(r);
+        if (string || PyErr_Occurred())
+            return string;
+        const char *text = r->at + 1;
+        return skip_string(r) ? unescape(r, text, r->at - 1 - text) : NULL;
+    }
+    const char *start = r->at;
+    size_t known = r->string_count;
+    PyObject *string = read_name(r);
+    Py_ssize_t size = r->at - start;
+    if (size >= SHORTEST_COUNTED) {
+        Py_ssize_t weight = 1 + size / BYTES_FOR_A_CREDIT;
+        Py_ssize_t credit =
+            r->sharing_credit +
+            (r->string_count == known ? CREDIT_FOR_A_FIND : -1) * weight;
+        r->sharing_credit = Py_MAX(0, Py_MIN(credit, MOST_SHARING_CREDIT));
+    }
+    return string;
 }

@@ -66,7 +66,7 @@ PyObject *read_tagged(Reader *r, const Shape *shape) {
         return NULL;
     skip_space(r);
     Tag tag = {.key = shape->tag, .start = r->at};
-    const Field *variant = variant_named(shape, read_string(r));
+    const Field *variant = variant_named(shape, read_name(r));
     PyObject *record = variant ? new_union(shape, variant) : NULL;
     if (!record)
         return NULL;

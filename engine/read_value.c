@@ -157,7 +157,7 @@ PyObject *read_value(Reader *r, const Shape *shape) {
     case KIND_ENUM:
         return member_for(shape, read_int(r));
     case KIND_STR_ENUM:
-        return member_for(shape, read_string(r));
+        return member_for(shape, read_name(r));
     case KIND_BASE64:
         return read_base64(r);
     case KIND_OPTIONAL:

@@ -40,6 +40,7 @@ PyObject *read_document(const Plan *plan, const char *text, Py_ssize_t size,
     if (!reader_open(&r, plan, text, size))
         return NULL;
     r.drops_unknown = drops_unknown;
+    r.sharing_credit = MOST_SHARING_CREDIT;
     /* A tree has no cycles, so collecting while it grows finds nothing. */
     int was_collecting = PyGC_Disable();
     take_word(&r, "\xEF\xBB\xBF");

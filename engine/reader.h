@@ -20,6 +20,8 @@ typedef struct {
     uint16_t index;
 } StringPlace;
 
+#define MOST_SHARING_CREDIT 2048
+
 #define KNOWN_INTS 131
 typedef struct {
     uint64_t magnitude;
@@ -41,6 +43,8 @@ typedef struct {
     KnownString *strings; /* a ring: when it is full, the oldest is forgotten */
     StringPlace *places;
     size_t string_count, string_mask; /* the mask is one less than the size of both */
+    int sharing_credit;               /* see read_string.c */
+    unsigned unshared_count;
     KnownInt ints[KNOWN_INTS];
 } Reader;
 
@@ -59,6 +63,7 @@ PyObject *read_union(Reader *r, const Shape *shape);
 PyObject *read_tagged(Reader *r, const Shape *shape);
 PyObject *read_untagged(Reader *r, const Shape *shape);
 PyObject *read_string(Reader *r);
+PyObject *read_name(Reader *r); /* a string that is sure to come again */
 PyObject *read_base64(Reader *r);
 PyObject *read_int(Reader *r);
 PyObject *read_float(Reader *r);
@@ -73,6 +78,9 @@ bool read_entry(Reader *r, const Shape *shape, PyObject *dict, PyObject *key);
 
 /* Finds the end of a valid value, and checks next to nothing. */
 bool skip_value(Reader *r);
+
+/* A string of ASCII with few escapes, in one pass. Any other is left unread. */
+PyObject *read_simple_string(Reader *r);
 
 /* `text` is what stands between the quotes. */
 PyObject *unescape(Reader *r, const char *text, Py_ssize_t size);
@@ -145,7 +153,7 @@ static inline const Field *field_named(const Shape *shape, PyObject *name) {
 /* A member's name and its colon. */
 static inline PyObject *read_key(Reader *r) {
     skip_space(r);
-    PyObject *key = read_string(r);
+    PyObject *key = read_name(r);
     if (key && !take_char(r, ':'))
         Py_CLEAR(key);
     return key;

@@ -7,14 +7,22 @@
 #define SHORTEST_REMEMBERED 128
 #define WHERE_IT_ENDS 0
 
+/* Quotes, brackets, and the NUL at the end. */
+static inline unsigned punctuation(Block block) {
+    return block_equal(block, '"') | block_equal(block, '[') | block_equal(block, ']') |
+           block_equal(block, '{') | block_equal(block, '}') | block_equal(block, 0);
+}
+
 static bool skip_nested(Reader *r, int depth) {
     const char *start = r->at++;
     if (r->depth + depth > r->plan->max_depth)
         return give_up() != NULL;
     for (;;) {
+        unsigned marks;
+        while (!(marks = punctuation(block_load_before(r->at, r->end))))
+            r->at += BLOCK;
+        r->at += first_bit(marks);
         switch (*r->at) {
-        case '\0':
-            return false;
         case '"':
             if (!skip_string(r))
                 return false;
@@ -29,7 +37,7 @@ static bool skip_nested(Reader *r, int depth) {
             return ++r->at - start < SHORTEST_REMEMBERED || depth == 1 ||
                    memo_add(&r->memo, (Answer){start, WHERE_IT_ENDS, r->at, NULL, 0});
         default:
-            r->at++;
+            return false;
         }
     }
 }

@@ -32,6 +32,42 @@ static char *unescape_ascii(const char *at, const char *stop, const char *end,
     return out;
 }
 
+#define FEW_ESCAPES 24
+
+static inline unsigned special_bytes(Block block) {
+    return block_equal(block, '"') | block_equal(block, '\\') | block_unusual(block);
+}
+
+PyObject *read_simple_string(Reader *r) {
+    const char *escapes[FEW_ESCAPES], *text = r->at + 1, *at = text, *end = r->end;
+    int count = 0;
+    if (*r->at != '"')
+        return NULL;
+    for (;; at += 2) {
+        unsigned special;
+        while (!(special = special_bytes(block_load_before(at, end))))
+            at += BLOCK;
+        at += first_bit(special);
+        if (*at == '"')
+            break;
+        if (*at != '\\' || !UNESCAPED[(unsigned char)at[1]] || count == FEW_ESCAPES)
+            return NULL;
+        escapes[count++] = at;
+    }
+    PyObject *string = PyUnicode_New(at - text - count, 127);
+    if (!string)
+        return NULL;
+    char *out = (char *)PyUnicode_1BYTE_DATA(string);
+    for (int i = 0; i < count; text = escapes[i++] + 2) {
+        out = (char *)memcpy(out, text, escapes[i] - text) + (escapes[i] - text);
+        *out++ = UNESCAPED[(unsigned char)escapes[i][1]];
+    }
+    if (text < at)
+        memcpy(out, text, at - text);
+    r->at = at + 1;
+    return string;
+}
+
 /* The code unit of the `\uXXXX` at `at`, or -1. */
 static int code_unit(const char *at, const char *stop) {
     if (stop - at < 6 || at[0] != '\\' || at[1] != 'u')

@@ -2,7 +2,6 @@
 #include "writer.h"
 
 #define LONGEST_ESCAPE 6
-#define CHARACTERS_AT_ONCE 32
 #define ROOM_FOR_BLOCK (BLOCK * (LONGEST_ESCAPE + 2))
 
 static const char ESCAPE_LETTERS[128] = {
@@ -72,16 +71,18 @@ static inline void copy_short(char *out, const char *at, int size) {
 static inline char *put_tail(char *out, const char *at, int size, bool is_ascii) {
     _Static_assert(sizeof(PyASCIIObject) >= BLOCK, "a block must fit in the header");
     unsigned last = needing_escape(block_load(at + size - BLOCK));
-    bool is_plain = size > BLOCK ? !(last | needing_escape(block_load(at)))
-                                 : !(last >> (BLOCK - size));
-    if (is_plain) {
-        copy_short(out, at, size);
-        return out + size;
+    unsigned rest = size > BLOCK
+                        ? last << (size - BLOCK) | needing_escape(block_load(at))
+                        : last >> (BLOCK - size);
+    int copied = 0;
+    for (; rest; rest &= rest - 1) {
+        int i = first_bit(rest);
+        copy_short(out + copied, at + copied, i - copied);
+        out += put_escape(out + i, at[i], is_ascii);
+        copied = i + 1;
     }
-    char padded[3 * BLOCK] = {0};
-    copy_short(padded, at, size);
-    out = put_block(out, padded, Py_MIN(size, BLOCK), is_ascii);
-    return size > BLOCK ? put_block(out, padded + BLOCK, size - BLOCK, is_ascii) : out;
+    copy_short(out + copied, at + copied, size - copied);
+    return out + size;
 }
 
 static inline bool write_ascii(Writer *w, PyObject *string) {
@@ -123,6 +124,21 @@ static inline char *put_character(char *out, Py_UCS4 c, bool is_ascii) {
     return put_code_unit(out, Py_UNICODE_LOW_SURROGATE(c));
 }
 
+/* Sixteen characters as bytes, of which those beyond ASCII are all alike. */
+static inline Block narrowed(int kind, const void *data, Py_ssize_t start) {
+    unsigned char bytes[BLOCK];
+    if (kind == PyUnicode_1BYTE_KIND)
+        return block_load((const char *)data + start);
+    const Py_UCS2 *two = (const Py_UCS2 *)data + start;
+    if (kind == PyUnicode_2BYTE_KIND)
+        for (int i = 0; i < BLOCK; i++)
+            bytes[i] = two[i] < 0x80 ? two[i] : 0x80;
+    else
+        for (int i = 0; i < BLOCK; i++)
+            bytes[i] = Py_MIN(((const Py_UCS4 *)data)[start + i], 0x80);
+    return block_load((const char *)bytes);
+}
+
 /* Declines surrogates: two that stand side by side would read back as one character. */
 bool write_characters(Writer *w, PyObject *value) {
 #if PY_VERSION_HEX < 0x030C0000
@@ -135,10 +151,21 @@ bool write_characters(Writer *w, PyObject *value) {
     if (!write_word(w, "\""))
         return false;
     for (Py_ssize_t i = 0, size = PyUnicode_GET_LENGTH(value); i < size;) {
-        if (!reserve(w, CHARACTERS_AT_ONCE * 2 * LONGEST_ESCAPE))
+        if (!reserve(w, BLOCK * 2 * LONGEST_ESCAPE))
             return false;
         char *out = w->at;
-        for (Py_ssize_t stop = Py_MIN(size, i + CHARACTERS_AT_ONCE); i < stop; i++) {
+        Py_ssize_t stop = size;
+        if (size - i >= BLOCK) {
+            /* Copies up to the first that needs an escape, and takes those in a row. */
+            Block block = narrowed(kind, data, i);
+            unsigned special = needing_escape(block);
+            int plain = first_bit(special | 1u << BLOCK);
+            block_store(out, block);
+            out += plain;
+            i += plain;
+            stop = i + first_bit(~(special >> plain));
+        }
+        for (; i < stop; i++) {
             Py_UCS4 c = PyUnicode_READ(kind, data, i);
             if (Py_UNICODE_IS_SURROGATE(c))
                 return false;
