@@ -31,7 +31,9 @@ def annotation(shape: Shape, of_class: Callable[[type], str], of_float: str) -> 
         return {"float": of_float, "json": "Any", "base64": "bytes"}.get(shape, shape)
     wrapper, inner = shape
     items = inner if wrapper == "tuple" else [inner]
-    form = {"dict": "dict[str, {}]", "optional": "{} | None"}.get(wrapper, wrapper + "[{}]")
+    form = {"dict": "dict[str, {}]", "optional": "{} | None"}.get(
+        wrapper, wrapper + "[{}]"
+    )
     return form.format(", ".join(annotation(x, of_class, of_float) for x in items))
 
 
@@ -41,7 +43,9 @@ def _program_type(record: Callable[[str, bool, _Fields], type]) -> Any:
         fields: _Fields = []
         for name, _, shape, default in rows:
             value = dataclasses.MISSING if default is None else json.loads(default)
-            fields.append((name, annotation(shape, lambda x: x.__name__, "Float"), value))
+            fields.append(
+                (name, annotation(shape, lambda x: x.__name__, "Float"), value)
+            )
         made = cls if kind == "enum" else record(cls.__name__, kind == "union", fields)
         setattr(sys.modules[__name__], cls.__name__, made)
     return globals()["ExportedProgram"]

@@ -4,7 +4,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(__SIZEOF_INT128__) && !defined(PT2GEN_PORTABLE)
+#if defined(__SIZEOF_INT128__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ &&         \
+    !defined(PT2GEN_PORTABLE)
 
 __extension__ typedef unsigned __int128 Wide;
 
@@ -80,95 +81,92 @@ bool parse_decimal(const char *at, const char *end, double *value) {
     return true;
 }
 
-/* The fewest digits that read back as `value`, and of those the nearest to it, as
- * digits * 10^power. `value` is from 1e-9 to below 1e15. */
+/* The decimal with the fewest digits that reads back as `value`, and of those the
+ * nearest, as digits * 10^power with zeros to fill 16 or 17 digits. `value` is from
+ * 1e-9 to below 1e15. Gives 0 for a few powers of two, which need one digit more. */
 static inline uint64_t shortest(double value, int *power) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     uint64_t mantissa = (bits & (HIDDEN_BIT - 1)) | HIDDEN_BIT;
-    int exponent = (int)(bits >> 52) - 1023;
-    /* Times 10^scale, it has 18 or 19 whole digits. 1233 / 4096 is log10(2). */
-    int scale = 17 - ((exponent + 4096) * 1233 / 4096 - 1233);
-    int shift = 54 - exponent - scale;
-    uint64_t quarter = FIVE_TO[scale]; /* of the gap to the next double */
+    int halvings = 1075 - (int)(bits >> 52);
+    /* Times 10^scale, doubles lie 1 to 10 apart here. 1233 / 4096 is log10(2). */
+    int scale = halvings * 1233 / 4096 + 1;
+    int shift = 2 + halvings - scale;
+    uint64_t quarter = FIVE_TO[scale]; /* of that distance, before the shift */
     Wide exact = (Wide)(mantissa * 4) * quarter;
+    uint64_t whole = exact >> shift, half = UINT64_C(1) << (shift - 1);
+    int64_t fraction = (uint64_t)exact & (2 * half - 1);
     /* Halfway to each neighbour. Neither is whole, as the shift is at least 2. */
-    uint64_t low = (exact - (mantissa == HIDDEN_BIT ? quarter : 2 * quarter)) >> shift;
-    uint64_t high = (exact + 2 * quarter) >> shift;
-    uint64_t unit = 1;
+    int64_t below = mantissa == HIDDEN_BIT ? quarter : 2 * quarter;
+    uint64_t low = whole + ((fraction - below) >> shift);
+    uint64_t high = whole + ((fraction + 2 * quarter) >> shift);
+    /* At most one multiple of ten lies between them. A tie goes to the even digit. */
+    uint64_t round = high / 10 * 10, nearest = whole + (fraction + whole % 2 > half);
+    uint64_t digits = round > low ? round : nearest;
     *power = -scale;
-    /* Drops digits while some number is left above `low` and up to `high`. */
-    for (int i = 0; i < 2 && high / 100000000 > low / 100000000; i++)
-        high /= 100000000, low /= 100000000, unit *= 100000000, *power += 8;
-    if (high / 10000 > low / 10000)
-        high /= 10000, low /= 10000, unit *= 10000, *power += 4;
-    if (high / 100 > low / 100)
-        high /= 100, low /= 100, unit *= 100, *power += 2;
-    if (high / 10 > low / 10)
-        high /= 10, low /= 10, unit *= 10, *power += 1;
-    if (high == low + 1)
-        return high;
-    uint64_t whole = exact >> shift, digits = whole / unit, rest = whole % unit;
-    bool has_fraction = (Wide)whole << shift != exact;
-    digits += 2 * rest > unit || (2 * rest == unit && (has_fraction || digits % 2));
-    return digits <= low ? low + 1 : digits > high ? high : digits;
+    return digits > low ? digits : 0;
 }
 
-/* Eight digits, split in halves three times over, side by side in one word. */
-static inline void put_eight(char *out, uint32_t digits) {
+/* Eight digits, one in each byte, the first lowest: split in halves three times. */
+static inline uint64_t spread(uint32_t digits) {
     uint64_t fours = digits / 10000 | (uint64_t)(digits % 10000) << 32;
     uint64_t high = fours * 10486 >> 20 & UINT64_C(0x7F0000007F);
     uint64_t twos = high | (fours - high * 100) << 16;
     high = twos * 103 >> 10 & UINT64_C(0x000F000F000F000F);
-    uint64_t text = high | (twos - high * 10) << 8 | UINT64_C(0x3030303030303030);
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    text = __builtin_bswap64(text);
-#endif
-    memcpy(out, &text, 8);
+    return high | (twos - high * 10) << 8;
 }
 
-/* Writes 17 digits before `end`, and returns the first that is no zero. */
-static inline char *put_digits(char *end, uint64_t digits) {
-    uint32_t upper = digits / 100000000;
-    end[-17] = '0' + upper / 100000000;
-    put_eight(end - 16, upper % 100000000);
-    put_eight(end - 8, digits % 100000000);
-    int count = (64 - __builtin_clzll(digits)) * 1233 / 4096;
-    return end - count - (digits >= FIVE_TO[count] << count);
+static inline void put_sixteen(char *out, Wide digits) {
+    const uint64_t zeros = UINT64_C(0x3030303030303030);
+    uint64_t first = (uint64_t)digits | zeros,
+             second = (uint64_t)(digits >> 64) | zeros;
+    memcpy(out, &first, 8);
+    memcpy(out + 8, &second, 8);
 }
 
 char *format_decimal(char *out, double value) {
-    if (signbit(value))
-        *out++ = '-';
+    const uint64_t ten_to_8 = FIVE_TO[8] << 8, ten_to_16 = FIVE_TO[16] << 16;
+    *out = '-';
+    out += signbit(value) != 0;
     value = fabs(value);
     if (value == 0)
         return (char *)memcpy(out, "0.0", 3) + 3;
-    if (!(value >= 1e-9 && value < 1e15))
-        return NULL;
-    /* Zeros on both sides of the digits, and copies of a fixed size, save branches. */
-    char zeros[80], *end = (char *)memset(zeros, '0', sizeof zeros) + 32;
     int power;
-    char *first = put_digits(end, shortest(value, &power));
-    char *point = end + power;
-    int exponent = point - first - 1;
-    bool has_exponent = exponent < -4;
-    if (has_exponent)
-        point = first + 1;
-    else if (exponent < 0)
-        first = point - 1;
-    memcpy(out, first, 16);
-    out += point - first;
-    if (point < end || !has_exponent) {
-        *out++ = '.';
-        memcpy(out, point, 24);
-        out += point < end ? end - point : 1;
+    uint64_t digits = value >= 1e-9 && value < 1e15 ? shortest(value, &power) : 0;
+    if (!digits)
+        return NULL;
+    bool is_short = digits < ten_to_16;
+    digits *= 1 + 9 * is_short;
+    int exponent = power + 16 - is_short;
+    /* One digit, and sixteen more of which `count` stand before the final zeros. */
+    char first = '0' + digits / ten_to_16;
+    uint64_t middle = spread((uint32_t)(digits / ten_to_8) % (uint32_t)ten_to_8);
+    uint64_t last = spread(digits % ten_to_8);
+    Wide rest = (Wide)last << 64 | middle;
+    int count = last     ? 16 - __builtin_clzll(last) / 8
+                : middle ? 8 - __builtin_clzll(middle) / 8
+                         : 0;
+    if (exponent >= 0) {
+        *out = first;
+        put_sixteen(out + 1, rest);
+        out[exponent + 1] = '.';
+        put_sixteen(out + exponent + 2, rest >> 8 * exponent);
+        return out + 2 + (count > exponent ? count : exponent + 1);
     }
-    if (has_exponent) {
-        memcpy(out, "e-0", 3);
-        out[3] = '0' - exponent;
-        out += 4;
+    if (exponent >= -4) {
+        memcpy(out, "0.000", 5);
+        out += 1 - exponent;
+        *out = first;
+        put_sixteen(out + 1, rest);
+        return out + 1 + count;
     }
-    return out;
+    out[0] = first;
+    out[1] = '.';
+    put_sixteen(out + 2, rest);
+    out += count ? 2 + count : 1;
+    memcpy(out, "e-0", 3);
+    out[3] = '0' - exponent;
+    return out + 4;
 }
 
 #else

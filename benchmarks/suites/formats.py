@@ -23,7 +23,7 @@ from benchmarks.harness import ROOT, Row, command, in_own_process, milliseconds,
 from benchmarks.peers import annotation
 from benchmarks.suites.codec import cpu_seconds
 
-NOTEBOOK = ROOT / "examples" / "notebook" / "schema.yaml"
+NOTEBOOK = ROOT / "examples" / "notebook.yaml"
 SCHEMAS = ROOT / "benchmarks" / "schemas"
 CASES: dict[str, tuple[Path, str, Callable[[], bytes]]] = {
     "Notebook of text": (NOTEBOOK, "Notebook", lambda: documents.notebook(10_000, 0)),
@@ -43,40 +43,46 @@ def msgspec_types(tables: Any) -> dict[str, Any]:
     import msgspec
 
     entries = {cls: (*entry, {})[:3] for cls, entry in tables.items()}
-    tags = {
-        shape: {"tag_field": options["tag"], "tag": name}
-        for _, rows, options in entries.values()
-        if "tag" in options
-        for name, _, shape, _ in rows
-    }
 
     def spelled(shape: Any) -> str:
         return annotation(shape, spelled_class, "float")
 
     def spelled_class(cls: type) -> str:
         kind, rows, options = entries[cls]
+        if "tag" in options:
+            return " | ".join(f"{cls.__name__}_{row[1]}" for row in rows)
         if kind == "union":
             return " | ".join(spelled(row[2]) for row in rows)
         if "extra" in options:
             return f"dict[str, {'Any' if rows else spelled(options['extra'][1])}]"
         return cls.__name__
 
-    def struct(cls: type, rows: Any) -> type:
+    def struct(title: str, rows: Any, **options: Any) -> type:
         fields = [
-            (name, spelled(shape))
-            if default is None
-            else (name, spelled(shape), json.loads(default) if default else msgspec.UNSET)
+            (
+                (name, spelled(shape))
+                if default is None
+                else (
+                    name,
+                    spelled(shape),
+                    json.loads(default) if default else msgspec.UNSET,
+                )
+            )
             for name, _, shape, default in rows
         ]
-        options: Any = {"kw_only": True, "forbid_unknown_fields": True, "gc": False}
-        options |= tags.get(cls, {})
-        return msgspec.defstruct(cls.__name__, fields, module=__name__, **options)
+        options |= {"kw_only": True, "forbid_unknown_fields": True, "gc": False}
+        return msgspec.defstruct(title, fields, module=__name__, **options)
 
     types = {
-        cls.__name__: struct(cls, rows) if kind == "struct" else cls
+        cls.__name__: struct(cls.__name__, rows) if kind == "struct" else cls
         for cls, (kind, rows, options) in entries.items()
         if kind != "union" and "extra" not in options
     }
+    for cls, (_, rows, options) in entries.items():
+        for name, attribute, held, _ in rows if "tag" in options else ():
+            title = f"{cls.__name__}_{attribute}"
+            tag = {"tag_field": options["tag"], "tag": name}
+            types[title] = struct(title, entries[held][1], **tag)
     vars(sys.modules[__name__]).update(types)
     return types
 
@@ -104,7 +110,9 @@ def measure(folder: str, case: str) -> tuple[int, dict[str, list[float]]]:
         "decode": least_by_turns(lambda: package.loads(data, cls), lambda: decode(data))
     }
     ours, theirs = package.loads(data, cls), decode(data)
-    times["encode"] = least_by_turns(lambda: package.dumps(ours), lambda: encode(theirs))
+    times["encode"] = least_by_turns(
+        lambda: package.dumps(ours), lambda: encode(theirs)
+    )
     tree = json.loads(data)
     if any(json.loads(text) != tree for text in (package.dumps(ours), encode(theirs))):
         raise RuntimeError(f"{case} is not written back as it was read")
@@ -114,7 +122,7 @@ def measure(folder: str, case: str) -> tuple[int, dict[str, list[float]]]:
 @functools.cache
 def generated(schema: Path) -> Path:
     """The folder that holds the schema's package."""
-    folder = scratch() / f"{schema.parent.name}-{schema.stem}"
+    folder = scratch() / schema.stem
     folder.mkdir()
     arguments = [shutil.copy(schema, folder), "--out", folder / "measured", "--restamp"]
     subprocess.run(

@@ -1,8 +1,8 @@
 """The differential fuzzer, under AddressSanitizer and UBSan: `make fuzz`.
 
 Each seed stands for one schema and its inputs, so `--seed N --inputs 20000` repeats a
-failure. Every 25th seed takes the project's own schema, and every fourth the portable
-build.
+failure. Of every 25 seeds, one takes the project's own schema and one that of
+`language.py`. Every fourth takes the portable build.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import yaml
 
 from pt2gen.diagnostics import Refusal
 from pt2gen.frontend import parse_schema
-from tests.engine import support
+from tests.engine import language, support
 from tests.generator.random_schemas import random_schema
 from tests.generator.support import generate, schema_text
 from tests.paths import ROOT
@@ -27,18 +27,20 @@ from tests.paths import ROOT
 INPUTS_OF_A_SCHEMA = 20_000
 
 
-def accepted_schema(rng):
+def accepted_schema(rng, size=5, whole_language=False):
     """About one random schema in a hundred has a default that the generator refuses."""
     while True:
-        schema = random_schema(rng)
+        schema = random_schema(rng, size, whole_language)
         with contextlib.suppress(Refusal):
             parse_schema("schema.yaml", schema_text(schema).encode())
             return schema
 
 
 def schema_of(seed):
+    if seed % 25 == 1:
+        return language.SCHEMA
     if seed % 25:
-        return accepted_schema(random.Random(seed))
+        return accepted_schema(random.Random(seed), 8, whole_language=True)
     head = yaml.safe_load((ROOT / "schema.yaml").read_bytes())
     return {name: body for name, body in head.items() if isinstance(body, dict)}
 

@@ -4,9 +4,8 @@ import random
 
 import pytest
 
-from tests.engine import fuzz, support
+from tests.engine import fuzz, language, support
 from tests.engine.comparison import Comparison
-from tests.generator.random_schemas import random_schema
 from tests.generator.support import build, struct
 
 
@@ -16,12 +15,12 @@ def compare(extension, tmp_path, monkeypatch):
     return lambda schema: Comparison(build(tmp_path, schema))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_engines_agree(compare, seed):
     rng = random.Random(seed)
-    schema = random_schema(rng)
+    schema = fuzz.accepted_schema(rng, 8, seed > 1) if seed else language.SCHEMA
     comparison = compare(schema)
-    comparison.run(rng, schema, 4000)
+    comparison.run(rng, schema, 2000)
     counts = comparison.counts
     assert counts["loads: taken"] > 10 * counts["loads: valid, handed over"]
     assert counts["loads: refused"] > 1000
@@ -31,7 +30,10 @@ def test_the_engines_agree(compare, seed):
     ("fault", "complaint"),
     [
         (lambda data: data.replace(b"-0.0", b"0.0"), "is not"),
-        (lambda data: data.replace(b"true", b"1.0"), "accepted what Python refuses"),
+        (
+            lambda data: data.replace(b": true", b": 1.0"),
+            "accepted what Python refuses",
+        ),
         (lambda data: data.replace(b"\t", b"?"), "handed over ordinary data"),
     ],
 )
@@ -56,5 +58,6 @@ def test_no_sanitizer_objects(tmp_path):
 def test_no_sanitizer_objects_to_the_large_and_deep_inputs_of_the_other_tests(tmp_path):
     folder = support.build_engine(tmp_path, *support.SANITIZERS)
     options = ["-q", "-s", "-p", "no:cacheprovider", "tests/engine/test_takes.py"]
+    options += ["tests/engine/test_language.py", "tests/engine/test_numbers.py"]
     code = f"import pt2gen_engine, pytest, sys; sys.exit(pytest.main({options}))"
     support.run_python(code, folder, **support.sanitizer_variables())

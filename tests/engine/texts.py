@@ -23,6 +23,7 @@ _ODD_TOKENS = [
     *b'"\xed\xa0\x80" "\xc0\x80" "\xf4\x90\x80\x80" "\xe2\x82" "\xff" "\x1f" "\x7f"'.split(
         b" "
     ),
+    *rb'"QQ==" "QR==" "QQ=" "Q===" "QUI=" "QUJD====" "\/\/8=" "=AAA" "kind":"a",'.split(),
     *(b"\xef\xbb\xbf", b'"\\\xc3\xa9"', b"1" + b"0" * 400, b"7" * 4400),
     *(b"[" * levels + b"]" * levels for levels in (196, 199, 200, 201)),
 ]
@@ -42,11 +43,16 @@ def with_richer_scalars(rng, tree, texts):
         return {key: with_richer_scalars(rng, x, texts) for key, x in tree.items()}
     if isinstance(tree, list):
         return [with_richer_scalars(rng, x, texts) for x in tree]
-    if isinstance(tree, str) and tree not in NONFINITE:
+    if isinstance(tree, str) and tree not in NONFINITE and rng.random() < 0.7:
         return rng.choice(texts) if rng.random() < 0.5 else random_text(rng)
     if isinstance(tree, float) and rng.random() < 0.3:
         return rng.choice(
-            [rng.getrandbits(rng.randrange(70)), float("-inf"), float("nan")]
+            [
+                rng.uniform(-9, 9),
+                rng.getrandbits(rng.randrange(70)),
+                float("-inf"),
+                float("nan"),
+            ]
         )
     return tree
 
