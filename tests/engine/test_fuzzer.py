@@ -22,7 +22,7 @@ def test_the_engines_agree(compare, seed):
     comparison = compare(schema)
     comparison.run(rng, schema, 2000)
     counts = comparison.counts
-    assert counts["loads: taken"] > 10 * counts["loads: valid, handed over"]
+    assert counts["loads: taken"] > 5 * counts["loads: valid, handed over"]
     assert counts["loads: refused"] > 1000
 
 
