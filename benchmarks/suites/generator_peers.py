@@ -105,7 +105,7 @@ def _rows(size: str, text: str, runs: int) -> Iterator[Row]:
     }
     rounds = [{name: step() for name, step in steps.items()} for _ in range(runs)]
     best = {name: min(each[name] for each in rounds) for name in steps}
-    best["datamodel"] = min(seconds(*datamodel) for _ in range(runs // 2))
+    best["datamodel"] = min(seconds(*datamodel) for _ in range((runs + 1) // 2))
 
     def ratio(over: str, under: str) -> tuple[float, str]:
         detail = f"{milliseconds(best[over])}, {milliseconds(best[under])}"

@@ -144,6 +144,8 @@ def _assign(names: Iterable[str], is_reserved: Callable[[str], bool]) -> dict[st
 
 
 def _identifier(name: str) -> str:
+    if name.isascii() and name.isidentifier():
+        return name
     # Python reads identifiers in this normal form.
     normal = unicodedata.normalize("NFKC", name)
     text = "".join(c if f"_{c}".isidentifier() else "_" for c in normal)
