@@ -34,6 +34,7 @@ def _rows(size: str, text: str, runs: int) -> Iterator[Row]:
     folder.mkdir()
     schema = folder / "schema.yaml"
     schema.write_text(text)
+    (folder / "old.yaml").write_text(text)
     (folder / "peer.proto").write_text(_proto(read_schema(schema).schema))
     env = {**os.environ, "PT2GEN_CACHE": str(folder / "cache")}
     env.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -58,10 +59,15 @@ def _rows(size: str, text: str, runs: int) -> Iterator[Row]:
 
     edits = itertools.count()
 
-    def after_edit() -> float:
+    def after_edit(*words: str) -> float:
         doc = f"kind: struct\n  doc: Edit {next(edits)}."
         schema.write_text(stamped.replace("kind: struct", doc, 1))
-        return ours("generate", "--restamp")
+        return ours("generate", "--restamp", *words)
+
+    def imported(module: str) -> float:
+        """The first import writes the bytecode, as an install does."""
+        code = _IMPORT.format(module)
+        return min(float(call(sys.executable, "-c", code)) for _ in range(2))
 
     def first_check() -> float:
         shutil.rmtree(folder / "cache", ignore_errors=True)
@@ -98,10 +104,11 @@ def _rows(size: str, text: str, runs: int) -> Iterator[Row]:
         "protoc": lambda: seconds(*protoc),
         "empty": from_nothing,
         "edit": after_edit,
+        "baseline": lambda: after_edit("--against", "old.yaml"),
         "first": first_check,
         "check": lambda: ours("check"),
-        "import": lambda: float(call(sys.executable, "-c", _IMPORT.format("ours"))),
-        "pb2": lambda: float(call(sys.executable, "-c", _IMPORT.format("peer_pb2"))),
+        "import": lambda: imported("ours"),
+        "pb2": lambda: imported("peer_pb2"),
     }
     rounds = [{name: step() for name, step in steps.items()} for _ in range(runs)]
     best = {name: min(each[name] for each in rounds) for name in steps}
@@ -117,6 +124,7 @@ def _rows(size: str, text: str, runs: int) -> Iterator[Row]:
         ("check", "check with nothing changed"),
         ("first", "check with no receipt"),
         ("edit", "generate after one edit"),
+        ("baseline", "the same with a version check"),
     ):
         yield Row(f"{size}: {what}, over protoc", *ratio(name, "protoc"), at_most=4)
     yield Row(f"{size}: import, over protoc's", *ratio("import", "pb2"), at_most=2)
