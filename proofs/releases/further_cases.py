@@ -5,6 +5,7 @@ usage: python further_cases.py OUT_DIR
 Where a case gives inputs that must be refused, they are `refused0…` in NAME.npz.
 """
 
+import math
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -110,6 +111,63 @@ def shape_cases() -> Iterator[Case]:
     yield Case("even_only", even, (randn(8), randn(1)), ({0: free}, None), wrong)
 
 
+class Counting(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.total = nn.Buffer(torch.ones(3, 3))
+
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        row = self.total[1]
+        self.total[:, 1:].add_(x[:, :2])
+        return row * y
+
+
+def gates(x: Tensor, y: Tensor) -> Any:
+    both = torch.cat([x, y], 1)
+    column = both[:, 2]
+    left, right = both.chunk(2, 1)
+    left.sigmoid_()
+    right.t()[1:].tanh_()
+    both.view(2, 9).permute(1, 0).unbind()[4].zero_()
+    both.diagonal().fill_(7)
+    return both, column, left
+
+
+def narrow_results(x: Tensor, y: Tensor) -> Any:
+    half, counts, turned = x.half(), (y > 0).int(), (x + y).t().clone()
+    half += y
+    turned.masked_fill_(x > 0, 2).triu_()
+    counts.cumsum_(0).__iand__(3)
+    return half, counts, turned.t().view(9), (x * 2).lt_(y), (x + 1).unsqueeze_(0)
+
+
+def mutation_cases() -> Iterator[Case]:
+    square = randn(3, 3), randn(3, 3)
+    yield Case("counting", Counting(), square)
+    yield Case("gates", Call(gates), square)
+    yield Case("narrow_results", Call(narrow_results), square)
+
+
+def guard_cases() -> Iterator[Case]:
+    """Each branches on its sizes, which leaves a guard that no range implies."""
+    conditions: dict[str, tuple[Callable[[Any, Any], Any], int, int]] = {
+        "area": (lambda m, n: m * n != 35, 7, 5),
+        "either": (lambda m, n: (m % 3 == 0) | (n // 2 > m), 7, 5),
+        "least": (lambda m, n: torch.sym_min(m, 2 * n) % 4 == 2, 9, 4),
+        "ratio": (lambda m, n: math.ceil(m / n) == 2, 11, 5),
+    }
+    free = {0: getattr(Dim, "AUTO", None)}
+    for name, (holds, m, n) in conditions.items():
+        model = Call(
+            lambda x, y, holds=holds: x * (y.sum() if holds(*x.shape, *y.shape) else 0)
+        )
+        good, bad = (randn(6), randn(5)), (randn(m), randn(n))
+        yield Case(f"guard_{name}", model, good, (free, free), bad)
+    masked = Call(lambda x, y: torch.cat([x, x[1:]]) * y)
+    good, bad = (randn(4), randn(7)), (randn(4), randn(1))
+    yield Case("guard_tied", masked, good, (free, free), bad)
+
+
 def write(case: Case, folder: Path) -> None:
     model = case.model.eval()
     program = torch.export.export(model, case.inputs, dynamic_shapes=case.shapes)
@@ -128,5 +186,5 @@ def write(case: Case, folder: Path) -> None:
 
 if __name__ == "__main__":
     torch.manual_seed(0)
-    for each in *operator_cases(), *shape_cases():
+    for each in *operator_cases(), *shape_cases(), *mutation_cases(), *guard_cases():
         write(each, Path(sys.argv[1]))

@@ -2,9 +2,10 @@
 
 import pt2schema as s
 from pt2kit.ir.guards.prover import unproved_guards
+from pt2kit.ir.in_place import functional_names
+from pt2kit.ir.operators import short_target
 from pt2kit.ir.walking import graphs_in
 from pt2kit.migrate.steps.torch_2_5 import OPEN_BOUND
-from pt2kit.migrate.target_checks.in_place import respell_out_of_place
 from pt2kit.migrate.target_checks.operators import is_dispensable
 
 
@@ -20,6 +21,6 @@ def neutralize(program: s.ExportedProgram) -> None:
         if bounds.max_val is not None and bounds.max_val >= OPEN_BOUND:
             bounds.max_val = None
     for graph in graphs_in(program):
-        respell_out_of_place(graph)
-        for node in graph.nodes:
+        for node, name in zip(graph.nodes, functional_names(graph), strict=True):
+            node.target = node.target.removesuffix(short_target(node.target)) + name
             node.inputs = [x for x in node.inputs if not is_dispensable(node.target, x)]

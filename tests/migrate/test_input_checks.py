@@ -2,17 +2,21 @@
 
 import itertools
 import json
+import operator
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pt2kit
-from pt2kit import migrate
+from pt2kit import graph, migrate
+from pt2kit.ir.sizes import expression_text
 from pt2kit.syntax.guards import evaluate_guard, parse_guard
 from tests.graph.tampering import Tampered
 from tests.migrate.neutral import neutralize
 from tests.migrate.support import convert, fixture, refusal, upgraded, written
+from tests.paths import FIXTURES
 
 X, Y = "L['x'].size()[0]", "L['y'].size()[0]"
 
@@ -118,21 +122,85 @@ def test_an_implied_guard_is_dropped(guard):
     assert "dropped guard code that the shapes of the inputs imply" in notes
 
 
+FUNCTIONS = {
+    "sym_ite": lambda condition, chosen, other: chosen if condition else other,
+    **{"sym_max": max, "sym_min": min, "sym_int": int, "sym_float": float},
+}
+
+
+def passes_assertions(program, x):
+    """Work out the nodes on numbers, for inputs of the lengths x and x + 1."""
+    values = {"x": x, "y": x + 1}
+    for node in program.graph_module.graph.nodes:
+        if not re.search("_operator|sym_|assert", node.target):
+            break
+        operands = [graph.python_value(item.arg, values) for item in node.inputs]
+        name = node.target.rpartition(".")[2]
+        if "_assert_scalar" in node.target:
+            if not operands[0]:
+                return False
+        elif "sym_size" in node.target:
+            values[node.outputs[0].value.as_name] = operands[0]
+        else:
+            function = FUNCTIONS.get(name) or getattr(operator, name)
+            values[node.outputs[0].value.as_name] = function(*operands)
+    return True
+
+
 @pytest.mark.parametrize(
-    ("guard", "low"),
+    ("guard", "release"),
     [
-        (f"{X} % 2 == 0", 4),
-        (f"{X} != 100000", 4),
-        (f"{X} != 0", 1),  # the older check lets 0 and 1 through
-        ("L['x'].stride()[0] == 1", 4),
-        ("L['z'].size()[0] > 0", 4),
-        ("__import__('os')", 4),
+        (f"{X} % 2 == 0", "2.3"),
+        (f"{X} != 0", "2.4"),  # the older check lets 0 and 1 through
+        (f"{X} == 0 or 12 % {X} == 0", "2.4"),
+        (f"{X} > 2 and not ({Y} == 7 or {X} // ({X} - 2) == 2)", "2.5"),
+        (f"(12 // {X} if {X} else -{Y}) < 3", "2.4"),
+        (f"({X} < 3) | (abs(5 - {Y}**2) >> 3 == 5)", "executorch-1.4"),
+        (f"math.floor(({X} - 9) / 4) != math.ceil(-0.3 * {Y})", "2.6"),
+        (f"math.trunc(1.5 * torch.sym_float({X})) % 3 == min({X}, 1, {Y})", "2.8"),
     ],
 )
-def test_any_other_guard_is_refused(guard, low):
-    message = refusal(guarded(guard, low).archive(), "2.8")
-    assert "which the shapes do not imply, first in torch 2.9" in message
+def test_any_other_guard_is_asserted(guard, release):
+    data, notes = convert(guarded(guard, low=1).archive(), release)
+    assert any(note.startswith("asserted in the graph") for note in notes)
+    assert all("s77" in finding.message for finding in graph.validate(data))
+    verdicts = [holds([guard], x, x + 1) for x in range(30)]
+    program = upgraded(data)
+    assert [passes_assertions(program, x) for x in range(30)] == verdicts
+    assert set(verdicts) == {True, False}
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [f"{X} / 3 > 2", f"{X} ^ 1 == 5", "L['z'].size()[0] > 0", "__import__('os')"],
+)
+def test_a_guard_that_no_assertion_can_state_is_refused(guard):
+    changed = guarded(guard)
+    message = refusal(changed.archive(), "2.5")
+    assert "which no assertion there can state, first in torch 2.9" in message
     assert "--strip-sample-inputs" in message
+    changed.nodes[0]["target"] = "torch.ops.aten.no_such_operator.default"
+    assert "--strip-sample-inputs" not in refusal(changed.archive(), "2.5")
+
+
+def test_a_guard_with_min_that_always_holds_is_dropped():
+    _, notes = convert(FIXTURES / "faults" / "true_guard_2.13.pt2", "2.7")
+    assert "dropped guard code that the shapes of the inputs imply" in notes
+
+
+@pytest.mark.parametrize(("release", "size"), [("2.4", "s1"), ("2.8", "s0 + s2")])
+def test_a_sum_of_sizes_gets_its_own_symbol_where_the_check_needs_one(release, size):
+    program = upgraded(convert(FIXTURES / "faults" / "sum_dims_2.7.pt2", release)[0])
+    [length] = program.graph_module.graph.tensor_values["mask"].sizes
+    assert expression_text(length.as_expr.expr_str) == size
+    assert size in program.range_constraints
+
+
+def test_a_size_that_no_old_check_can_solve_is_asserted():
+    changed = with_sizes("FloorDiv(s0, 2)", "s0", {"s0": (4, None)}, "torch-2.13")
+    changed.program["guards_code"] = [f"{X} == {Y} // 2"]
+    program = upgraded(convert(changed.archive(), "2.8")[0])
+    assert [x for x in range(9) if passes_assertions(program, x)] == [0, 1]
 
 
 def test_a_guard_that_never_ran_is_dropped_and_named():

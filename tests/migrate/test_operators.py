@@ -17,6 +17,7 @@ from tests.migrate.support import (
 )
 from tests.paths import FIXTURES
 
+FAULTS = FIXTURES / "faults"
 ATEN = "torch.ops.aten."
 
 
@@ -127,25 +128,30 @@ def test_an_in_place_operator_on_a_temporary_is_respelled():
     assert nodes_of(kept)[1]["target"] == ATEN + "relu_.default"
 
 
-def observable_mutations():
-    yield in_place("relu_.default", reads="x")
-    yield in_place("lt_.Scalar")
-    yield in_place("gelu.out")
-    yield in_place("__iand__.Tensor")
-    returned, viewed = in_place("relu_.default"), in_place("relu_.default")
-    returned.graph["outputs"].append(tensor("linear"))
-    viewed.nodes[0]["target"] = ATEN + "alias.default"
-    widened = in_place("add_.Tensor")
-    widened.nodes[1]["inputs"].append(argument("other", tensor("x")))
-    widened.graph["tensor_values"]["x"]["dtype"] = 8
-    yield from (returned, viewed, widened)
+def lasting_mutations():
+    yield in_place("gelu.out"), "that has no out-of-place form"
+    yield in_place("relu_.default", reads="p_net_0_weight"), "on a parameter"
+    yield in_place("t_.default", reads="x"), "that reshapes a tensor"
+    for view, cause in ("contiguous", "may or may not"), ("unfold", "of aten.unfold"):
+        changed = in_place("relu_.default")
+        changed.nodes[0]["target"] = f"{ATEN}{view}.default"
+        changed.nodes[0]["inputs"] = [argument("self", tensor("x"))]
+        yield changed, cause
 
 
-@pytest.mark.parametrize("changed", list(observable_mutations()))
-def test_any_other_in_place_operator_is_refused(changed):
+@pytest.mark.parametrize(("changed", "cause"), list(lasting_mutations()))
+def test_an_in_place_operator_that_must_stay_is_refused(changed, cause):
     message = refusal(changed.archive(), "2.4")
-    assert "node 'gelu'" in message
-    assert message.endswith("an in-place operator, first in torch 2.5")
+    assert "node 'gelu'" in message and cause in message
+    assert message.endswith("first in torch 2.5")
+
+
+def test_a_note_says_when_going_out_of_place_changes_the_digest():
+    same = in_place("relu_.default").archive()
+    for source, changes in (same, False), (FAULTS / "inplace_2.13.pt2", True):
+        data, notes = convert(source, "2.4")
+        assert any("digest changes" in note for note in notes) is changes
+        assert (graph.digest(data) != graph.digest(source)) is changes
 
 
 def branches_in_a_dict(release):

@@ -15,7 +15,7 @@ class Report:
         self.target = target
         self._notes: dict[str, None] = {}
         self._refusals: dict[str, list[tuple[str, str]]] = {}  # places and reasons
-        self.advice = ""  # what the user can do about a refusal
+        self._advice: dict[str, str] = {}  # what the user can do about a feature
 
     @property
     def notes(self) -> list[str]:
@@ -41,6 +41,10 @@ class Report:
     def refuse(self, place: str, feature: str, reason: str) -> None:
         self._refusals.setdefault(feature, []).append((place, reason))
 
+    def advise(self, feature: str, text: str) -> None:
+        """It is shown only if following it would leave nothing else to refuse."""
+        self._advice[feature] = text
+
     def raise_refusals(self) -> None:
         lines = []
         for feature, [(place, reason), *others] in self._refusals.items():
@@ -50,7 +54,8 @@ class Report:
             return
         if (hidden := len(lines) - MAX_REFUSALS_SHOWN) > 0:
             lines[MAX_REFUSALS_SHOWN:] = [f"and {hidden} more"]
-        lines += [self.advice] if self.advice else []
+        if self._advice.keys() >= self._refusals.keys():
+            lines += dict.fromkeys(self._advice.values())
         listing = f" {lines[0]}" if len(lines) == 1 else "\n  ".join(["", *lines])
         raise ConversionError(f"cannot convert to {self.target.title}:{listing}")
 

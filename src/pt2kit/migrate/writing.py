@@ -1,6 +1,7 @@
 """Writing a program as the JSON of a release."""
 
 import json
+from collections.abc import Collection
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -37,10 +38,12 @@ def write_program(
     source: Release,
     *,
     has_sample_inputs: bool = True,
+    overlapping: Collection[tuple[str, ...]] = (),
 ) -> Written:
     """The JSON that `target` loads. Raises ConversionError if it cannot say the same.
 
     `program` is changed on the way, so pass one that is not needed afterwards.
+    `overlapping` holds each group of weights that share memory.
     """
     if not target.writable:
         raise ConversionError(
@@ -49,7 +52,7 @@ def write_program(
         )
     report = Report(target)
     with decoding():
-        adapt_to_target(program, source, report)
+        adapt_to_target(program, source, report, overlapping)
         keeps_samples = carry_input_checks(program, source, report, has_sample_inputs)
         _stamp(program, source, report)
         with collector_paused():

@@ -16,7 +16,9 @@ from pt2kit.archive.program_entry import ProgramEntry
 from pt2kit.archive.reading.contents import Contents, StoredProgram
 from pt2kit.archive.reading.sources import Files
 from pt2kit.archive.reading.tables import PickledTable, RawTable, Table
+from pt2kit.archive.sharing import shared_tensors
 from pt2kit.archive.signature import find_homes
+from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.writing.additions import report_additions, with_current_schema
 from pt2kit.archive.writing.portability import portable_samples, portable_values
 from pt2kit.archive.writing.raw_writer import RawWriter
@@ -145,13 +147,24 @@ class Plan:
         self.notes += review_values(name, entry, program, self.target)
         has_samples = bool(entry.samples and entry.samples.size)
         written = write_program(
-            program, self.target, source, has_sample_inputs=has_samples
+            program,
+            self.target,
+            source,
+            has_sample_inputs=has_samples,
+            overlapping=self._overlapping(entry),
         )
         self.notes += written.notes
         samples = None if written.omit_sample_inputs else entry.samples
         if samples and source != self.target and self.target.sample_inputs:
             samples = portable_samples(samples, source, self.target, self.notes)
         return entry, Region(written.data), samples
+
+    def _overlapping(self, entry: ProgramEntry) -> list[tuple[str, ...]]:
+        """They matter only where a write to a weight is put off to the end of a call."""
+        if self.target.has(Feature.IN_PLACE_OPERATORS):
+            return []
+        tensors = {k: x for k, x in entry.values().items() if isinstance(x, Tensor)}
+        return [x.names for x in shared_tensors(tensors) if x.kind != "disjoint"]
 
     def _add_table(self, name: str, entry: ProgramEntry, kind: TableKind) -> None:
         table: Table = getattr(entry, kind.role)

@@ -1,5 +1,7 @@
 """What a release's loader asks of a program beyond its schema."""
 
+from collections.abc import Collection
+
 import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.walking import graphs_in
@@ -10,10 +12,14 @@ from pt2kit.migrate.target_checks.input_names import rename_reserved_inputs
 from pt2kit.migrate.target_checks.loaders import check_loadable
 from pt2kit.migrate.target_checks.metadata import make_metadata_loadable
 from pt2kit.migrate.target_checks.operators import adapt_operators
+from pt2kit.migrate.target_checks.regions import inline_idle_autocast
 
 
 def adapt_to_target(
-    program: s.ExportedProgram, source: Release, report: Report
+    program: s.ExportedProgram,
+    source: Release,
+    report: Report,
+    overlapping: Collection[tuple[str, ...]],
 ) -> None:
     if not report.target.has(Feature.RESERVED_INPUT_NAMES):
         rename_reserved_inputs(program, report)
@@ -22,8 +28,10 @@ def adapt_to_target(
     source = _origin(program, source)
     if source == report.target:
         return
+    if inline_idle_autocast(program, graphs, report):
+        graphs = graphs_in(program)
     if not report.target.has(Feature.IN_PLACE_OPERATORS):
-        make_functional(graphs, report)
+        make_functional(program, graphs, report, overlapping)
     adapt_operators(graphs, source, report)
     check_loadable(program, graphs, report)
 

@@ -9,10 +9,12 @@ import pt2schema as s
 from pt2kit.errors import FormatError
 from pt2kit.ir.guards.inputs import Inputs, Line, Size
 from pt2kit.ir.guards.prover import unproved_guards
-from pt2kit.messages import quoted
+from pt2kit.messages import listed, quoted
 from pt2kit.migrate.detection import release_number
 from pt2kit.migrate.releases import Feature, Release
 from pt2kit.migrate.report import Report
+from pt2kit.migrate.target_checks.assertions import Assertions, Inexpressible
+from pt2kit.migrate.target_checks.input_sizes import free_compound_sizes
 from pt2kit.syntax.guards import (
     Guard,
     Input,
@@ -22,10 +24,7 @@ from pt2kit.syntax.guards import (
     parse_guard,
 )
 
-_ADVICE = (
-    "export with ranges that rule those sizes out, such as Dim('n', min=8); or give "
-    "up the check with `pt2kit edit --strip-sample-inputs --to RELEASE`"
-)
+_ADVICE = "to give up the check, use `pt2kit edit --strip-sample-inputs --to RELEASE`"
 
 
 def carry_input_checks(
@@ -34,7 +33,9 @@ def carry_input_checks(
     """Move the checks to where the target looks. False if sample inputs must go."""
     target = report.target
     if not target.has(Feature.GUARD_CODE):
-        _drop_guards(program, report, has_samples)
+        if source != target:
+            free_compound_sizes(program, report)
+        _replace_guards(program, report, has_samples)
         # ExecuTorch has no guard code, yet runs on a torch that relies on it.
         gains_risk = target.family == "executorch" and source.family == "torch"
         keeps = not (gains_risk and has_samples and _relations(Inputs(program)) != [])
@@ -57,21 +58,39 @@ def _predates_guards(program: s.ExportedProgram, source: Release) -> bool:
     return not (source.has(guards) and stated and stated >= guards.since)
 
 
-def _drop_guards(program: s.ExportedProgram, report: Report, has_samples: bool) -> None:
-    unimplied = unproved_guards(program)
-    for text in unimplied:
-        if has_samples:
-            report.advice = _ADVICE
-            feature = f"the guard {quoted(text)}, which the shapes do not imply"
-            report.too_new("the inputs", feature, Feature.GUARD_CODE.first)
-        else:
+def _replace_guards(
+    program: s.ExportedProgram, report: Report, has_samples: bool
+) -> None:
+    unimplied = list(dict.fromkeys(unproved_guards(program)))
+    if unimplied and has_samples:
+        _assert_guards(program, unimplied, report)
+    elif unimplied:
+        for text in unimplied:
             report.note(
                 f"dropped the guard {quoted(text)}, which torch does not run without "
                 "sample inputs"
             )
-    if program.guards_code and not unimplied:
+    elif program.guards_code:
         report.note("dropped guard code that the shapes of the inputs imply")
     program.guards_code = []
+
+
+def _assert_guards(
+    program: s.ExportedProgram, guards: list[str], report: Report
+) -> None:
+    assertions = Assertions(program, report.target)
+    for text in guards:
+        try:
+            assertions.add(parse_guard(text))
+        except (FormatError, Inexpressible):
+            feature = f"the guard {quoted(text)}, which no assertion there can state"
+            report.too_new("the inputs", feature, Feature.GUARD_CODE.first)
+            report.advise(feature, _ADVICE)
+    program.graph_module.graph.nodes[:0] = assertions.nodes
+    report.note(
+        f"asserted in the graph what the shapes do not imply: {listed(guards)}; the "
+        "program's digest changes"
+    )
 
 
 def _add_guards(program: s.ExportedProgram, report: Report) -> bool:
