@@ -109,6 +109,7 @@ def test_any_is_json_alone_and_keeps_the_nesting_limit(s):
         s.dumps(s.Drawing(title="", extra={"x": [set()]}))
     for cls in typing.Any, s.Tree:
         assert s.dumps(s.loads(text := b"[" * 200 + b"]" * 200, cls), cls) == text
+        assert s.dumps(s.loads(text, cls), cls, omit_defaults=True) == text
         with pytest.raises(s.DecodeError, match="200 levels"):
             s.loads("[" * 201 + "]" * 201, cls)
 

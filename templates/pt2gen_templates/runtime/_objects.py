@@ -95,9 +95,15 @@ class ObjectValidator(Validator):
         tree = self.check(item, shape, path, depth - 1)
         if tag is not None and tag in tree:
             raise Mismatch(f"one with its tag {literal(tag)} as a further key")
+        if is_untagged:
+            return self.bare(tree, value, path, depth, owner)
         return self.holding(owner, name, tree)
 
     tagged = untagged = union
+
+    def bare(self, tree: Any, union: Any, path: Path, depth: int, owner: Shape) -> Any:
+        """What to write for an untagged union whose variant gave `tree`."""
+        return tree
 
 
 class DefaultOmitter(ObjectValidator):
@@ -121,12 +127,11 @@ class DefaultOmitter(ObjectValidator):
                 del out[name]
         return out
 
-    def untagged(self, value: Any, owner: Shape, path: Path, depth: int) -> Any:
-        short = self.union(value, owner, path, depth)
-        read_as = self.chooser.choice(short, owner, path, depth).name
-        if (read_as, value.type) in (row[:2] for row in self.tables[owner][1]):
-            return short
-        return self.in_full(value, owner, path, depth - 1)
+    def bare(self, tree: Any, union: Any, path: Path, depth: int, owner: Shape) -> Any:
+        read_as = self.chooser.choice(tree, owner, path, depth).name
+        if (read_as, union.type) in (row[:2] for row in self.tables[owner][1]):
+            return tree
+        return self.in_full(union, owner, path, depth - 1)
 
     def _default(self, owner: Shape, attribute: str) -> Any:
         field = owner.__dataclass_fields__[attribute]
