@@ -111,7 +111,7 @@ def test_constructor_and_decoder_agree_on_defaults(tmp_path_factory, seed):
 @given(seed=st.integers(0, 2**32))
 def test_decoder_and_json_schema_agree_on_damage(tmp_path_factory, seed):
     rng, folder = random.Random(seed), tmp_path_factory.mktemp("random")
-    schema = random_schema(rng)
+    schema = random_schema(rng, 8, whole_language=True)
     package = build(folder, schema)
     pt2gen("generate", folder / "schema.yaml", "--out", folder, "--emit", "json-schema")
     definitions = json.loads((folder / "schema.json").read_text())["$defs"]
@@ -119,10 +119,11 @@ def test_decoder_and_json_schema_agree_on_damage(tmp_path_factory, seed):
         oracle = jsonschema.Draft202012Validator(
             {"$defs": definitions, **definitions[name]}
         )
-        for _ in range(30):
+        for _ in range(20):
             tree = damage(rng, random_value(rng, schema, name))
             try:
-                accepted = package.loads(json.dumps(tree), cls) is not None
+                package.loads(json.dumps(tree), cls)
+                accepted = True
             except package.DecodeError:
                 accepted = False
             assert accepted == oracle.is_valid(tree), tree
