@@ -7,8 +7,8 @@ const Shape JSON_ARRAY = {.kind = KIND_LIST, .may_cycle = true, .inner = &ANY_JS
 const Shape JSON_OBJECT = {.kind = KIND_DICT, .may_cycle = true, .inner = &ANY_JSON};
 
 static const char *const KIND_NAMES[] = {
-    "int",  "float", "bool",     "str",   "bytes", "base64", "unit",  "json",
-    "list", "dict",  "optional", "tuple", "enum",  "struct", "union",
+    "int",  "float", "integer", "number",   "bool",  "str",  "bytes",  "base64", "unit",
+    "json", "list",  "dict",    "optional", "tuple", "enum", "struct", "union",
 };
 
 PyObject *plan_keep(Plan *plan, PyObject *object) {
@@ -256,6 +256,7 @@ static bool build_class(Plan *plan, Shape *shape, PyObject *table) {
 static unsigned kinds_taken(const Shape *shape) {
     static const unsigned char TAKEN[] = {
         [KIND_INT] = IS_NUMBER,      [KIND_FLOAT] = IS_NUMBER | IS_STRING,
+        [KIND_INTEGER] = IS_NUMBER,  [KIND_NUMBER] = IS_NUMBER,
         [KIND_BOOL] = IS_BOOL,       [KIND_STR] = IS_STRING,
         [KIND_BYTES] = IS_STRING,    [KIND_BASE64] = IS_STRING,
         [KIND_UNIT] = IS_ARRAY,      [KIND_JSON] = IS_ANY,

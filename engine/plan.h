@@ -23,6 +23,8 @@
 typedef enum {
     KIND_INT,
     KIND_FLOAT,
+    KIND_INTEGER,
+    KIND_NUMBER,
     KIND_BOOL,
     KIND_STR,
     KIND_BYTES,

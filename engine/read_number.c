@@ -102,3 +102,13 @@ PyObject *read_any_number(Reader *r) {
     bool is_int = whole && *whole != '.' && (*whole | ' ') != 'e';
     return is_int ? read_int(r) : read_float(r);
 }
+
+/* An int, also from 1.0 or 1e3. */
+PyObject *read_whole_number(Reader *r) {
+    PyObject *number = read_any_number(r);
+    if (!number || !PyFloat_CheckExact(number))
+        return number;
+    double value = PyFloat_AS_DOUBLE(number);
+    Py_DECREF(number);
+    return isfinite(value) && value == floor(value) ? PyLong_FromDouble(value) : NULL;
+}

@@ -146,6 +146,10 @@ PyObject *read_value(Reader *r, const Shape *shape) {
         return read_int(r);
     case KIND_FLOAT:
         return read_float(r);
+    case KIND_INTEGER:
+        return read_whole_number(r);
+    case KIND_NUMBER:
+        return *r->at == '"' ? NULL : read_any_number(r);
     case KIND_BOOL:
         return read_bool(r);
     case KIND_STR:

@@ -68,6 +68,7 @@ PyObject *read_base64(Reader *r);
 PyObject *read_int(Reader *r);
 PyObject *read_float(Reader *r);
 PyObject *read_any_number(Reader *r);
+PyObject *read_whole_number(Reader *r);
 
 /* The struct of a tagged union: from its opening brace, or from the end of a tag that
  * comes first. */

@@ -83,9 +83,13 @@ static bool write_any(Writer *w, PyObject *value) {
 bool write_value(Writer *w, PyObject *value, const Shape *shape) {
     switch (shape->kind) {
     case KIND_INT:
+    case KIND_INTEGER:
         return PyLong_CheckExact(value) && write_int(w, value);
     case KIND_FLOAT:
         return write_float_field(w, value);
+    case KIND_NUMBER:
+        return (PyLong_CheckExact(value) || PyFloat_CheckExact(value)) &&
+               write_any(w, value);
     case KIND_BOOL:
         return write_bool(w, value);
     case KIND_STR:

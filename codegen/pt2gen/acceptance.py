@@ -10,7 +10,9 @@ Definitions = Mapping[str, Definition]
 
 _ANY = Primitive("json")
 _NON_FINITE = ("Infinity", "-Infinity", "NaN")
-_WIDER = {("float", "int"), ("str", "bytes"), ("str", "base64"), ("bytes", "base64")}
+_WIDER = {("str", "bytes"), ("str", "base64"), ("bytes", "base64")}
+_WIDER |= {("integer", "int"), ("number", "int"), ("number", "integer")}
+_ROUNDING = {("float", "int"), ("float", "integer"), ("float", "number")}
 _DEEPEST = 50  # types inside types; past it, the answer is no
 
 
@@ -47,6 +49,8 @@ def _fits(value: Any, type_: Type | None, definitions: Definitions) -> bool:
                 return base64.b64decode(value, validate=True) is not None
             except ValueError:
                 return False
+        case Primitive("integer" | "number" as name), _:
+            return type(value) in (int, float) and (name == "number" or value % 1 == 0)
         case Primitive("float"), _:
             return type(value) in (int, float) or value in _NON_FINITE
         case Primitive(name), _:
@@ -131,7 +135,7 @@ class Acceptance:
         self, readers: Definitions, writers: Definitions, *, rounds: bool = True
     ) -> None:
         """Unless it `rounds`, a float does not count as reading an int."""
-        self._wider = _WIDER if rounds else _WIDER - {("float", "int")}
+        self._wider = _WIDER | _ROUNDING if rounds else _WIDER
         self._readers, self._writers = readers, writers
         self._answers: dict[tuple[Type | None, Type | None], bool] = {}
         self._depth = 0

@@ -265,17 +265,11 @@ def init(folder: Path, package: str | None) -> None:
     metavar="NAME",
     help="The name of FILE's top type.  [default: from its title]",
 )
-@click.option(
-    "--plain-numbers",
-    is_flag=True,
-    help="Use int and float, though int refuses 1.0 and float rounds long integers.",
-)
 def import_command(
     file: Path | None,
     module: str | None,
     out: Path,
     root: str | None,
-    plain_numbers: bool,
 ) -> None:
     """Write a schema from the JSON Schema in FILE, or from Python dataclasses and enums."""
     if file and not module:
@@ -287,13 +281,13 @@ def import_command(
             raise click.BadParameter(problem, param_hint="--root")
         if out.resolve() == file.resolve():
             raise click.BadParameter("that would overwrite FILE", param_hint="--out")
-        imported = import_json_schema(file, root, plain_numbers)
-    elif module and not (file or root or plain_numbers):
+        imported = import_json_schema(file, root)
+    elif module and not (file or root):
         from pt2gen.importers.python_classes import import_python
 
         imported = import_python(module)
     else:
-        raise click.UsageError("give FILE with its options, or --python MODULE alone")
+        raise click.UsageError("give FILE, or --python MODULE alone")
     edits = {out: imported.schema.source.encode()}
     if imported.annotations:
         edits[out.with_name(f"{out.stem}.annotations.yaml")] = imported.annotations

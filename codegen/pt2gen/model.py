@@ -28,9 +28,20 @@ class Version(NamedTuple):
 
 @dataclass(frozen=True)
 class Primitive:
-    """`unit` is `Tuple[()]`, and `json` is `Any`."""
+    """`unit` is `Tuple[()]`, and `json` is `Any`. `integer` and `number` are JSON Schema's."""
 
-    name: Literal["int", "float", "bool", "str", "bytes", "base64", "unit", "json"]
+    name: Literal[
+        "int",
+        "float",
+        "integer",
+        "number",
+        "bool",
+        "str",
+        "bytes",
+        "base64",
+        "unit",
+        "json",
+    ]
 
     def __str__(self) -> str:
         return {"unit": "Tuple[()]", "json": "Any"}.get(self.name, self.name)

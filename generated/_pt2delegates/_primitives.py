@@ -153,6 +153,16 @@ def number(value: Any) -> float:
     return float(value) if type(value) is int else NONFINITE[value]
 
 
+def whole_number(value: Any) -> int:
+    if type(value) is float and value.is_integer():
+        return int(value)
+    return integer(value)
+
+
+def any_number(value: Any) -> int | float:
+    return value if type(value) is float else integer(value)
+
+
 def unit(value: Any) -> tuple[()]:
     if array(value):
         raise TypeError
@@ -177,6 +187,12 @@ def number_text(value: Any) -> str:
     if type(value) is not float:
         value = float(integer(value))
     return repr(value) if math.isfinite(value) else f'"{json.dumps(value)}"'
+
+
+def any_number_text(value: Any) -> str:
+    if type(value) is not float:
+        return integer_text(value)
+    return repr(value) if math.isfinite(value) else json.dumps(value)
 
 
 def member_text(value: Any, enum: Any) -> str:

@@ -21,6 +21,9 @@ _REPR_ITEMS = 6
 Base64: TypeAlias = Annotated[bytes, "base64"]
 """Bytes that JSON holds as base64. Plain `bytes` are UTF-8 text."""
 
+Integer: TypeAlias = Annotated[int, "integer"]
+"""An int that JSON may also write as 1.0 or 1e3."""
+
 
 class Absent(enum.Enum):
     """The type of `ABSENT`. Type checkers narrow on `is ABSENT`, since it is an enum."""

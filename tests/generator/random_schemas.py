@@ -174,7 +174,13 @@ def _type(rng, earlier, every, room, whole_language=False):
         count = rng.randint(1, 3)
         items = [_type(rng, earlier, earlier, room - 1, True) for _ in range(count)]
         return f"Tuple[{', '.join(items)}]"
-    return rng.choice([*PRIMITIVES, *["base64", "Any"] * whole_language, *earlier])
+    return rng.choice(
+        [
+            *PRIMITIVES,
+            *["base64", "Any", "integer", "number"] * whole_language,
+            *earlier,
+        ]
+    )
 
 
 def _items(text):
@@ -244,6 +250,8 @@ def random_value(rng, schema, type_, room=4, whole=False):
 def _scalar(rng, name):
     if name == "base64":
         return base64.b64encode(rng.randbytes(rng.randrange(7))).decode()
+    if name in ("integer", "number"):
+        return rng.choice(INTEGERS + FLOATS * (name == "number"))
     if name == "Any":
         return copy.deepcopy(rng.choice(JSON_VALUES))
     if name == "float":

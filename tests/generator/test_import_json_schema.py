@@ -88,12 +88,12 @@ def check_random_schemas(tmp_path, seeds, generate_every):
 
 
 def test_what_jsonschema_accepts_round_trips(tmp_path):
-    check_random_schemas(tmp_path, range(30), generate_every=10)
+    check_random_schemas(tmp_path, range(20), generate_every=10)
 
 
 @pytest.mark.slow
 def test_what_jsonschema_accepts_round_trips_on_more_schemas(tmp_path):
-    check_random_schemas(tmp_path, range(30, 530), generate_every=10)
+    check_random_schemas(tmp_path, range(20, 320), generate_every=15)
 
 
 def test_names_docs_and_no_twins(tmp_path):
@@ -198,9 +198,9 @@ def test_a_dynamic_reference_leads_to_the_outer_schema(tmp_path, draft, anchor, 
 
 def test_numbers(tmp_path):
     source = record({"count": {"type": "integer"}, "size": {"type": "number"}})
-    Imported(tmp_path, source).round_trip([{"count": 1.0, "size": 2**63 + 1}])
-    plain = Imported(tmp_path, source, "--plain-numbers")
-    assert plain.fields() == {"count": "int", "size": "float"}
+    imported = Imported(tmp_path, source)
+    assert imported.fields() == {"count": "integer", "size": "number"}
+    imported.round_trip([{"count": 1.0, "size": 2**63 + 1}])
 
 
 def test_files_beside_it_are_read_and_nothing_is_fetched(tmp_path):

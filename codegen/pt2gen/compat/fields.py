@@ -173,7 +173,12 @@ def _may_widen(type_: Type, pairing: Pairing) -> bool:
     if isinstance(type_, Named):
         definition = pairing.definitions[type_.name]
         return definition.untagged or definition.base == "str"
-    return isinstance(type_, Fixed) or type_.name in ("json", "base64")
+    return isinstance(type_, Fixed) or type_.name in (
+        "json",
+        "base64",
+        "integer",
+        "number",
+    )
 
 
 def _compare_defaults(old: Field, new: Field, path: str) -> Iterator[Change]:

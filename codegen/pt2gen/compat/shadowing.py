@@ -22,7 +22,7 @@ from pt2gen.ordering import holders_of
 
 _ANY = Primitive("json")
 # Two primitives have a value in common only if they have one of these.
-_WITNESSES: tuple[object, ...] = (None, True, 0, "", "NaN", [])
+_WITNESSES: tuple[object, ...] = (None, True, 0, 1.0, 0.5, "", "NaN", [])
 _DEEPEST = 50
 
 Plain = Type | None  # with no alias, Optional or untagged union at its top
@@ -106,7 +106,7 @@ class _Overlap:
             return True
         if isinstance(reader, Primitive) and isinstance(written, Primitive):
             is_text = {reader.name, written.name} <= {"str", "bytes"}
-            is_wide = is_text or reader.name == written.name == "float"
+            is_wide = is_text or {reader.name, written.name} <= {"float", "number"}
             return is_wide and reader not in known and written not in known
         if (ours := _items(reader, written)) and (theirs := _items(written, reader)):
             return len(ours) == len(theirs) and self._gains_items(ours, theirs, known)

@@ -20,6 +20,8 @@ Json = dict[str, object]
 
 _PRIMITIVES: dict[str, Json] = {
     "int": {"type": "integer"},
+    "integer": {"type": "integer"},
+    "number": {"type": "number"},
     "float": {
         "anyOf": [{"type": "number"}, {"enum": ["Infinity", "-Infinity", "NaN"]}]
     },

@@ -19,6 +19,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _EXAMPLES = {
     "int": "0",
     "float": "0.0",
+    "integer": "0",
+    "number": "0",
     "bool": "false",
     "str": "''",
     "bytes": "''",
@@ -169,7 +171,11 @@ def _primitive(node: Node, name: str) -> object:
         return node.text if is_nonfinite else None
     if name == "bool":
         return boolean(node)
-    return integer(node) if name == "int" else _float(node.text)
+    if name == "float":
+        return _float(node.text)
+    if (whole := integer(node)) is not None or name != "number":
+        return whole
+    return number if isinstance(number := _float(node.text), float) else None
 
 
 def _float(text: str) -> float | str | None:

@@ -19,7 +19,12 @@ PRIMITIVES = {
 }
 
 # A schema's own type of such a name wins, as these came later.
-_LATER_PRIMITIVES = {"Any": Primitive("json"), "base64": Primitive("base64")}
+_LATER_PRIMITIVES = {
+    "Any": Primitive("json"),
+    "base64": Primitive("base64"),
+    "integer": Primitive("integer"),
+    "number": Primitive("number"),
+}
 _TOKEN = re.compile(r"[\[\](),|]|[^\s\[\](),|]+")
 _FORMS = {
     "list": "List[T]",

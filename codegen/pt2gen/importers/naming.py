@@ -37,7 +37,15 @@ class Namer:
 
 def is_type_name(name: str) -> bool:
     """Whether an imported type can have it, and hide nothing that the schema needs."""
-    needed = (*PRIMITIVES, "Any", "None", "SCHEMA_VERSION", "TREESPEC_VERSION")
+    needed = (
+        *PRIMITIVES,
+        "Any",
+        "integer",
+        "number",
+        "None",
+        "SCHEMA_VERSION",
+        "TREESPEC_VERSION",
+    )
     return name.isidentifier() and name not in needed
 
 

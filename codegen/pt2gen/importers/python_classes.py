@@ -303,7 +303,9 @@ class _ClassReader:
         return self._union(held or [_ANY], None in values)
 
     def _union(self, held: list[Type], takes_null: bool) -> Type:
-        # A float also reads an int and "NaN", so it goes last.
+        if (numbers := {_PRIMITIVES[int], _PRIMITIVES[float]}) <= set(held):
+            held = [Primitive("number") if x in numbers else x for x in held]
+        # A float also reads "NaN", so it goes last.
         variants = tuple(
             sorted(dict.fromkeys(held), key=lambda x: x == _PRIMITIVES[float])
         )

@@ -5,12 +5,14 @@ import typing
 from collections.abc import Mapping
 from typing import Any
 
-from ._base import Base64
+from ._base import Base64, Integer
 from ._output import Texts
 from ._primitives import (
     Decoder,
     Encoder,
     Strings,
+    any_number,
+    any_number_text,
     array,
     binary,
     binary_text,
@@ -26,13 +28,17 @@ from ._primitives import (
     sized,
     unit,
     unit_text,
+    whole_number,
 )
 from ._validator import Shape, Tables
 
 _PLAIN = {int: "int", float: "float", bool: "bool", str: "str", bytes: "bytes"}
+_MARKED = (Base64, "base64"), (Integer, "integer")
 _READERS: dict[str, Any] = {
     "int": integer,
     "float": number,
+    "integer": whole_number,
+    "number": any_number,
     "bool": boolean,
     "unit": unit,
     "bytes": str.encode,
@@ -41,6 +47,8 @@ _READERS: dict[str, Any] = {
 _WRITERS: dict[str, Any] = {
     "int": integer_text,
     "float": number_text,
+    "integer": integer_text,
+    "number": any_number_text,
     "bool": boolean_text,
     "unit": unit_text,
     "base64": binary_text,
@@ -55,7 +63,8 @@ def shape_of(hint: Any, tables: Tables) -> Shape:
     if origin is None and isinstance(hint, type):
         return hint if hint in tables else _PLAIN[hint]
     if origin is typing.Annotated:
-        return "base64" if hint == Base64 else shape_of(parts[0], tables)
+        marked = next((name for alias, name in _MARKED if hint == alias), None)
+        return marked or shape_of(parts[0], tables)
     if origin is list and len(parts) == 1:
         return "list", shape_of(parts[0], tables)
     if origin is dict and len(parts) == 2 and parts[0] is str:
@@ -66,6 +75,8 @@ def shape_of(hint: Any, tables: Tables) -> Shape:
         return "tuple", tuple(shape_of(part, tables) for part in parts)
     if origin in (typing.Union, types.UnionType):
         present = [part for part in parts if part is not types.NoneType]
+        if set(present) == {int, float}:
+            return "number" if len(parts) == 2 else ("optional", "number")
         if len(present) == 1:
             return "optional", shape_of(present[0], tables)
     raise LookupError(hint)

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from ._base import Record
 from ._errors import DecodeError, Path, describe, literal, path_text
-from ._primitives import NONFINITE, binary
+from ._primitives import NONFINITE, binary, whole_number
 from ._text import MAX_DEPTH, too_deep
 
 Shape = Any
@@ -38,7 +38,7 @@ are "extra": (attribute, Shape), "tag": key, "untagged": True, "base": "str", an
 Check = Callable[[Any, Shape, Path, int], Any]
 """From a value, its shape, its path and its depth, to the value in its usual form."""
 
-_SCALARS = "int", "float", "bool", "str", "bytes", "base64"
+_SCALARS = "int", "float", "integer", "number", "bool", "str", "bytes", "base64"
 _WHOLLY_UNKNOWN = 1000  # in unknown parts
 _NESTING = list, dict, tuple, Record
 
@@ -163,8 +163,12 @@ class Validator:
                 return str.__str__(value)
             if name == "bool" and isinstance(value, bool):
                 return value
-            if name == "int" and is_int:
+            if name in ("int", "integer", "number") and is_int:
                 return int(int.__repr__(value))
+            if name == "number" and isinstance(value, float):
+                return float(value)
+            if name == "integer" and isinstance(value, float):
+                return whole_number(float(value))
             if name == "float" and (is_int or isinstance(value, float)):
                 number = float(value)
                 return number if math.isfinite(number) else json.dumps(number)

@@ -30,7 +30,16 @@ _STANDARD = {
     "typing": ("TYPE_CHECKING", "Any", "Literal", "TypeAlias", "cast"),
 }
 _OWN = {
-    "._base": ("ABSENT", "Absent", "Base64", "StrEnum", "Struct", "Union", "Variant"),
+    "._base": (
+        "ABSENT",
+        "Absent",
+        "Base64",
+        "Integer",
+        "StrEnum",
+        "Struct",
+        "Union",
+        "Variant",
+    ),
     "._decorators": (
         "DeprecatedField",
         "DeprecatedVariant",
@@ -40,7 +49,7 @@ _OWN = {
     ),
     "._stamp": ("require",),
 }
-_INEXACT = {Primitive("float"), Primitive("json")}
+_INEXACT = {Primitive("float"), Primitive("number"), Primitive("json")}
 
 
 @dataclass(frozen=True)
@@ -250,6 +259,10 @@ class _TypesModule:
                 return self.type_name(name)
             case Primitive("base64"):
                 return self.helper("Base64")
+            case Primitive("integer"):
+                return self.helper("Integer")
+            case Primitive("number"):
+                return f"{self.builtin('int')} | {self.builtin('float')}"
             case Primitive("unit"):
                 return f"{self.builtin('tuple')}[()]"
             case Primitive(name):

@@ -21,6 +21,8 @@ from pt2gen.names import Names, extra_name
 _CHECKS = {
     "int": "integer",
     "float": "number",
+    "integer": "whole_number",
+    "number": "any_number",
     "bool": "boolean",
     "unit": "unit",
     "base64": "binary",

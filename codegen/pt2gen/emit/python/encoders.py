@@ -21,6 +21,8 @@ from pt2gen.names import Names, extra_name
 _WRITERS = {
     "int": "integer_text",
     "float": "number_text",
+    "integer": "integer_text",
+    "number": "any_number_text",
     "bool": "boolean_text",
     "unit": "unit_text",
     "base64": "binary_text",

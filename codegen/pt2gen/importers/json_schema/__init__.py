@@ -20,13 +20,11 @@ from pt2gen.model import Definition, Named
 _FILLER = re.compile(r"(?i)\b(an? )?(json[ -]?)?schemas?( for| of)?\b")
 
 
-def import_json_schema(
-    path: Path, root_name: str | None, plain_numbers: bool
-) -> Imported:
+def import_json_schema(path: Path, root_name: str | None) -> Imported:
     documents = Documents(path)
     cases = Cases(documents)
     containers = Containers(cases)
-    translation = Translation(cases, containers, plain_numbers)
+    translation = Translation(cases, containers)
     hints = translation.hints
     root_name = root_name or _root_name(documents)
     roots = {translation.translate(documents.root, root_name): root_name}

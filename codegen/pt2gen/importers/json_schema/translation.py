@@ -40,20 +40,18 @@ MAX_TYPES = 20_000  # before equal ones are merged
 MAX_ALTERNATIVES = 32  # objects, or arrays, of one untagged union
 MAX_TUPLE = 8
 
-ANY, INT, FLOAT = Primitive("json"), Primitive("int"), Primitive("float")
+ANY, INT = Primitive("json"), Primitive("int")
+INTEGER, NUMBER = Primitive("integer"), Primitive("number")
 STR, BOOL = Primitive("str"), Primitive("bool")
 _ANY_OF_KIND = {"array": Wrapped("list", ANY), "object": Wrapped("dict", ANY)}
-_NUMBER_DOC = "A number, kept as it is written: 1, 1.0, or an integer of any length."
 
 
 class Translation:
-    def __init__(
-        self, cases: Cases, containers: Containers, plain_numbers: bool
-    ) -> None:
+    def __init__(self, cases: Cases, containers: Containers) -> None:
         self.definitions: dict[str, Definition] = {}
         self.hints: dict[str, Hint] = {}
         self._cases, self._containers = cases, containers
-        self._documents, self._plain_numbers = cases.documents, plain_numbers
+        self._documents = cases.documents
         self._known: dict[Hashable, Named] = {}
         self._pending: deque[tuple[str, Choice]] = deque()
 
@@ -103,14 +101,12 @@ class Translation:
         scalars = [
             *self._booleans(having["boolean"]),
             *self._strings(having["string"], own("Name")),
-            *self._numbers(
-                having["integer"], having["fraction"], own("Code"), len(kinds) == 1
-            ),
+            *self._numbers(having["integer"], having["fraction"], own("Code")),
         ]
         arrays = self._arrays(having["array"], hint)
         objects = self._objects(having["object"], own("Object"))
         variants = [*scalars, *arrays, *objects]
-        if having["null"] and scalars[:2] == [BOOL, STR] and scalars[-1] == FLOAT:
+        if having["null"] and scalars[:2] == [BOOL, STR] and scalars[-1] == NUMBER:
             if arrays == [_ANY_OF_KIND["array"]] and objects == [
                 _ANY_OF_KIND["object"]
             ]:
@@ -153,27 +149,17 @@ class Translation:
         return [enum or STR] if cases else []
 
     def _numbers(
-        self, whole: list[Case], fractions: list[Case], hint: Hint, is_alone: bool
+        self, whole: list[Case], fractions: list[Case], hint: Hint
     ) -> list[Type]:
         if not whole and not fractions:
             return []
-        # Since draft 6, 1.0 is an integer too. And a float rounds a long integer.
-        is_int = not fractions and (
-            self._plain_numbers or all(map(_refuses_point, whole))
-        )
+        # Only in draft 4 is 1.0 no integer, as it is no int and no enum's member.
+        is_int = not fractions and all(map(_refuses_point, whole))
         if is_int and (enum := self._enum(whole, "integer", hint)):
             return [enum]
         if listed := [x for x in (*whole, *fractions) if lists_values(x)]:
             self._widened(listed, "not checked: which numbers are listed")
-        if is_int or self._plain_numbers or not whole:
-            return [INT if is_int else FLOAT]
-        if not fractions:
-            self._widened(whole, "a fraction reads too, so that 1.0 can")
-        if not is_alone:
-            return [INT, FLOAT]
-        return [
-            self._untagged([INT, FLOAT], Hint("Number", is_declared=True), _NUMBER_DOC)
-        ]
+        return [INT if is_int else NUMBER if fractions else INTEGER]
 
     def _enum(self, cases: list[Case], kind: str, hint: Hint) -> Type | None:
         notes: dict[Any, Node | None] = {}
