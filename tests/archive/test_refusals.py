@@ -27,7 +27,6 @@ from tests.archive.support import (
 DATA = MLP.read_bytes()
 MEMBERS = members_of(MLP)
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
-AOTI = {"archive_format": b"pt2", "data/aotinductor/model/model.so": b"\x7fELF"}
 
 
 def npz():
@@ -49,7 +48,7 @@ FOREIGN = [
     (pickle.dumps(0x1950A86A20F9469CFC6C, 2) + b"\x80\x02", "torch.save checkpoint"),
     (pickle.dumps({"a": 1}), "a Python pickle"),
     (zipped({"data.pkl": b"", "constants.pkl": b""}, "m/"), "TorchScript"),
-    (zipped(AOTI, "m/"), "AOTInductor-only"),
+    (zipped({"archive_format": b"pt2"}, "m/"), "without an exported program"),
     (b"\x08\x09\x12\x07pytorch\x1a\x052.1.0", "ONNX"),
     (safetensors.numpy.save({"a": np.ones(2)}), "safetensors"),
     (b"\x1c\0\0\0ET12\0\0\0\0", ".pte"),
@@ -88,7 +87,7 @@ def test_a_folder_without_an_archive(tmp_path):
         ("m\\models\\model.json", "duplicate"),
         ("m/./models//model.json", "duplicate"),
         ("m/data/sample_inputs/MODEL.pt", "differ only in case"),
-        ("m/extra/../../x", "climbs out"),
+        ("m/data/../../x", "climbs out"),
         ("m\\extra\\..\\x", "climbs out"),
         ("/etc/x", "climbs out"),
         ("C:\\x", "climbs out"),

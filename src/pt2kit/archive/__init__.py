@@ -5,6 +5,7 @@ from pt2kit.archive.atomic import atomic_write
 from pt2kit.archive.delegates.named_data import DataEntry, NamedData, TensorLayout
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.reading.audit import Damage, PickleInfo
+from pt2kit.archive.reading.compiled import CompiledModel
 from pt2kit.archive.reading.contents import Member
 from pt2kit.archive.sharing import Sharing, shared_tensors
 from pt2kit.archive.sniff import describe
@@ -15,6 +16,7 @@ from pt2kit.ir.operators import is_delegate
 __all__ = [
     "DTYPES",
     "Archive",
+    "CompiledModel",
     "DType",
     "Damage",
     "DataEntry",

@@ -24,13 +24,14 @@ from pt2kit.archive.layout import (
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.program_entry import ProgramEntry
 from pt2kit.archive.reading.audit import Damage, PickleInfo, find_damage, list_pickles
+from pt2kit.archive.reading.compiled import CompiledModel, find_compiled
 from pt2kit.archive.reading.contents import Contents, Member
 from pt2kit.archive.reading.sources import Files, Source, open_files
-from pt2kit.archive.reading.tables import Value
+from pt2kit.archive.reading.tables import Table, Value
 from pt2kit.archive.samples import SampleInputs, read_samples, write_samples
 from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.writing.output import Target, write_stream
-from pt2kit.errors import Error
+from pt2kit.errors import Error, FormatError
 from pt2kit.ir.operators import is_delegate
 from pt2kit.ir.walking import walk_nodes
 from pt2kit.messages import listed, located, quoted
@@ -121,8 +122,7 @@ class Archive:
     @property
     def release(self) -> migrate.Release:
         """The format that it was written in, told from its content."""
-        if contents := self._file:
-            programs = contents.programs
+        if programs := self._file and self._file.programs:
             return programs.get(DEFAULT_PROGRAM, next(iter(programs.values()))).release
         return self._declared
 
@@ -138,7 +138,8 @@ class Archive:
     @extra_files.setter
     def extra_files(self, files: Mapping[str, bytes]) -> None:
         replacement = ExtraFiles({})
-        replacement.update(files)
+        for name, content in files.items():
+            replacement.carry(name, content)
         self._extra_files = replacement
 
     @property
@@ -146,6 +147,10 @@ class Archive:
         """The members of the file as it was opened, each with its role."""
         members = self._file.members() if self._file else ()
         return tuple(m for m in members if m.name not in self._removed_members)
+
+    def compiled_models(self) -> dict[str, CompiledModel]:
+        """What AOTInductor compiled, by the model's name. No library is loaded."""
+        return find_compiled(self._file, self.members) if self._file else {}
 
     def read_member(self, name: str) -> bytes:
         if not self._file or name not in self._file.files.members:
@@ -177,6 +182,12 @@ class Archive:
             return names[0]
         if (wanted := DEFAULT_PROGRAM if name is None else name) in self._entries:
             return wanted
+        if not names and self._file and not self._file.programs:
+            raise FormatError(
+                f"{self.label}: no exported program: the package holds only compiled "
+                "code or extra files. torch._inductor.aoti_load_package runs an "
+                "AOTInductor-only package, and `pt2kit inspect` describes it"
+            )
         if not names:
             raise Error(f"{self.label} holds no program yet; call set_program first")
         problem = "several programs" if name is None else f"no program {quoted(name)}"
@@ -347,6 +358,14 @@ class Archive:
         if name in self._entries:
             raise Error(f"{self.label} already holds a program {quoted(name)}")
         self._entries[name] = entry
+
+    def _set_tables(
+        self, weights: Mapping[str, Value], constants: Mapping[str, Value], name: str
+    ) -> None:
+        """The state dict and the constants as given, whatever the signature says."""
+        self._entries[name] = replace(
+            self._entries[name], weights=Table(weights), constants=Table(constants)
+        )
 
     def _set_values(self, values: Mapping[str, Value], name: str | None) -> None:
         name = self.resolve(name)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, MutableMapping
 
 from pt2kit.archive.container.blobs import Blob, Region
-from pt2kit.archive.container.names import check_new_name
+from pt2kit.archive.container.names import check_extra_file, check_new_name
 
 
 class ExtraFiles(MutableMapping[str, bytes]):
@@ -16,9 +16,16 @@ class ExtraFiles(MutableMapping[str, bytes]):
         return self.blobs[name].read()
 
     def __setitem__(self, name: str, content: bytes | str) -> None:
-        check_new_name("an extra file", name)
+        if name not in self.blobs:  # whoever unzips the archive takes it for a path
+            check_new_name("an extra file", name)
+        self.carry(name, content)
+
+    def carry(self, name: str, content: bytes | str) -> None:
+        """Set a file under any key that torch takes, such as `../config.json`."""
         data = content.encode() if isinstance(content, str) else memoryview(content)
-        self.blobs[name] = Region(bytes(data))
+        blob = Region(bytes(data))
+        check_extra_file(name, blob)
+        self.blobs[name] = blob
 
     def __delitem__(self, name: str) -> None:
         del self.blobs[name]

@@ -21,6 +21,10 @@ FOLDERS_HEADER = {
     "byteorder": b"little",
 }
 TOP_FOLDER = "archive/"
+# The members that show where an archive's root is, and what kind it is.
+MARKERS: dict[str, Container] = {FORMAT_MEMBER: "folders", FLAT_PROGRAM: "flat"}
+AOTINDUCTOR_FOLDER = "data/aotinductor/"
+COMPILED_FOLDERS = AOTINDUCTOR_FOLDER, "data/executorch/"
 
 EXTRA_PREFIX: dict[Container, str] = {"flat": "extra_files/", "folders": "extra/"}
 PROGRAM_MEMBER = re.compile(r"models/(.+)\.json", re.DOTALL)

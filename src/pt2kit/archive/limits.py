@@ -18,6 +18,8 @@ PAYLOAD_INFLATE_RATIO = 10  # torch never deflates inside a payload
 
 # Strides of 0 let a few bytes stand for any number of elements.
 EXPANSION_ALLOWANCE = 1024 * MIB
+MAX_READINGS = 64  # of each byte, on average, through views that overlap
+MAX_TIED_READINGS = 1024  # where a tied tensor is written under each of its names
 
 
 def check_size(where: str, what: str, size: int, limit: int) -> None:

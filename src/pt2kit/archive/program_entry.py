@@ -39,6 +39,8 @@ class NewProgram:
     def decode(self) -> s.ExportedProgram:
         return s.loads(self.data, s.ExportedProgram)
 
+    interface = decode
+
 
 @dataclass(frozen=True)
 class ProgramEntry:
@@ -67,9 +69,12 @@ class ProgramEntry:
         return self.stored is not None and self == ProgramEntry.of(self.stored)
 
     def table(self, role: Literal["weights", "constants"]) -> dict[str, Value]:
-        if self.stored:
-            self.stored.check_container()
-        return dict((self.weights if role == "weights" else self.constants).values)
+        table = self.weights if role == "weights" else self.constants
+        if not self.stored:
+            return dict(table.values)
+        self.stored.check_container()
+        with self.stored.telling_if_newer():
+            return dict(table.values)
 
     def config_fields(self, role: Literal["weights", "constants"]) -> dict[str, Any]:
         """The fields that the schema gained, as the stored config has set them."""
@@ -93,7 +98,9 @@ class ProgramEntry:
                 constants[name] = value
             else:
                 weights[name] = value
-        homes = find_homes(self.program.decode()) if self.homes is None else self.homes
+        homes = (
+            find_homes(self.program.interface()) if self.homes is None else self.homes
+        )
         return self._with_tables(weights, constants, homes)
 
     def with_program(self, program: s.ExportedProgram) -> "ProgramEntry":

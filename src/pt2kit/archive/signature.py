@@ -1,12 +1,14 @@
 """What a program's signature and graph say of the values that its archive stores."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Literal
 
 import pt2schema as s
 from pt2kit.archive.tensor import Tensor
+from pt2kit.errors import FormatError
 from pt2kit.ir.dtypes import DTYPES
 from pt2kit.ir.signature import stored_inputs
+from pt2kit.messages import listed
 
 Home = Literal["parameter", "buffer", "constant"]
 Homes = Mapping[str, Home]
@@ -21,6 +23,19 @@ def find_homes(program: s.ExportedProgram) -> Homes:
         else:
             homes[name] = "parameter" if kind == "parameter" else "constant"
     return homes
+
+
+def missing_weights(program: s.ExportedProgram, held: Container[str]) -> list[str]:
+    """The tensors that the signature names, and the archive lacks."""
+    inputs = stored_inputs(program).items()
+    return [n for n, (kind, _) in inputs if kind != "custom_obj" and n not in held]
+
+
+def require_weights(program: s.ExportedProgram, held: Container[str]) -> None:
+    if missing := missing_weights(program, held):
+        raise FormatError(
+            f"the archive lacks weights that its program takes: {listed(missing)}"
+        )
 
 
 def stored_metadata(program: s.ExportedProgram) -> dict[str, s.TensorMeta]:

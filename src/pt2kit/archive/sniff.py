@@ -79,11 +79,6 @@ def describe_members(names: Collection[str]) -> str:
     archives = [name for name in names if name.endswith(".pt2")]
     if not names:
         return "an empty zip file or folder"
-    if any("data/aotinductor/" in name for name in names):
-        return (
-            "an AOTInductor-only package: it holds compiled code and no exported "
-            "program; load it with torch._inductor.aoti_load_package"
-        )
     if {"data.pkl", "constants.pkl"} <= leaves:
         return "a TorchScript module, written by torch.jit.save"
     if "data.pkl" in leaves:

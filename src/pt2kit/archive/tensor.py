@@ -1,12 +1,24 @@
 """A tensor's description, and lazy access to its elements."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region, Unreadable
-from pt2kit.archive.limits import EXPANSION_ALLOWANCE, MAX_RANK
+from pt2kit.archive.container.blobs import (
+    CHUNK_BYTES,
+    Blob,
+    Chunk,
+    Part,
+    Region,
+    Unreadable,
+)
+from pt2kit.archive.limits import (
+    EXPANSION_ALLOWANCE,
+    MAX_RANK,
+    MAX_READINGS,
+    MAX_TIED_READINGS,
+)
 from pt2kit.errors import Error, FormatError
 from pt2kit.ir.dtypes import DTYPES
 from pt2kit.messages import located, quoted
@@ -165,8 +177,20 @@ class Tensor:
                 f"and the tensor needs {self.extent.stop:,}"
             )
 
+    def check_crc(self) -> None:
+        """As `check`, and raise if the storage's bytes are not those that were saved.
+
+        It reads the whole storage, once. `chunks` and `tobytes` do so by themselves.
+        """
+        self.check()
+        if self.storage.blob:
+            self.storage.blob.verify()
+
     def numpy(self) -> "NDArray[Any]":
-        """A view of the storage, with the tensor's strides. No element is copied."""
+        """A view of the storage, with the tensor's strides. No element is read.
+
+        So none is checked: see `check_crc`.
+        """
         import numpy as np
 
         memory = self._blob().region().memory
@@ -195,10 +219,11 @@ class Tensor:
                 f"{self.nbytes:,}, past the limit of {EXPANSION_ALLOWANCE:,} more"
             )
         if not self.is_contiguous:
+            blob.verify()
             return _row_major_pieces(self.numpy())
         if self.nbytes == blob.size:
             return blob.chunks()
-        return blob.region().part(self.extent.start, self.nbytes).chunks()
+        return Part(blob, self.extent.start, self.nbytes).chunks()
 
     def tobytes(self) -> bytes:
         """The elements in row-major order."""
@@ -212,6 +237,22 @@ class Tensor:
             )
         self.check()
         return self.storage.blob
+
+
+def check_expansion(tensors: Collection[Tensor], *, repeats_ties: bool = False) -> None:
+    """Refuse tensors whose elements, written out, would dwarf what is stored."""
+    filled = [tensor for tensor in tensors if tensor.has_data]
+    held = sum(storage.nbytes for storage in {tensor.storage for tensor in filled})
+    limits = {MAX_READINGS: list({x.view_key: x for x in filled}.values())}
+    if repeats_ties:
+        limits[MAX_TIED_READINGS] = filled
+    for most, counted in limits.items():
+        total = sum(tensor.nbytes for tensor in counted)
+        if total > most * held + EXPANSION_ALLOWANCE:
+            raise FormatError(
+                f"its tensors view {held:,} bytes as {total:,}, past the limit of "
+                f"{most:,} times as many"
+            )
 
 
 def row_major_strides(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -34,6 +34,7 @@ class _Edits:
     device: tuple[str, ...]
     strip_sample_inputs: bool
     strip_weights: bool
+    strip_state_dict: bool
     strip_debug: bool
     strip_modules: bool
 
@@ -58,6 +59,7 @@ def _repeated(name: str, metavar: str, text: str) -> Callable[[Command], Command
 @_repeated("--device", "[OLD=]NEW", "Move one device, or all, such as cuda:0=cpu.")
 @_flag("--strip-sample-inputs", "Remove the inputs that it was exported with.")
 @_flag("--strip-weights", "Keep the weights' shapes, and remove their data.")
+@_flag("--strip-state-dict", "The same, for only what the model's state dict holds.")
 @_flag("--strip-debug", "Remove stack traces and other debug metadata.")
 @_flag("--strip-modules", "As --strip-debug, and remove module stacks too.")
 @_repeated("--keep-metadata", "KEY", "Leave this key, such as custom, when stripping.")
@@ -96,8 +98,9 @@ def command(
         archive = move_devices(archive, moves, program)
     if edits.strip_sample_inputs:
         archive = strip_sample_inputs(archive, program)
-    if edits.strip_weights:
-        archive = strip_weights(archive, program)
+    if edits.strip_weights or edits.strip_state_dict:
+        only = not edits.strip_weights
+        archive = strip_weights(archive, program, state_dict_only=only)
     if strips_debug:
         archive = strip_debug(
             archive,

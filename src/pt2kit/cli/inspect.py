@@ -12,7 +12,7 @@ from pt2kit.ir.operators import short_target
 from pt2kit.tools.inspect import facts
 from pt2kit.tools.inspect.listing import listing
 from pt2kit.tools.inspect.summary import inspect
-from pt2kit.tools.sources import named_programs, opened
+from pt2kit.tools.sources import opened, required_programs
 
 _SHOWN_WEIGHTS = 40
 
@@ -39,7 +39,7 @@ def command(
 
 def _show_listings(file: str, name: str | None) -> None:
     with opened(file) as source:
-        programs = named_programs(source, name)
+        programs = required_programs(source, name)
         for stored in programs:
             if len(programs) > 1:
                 terminal.show(f"# Program {stored.name}", bold=True)
@@ -50,6 +50,9 @@ def _show_archive(summary: facts.ArchiveSummary, every: bool) -> None:
     terminal.show(f"{summary.path}: release {summary.release}, {summary.layout} layout")
     for program in summary.programs:
         _show_program(program, every)
+    for model in summary.compiled_models:
+        rows = [("size", byte_size(model.bytes)), *model.metadata.items()]
+        show_table(f"Compiled model {model.name}", [(k, str(v)) for k, v in rows])
     pickles = [(pickle.member, _pickled(pickle)) for pickle in summary.pickles]
     pickles += [
         (f"{delegate.name}: {pickle.member}", _pickled(pickle))
@@ -88,6 +91,7 @@ def _show_program(program: facts.ProgramSummary, every: bool) -> None:
         _show_operators("Operators", program.operators)
     show_table("Custom operators needed", [(op,) for op in program.custom_operators])
     _show_weights(program, every)
+    show_table("Weights that are missing", [(n,) for n in program.missing_weights])
     objects = [
         (o.name, byte_size(o.bytes), ", ".join(o.imports)) for o in program.objects
     ]

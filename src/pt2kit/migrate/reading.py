@@ -1,12 +1,15 @@
 """Upgrading a program of any release to the current schema."""
 
 import contextlib
+import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import pt2schema
 from pt2kit.collector import collector_paused
 from pt2kit.errors import FormatError
+from pt2kit.ir.signature import STORED_KINDS
+from pt2kit.ir.walking import VALUE_TABLES
 from pt2kit.migrate.detection import (
     Stamp,
     decoding,
@@ -52,6 +55,25 @@ def read_program(
         program = pt2schema.loads(data, cls, unknown=policy)
     set_version(program, pt2schema.SCHEMA_VERSION)
     return program
+
+
+def read_interface(data: bytes) -> pt2schema.ExportedProgram:
+    """What a program says of its weights, without the rest, which may be too new."""
+    tree = parse(data)
+    with _expecting_schema(stamp_of(tree)):
+        module = tree["graph_module"]
+        specs = module["signature"]["input_specs"]
+        stored = [spec for spec in specs if not spec.keys().isdisjoint(STORED_KINDS)]
+        names = {body["arg"]["name"] for spec in stored for body in spec.values()}
+        tensors = module["graph"]["tensor_values"]
+        module["signature"] = {"input_specs": stored, "output_specs": []}
+        module["module_call_graph"] = []
+        module["graph"] = {
+            **{key: [] for key in ("inputs", "outputs", "nodes")},
+            **{table: {} for table in VALUE_TABLES},
+            "tensor_values": {name: tensors[name] for name in names & tensors.keys()},
+        }
+    return read_program(json.dumps(tree).encode(), unknown=lambda path: None)
 
 
 def _upgraded(data: bytes, stamp: Stamp, describe: Describe | None) -> Json:

@@ -124,3 +124,12 @@ def named_programs(
     if name not in (None, "model"):
         raise Error(f"{source.label}: a bare program has no name, so no {quoted(name)}")
     return [NamedProgram("model", source)]
+
+
+def required_programs(
+    source: Archive | BareProgram, name: str | None = None
+) -> list[NamedProgram]:
+    """As `named_programs`, but an archive without any is refused."""
+    if isinstance(source, Archive) and not source.programs:
+        source.resolve()
+    return named_programs(source, name)

@@ -77,12 +77,12 @@ def from_torch(
     _check_mapping("opset_version", opset_version, (int,))
     with collector_paused():
         archive = build_archive(exported, name, release, opset_version, pickle_protocol)
-    for key, content in (extra_files or {}).items():
-        if isinstance(content, str):
-            content = content.encode()
-        archive.extra_files[key.as_posix() if isinstance(key, PurePath) else key] = (
-            content
+    archive.extra_files = {
+        key.as_posix() if isinstance(key, PurePath) else key: (
+            content.encode() if isinstance(content, str) else content
         )
+        for key, content in (extra_files or {}).items()
+    }
     return archive
 
 
@@ -137,7 +137,7 @@ def to_torch(
 
     `map_location` moves the weights, and the devices that the graph names, as it does
     in `torch.load`. `mmap` shares the archive's memory where that is writable (see
-    `copy_on_write` of `pt2kit.open`) in place of copying the weights. Without
+    `copy_on_write` of `pt2kit.open`) in place of copying and checking the weights. Without
     `sample_inputs`, torch checks inputs by their shapes alone, and not by guard code.
 
     Two arguments extend trust to the file. `allow_pickle` unpickles tensor subclasses

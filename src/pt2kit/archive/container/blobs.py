@@ -18,6 +18,10 @@ _SMALLEST_EVICTION = 1 << 16
 _HUGE_PAGE = 2 * MIB
 
 
+class ChecksumError(FormatError):
+    """Bytes are not those that were written. No fallback may go on to use them."""
+
+
 class Blob(ABC):
     """Bytes of a known size that are fetched when asked for."""
 
@@ -29,8 +33,12 @@ class Blob(ABC):
     def chunks(self) -> Iterator[Chunk]:
         """The bytes in order, in pieces of bounded size."""
 
+    def verify(self) -> None:
+        """Raise unless the bytes have the CRC that was recorded for them, if one was."""
+        return
+
     def region(self) -> "Region":
-        """The bytes with random access."""
+        """The bytes with random access. Whoever uses them calls `verify` first."""
         if self._spooled is None:
             self._spooled = spool(self.chunks())
         return self._spooled
@@ -39,7 +47,7 @@ class Blob(ABC):
         return b"".join(self.chunks())
 
     def first(self, size: int) -> "Blob":
-        return self if size >= self.size else self.region().part(0, size)
+        return self if size >= self.size else Part(self, 0, size)
 
     def head(self, count: int) -> bytes:
         return bytes(next(self.chunks(), b"")[:count])
@@ -107,6 +115,23 @@ class Region(Blob):
             yield piece
             if self.file:
                 self.file.evict(self._start + start, len(piece))
+
+
+class Part(Blob):
+    """Some of a blob's bytes. A CRC covers the whole, so the whole is checked."""
+
+    def __init__(self, whole: Blob, start: int, size: int) -> None:
+        self._whole, self._start, self.size = whole, start, size
+
+    def verify(self) -> None:
+        self._whole.verify()
+
+    def region(self) -> Region:
+        return self._whole.region().part(self._start, self.size)
+
+    def chunks(self) -> Iterator[Chunk]:
+        self.verify()
+        return self.region().chunks()
 
 
 class Unreadable(Blob):

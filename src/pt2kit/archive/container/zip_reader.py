@@ -10,7 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pt2kit.archive.container import zip_format as z
-from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region
+from pt2kit.archive.container.blobs import (
+    CHUNK_BYTES,
+    Blob,
+    ChecksumError,
+    Chunk,
+    Region,
+)
 from pt2kit.archive.container.names import clean_members
 from pt2kit.archive.limits import MAX_MEMBERS
 from pt2kit.errors import FormatError
@@ -34,20 +40,36 @@ class ZipMember(Blob):
     header_offset: int
     crc: int | None
     end: int = 0  # where the next member, or the directory, starts
+    outer: Blob | None = None  # the member that holds this one's zip file
+    _is_verified: bool = False
+
+    def verify(self) -> None:
+        if self.crc is None:
+            if self.outer and self.size:
+                self.outer.verify()
+        elif not self._is_verified:
+            for _ in self.chunks():
+                pass
+
+    def check_header(self) -> None:
+        self._packed()
 
     def region(self) -> Region:
         return super().region() if self.deflated else self._packed()
 
     def chunks(self) -> Iterator[Chunk]:
+        if self.crc is None:
+            self.verify()
         crc = 0
         for chunk in self._inflate() if self.deflated else self._packed().chunks():
             crc = zlib.crc32(chunk, crc)
             yield chunk
         if self.crc not in (None, crc):
             raise self.damage(f"its CRC is {crc:08x}, not the recorded {self.crc:08x}")
+        self._is_verified = True
 
     def damage(self, cause: str) -> FormatError:
-        return FormatError(
+        return ChecksumError(
             f"{self.container}: member {quoted(self.name)} is damaged: {cause}"
         )
 
@@ -92,7 +114,9 @@ class ZipMember(Blob):
                 yield chunk[start : start + _INFLATE_STEP]
 
 
-def read_directory(source: Region, where: str, inflate_limit: int) -> dict[str, Blob]:
+def read_directory(
+    source: Region, where: str, inflate_limit: int, outer: Blob | None = None
+) -> dict[str, Blob]:
     """The zip file's members by name, with sizes that fit the file and the limit."""
     with located(where):
         try:
@@ -108,6 +132,8 @@ def read_directory(source: Region, where: str, inflate_limit: int) -> dict[str, 
                 f"to {inflated:,}, past the limit of {inflate_limit:,}. If you trust "
                 "the file, unzip it and open the folder"
             )
+        for member in members if outer else ():
+            member.outer = outer
         return clean_members((member.name, member) for member in members)
 
 

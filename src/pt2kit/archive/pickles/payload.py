@@ -28,7 +28,9 @@ def payload_members(blob: Blob, where: str) -> dict[str, Blob]:
         if region.head(4) != LOCAL_MAGIC:
             found = describe(region.head(HEAD_BYTES)) or "something else"
             raise FormatError(f"expected a torch.save zip file, found {found}")
-        members = read_directory(region, where, PAYLOAD_INFLATE_RATIO * region.size)
+        members = read_directory(
+            region, where, PAYLOAD_INFLATE_RATIO * region.size, blob
+        )
         check_case(members)
         if len({name.partition("/")[0] for name in members}) != 1:
             raise FormatError("a torch.save payload has exactly one top folder")

@@ -1,5 +1,9 @@
 """What a file holds, by role. Sorting the names reads no member."""
 
+import re
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal
@@ -8,8 +12,9 @@ import pt2schema as s
 from pt2kit import migrate
 from pt2kit.archive import layout
 from pt2kit.archive.container.blobs import Blob
+from pt2kit.archive.container.zip_reader import ZipMember
 from pt2kit.archive.layout import Container, TableKind
-from pt2kit.archive.limits import MAX_JSON_BYTES, check_size
+from pt2kit.archive.lazy import lazy
 from pt2kit.archive.pickles.payload import check_byte_order
 from pt2kit.archive.reading.embedded import EmbeddedTable, describe_literal
 from pt2kit.archive.reading.sources import Files
@@ -18,16 +23,22 @@ from pt2kit.archive.reading.tables import (
     RawTable,
     SharedMembers,
     Table,
+    read_json,
     warn_of_unknown,
 )
 from pt2kit.archive.sniff import describe_members
-from pt2kit.errors import FormatError
+from pt2kit.errors import FormatError, FormatWarning
 from pt2kit.messages import located, quoted
+from pt2kit.migrate.reading import read_interface
 from pt2kit.migrate.releases import dotted
 
 Role = Literal[
     "program", "weights", "constants", "sample_inputs", "extra", "container", "unknown"
 ]
+_STORAGE_MEMBER = re.compile(r"data/(weights/weight|constants/tensor)_\d+")
+_PROGRAM_PART = re.compile(
+    r"models/|data/sample_inputs/|data/\w+/[^/]*(_config\.json|\.pt)\Z"
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,12 @@ class StoredProgram:
     """A program as the file has it."""
 
     def __init__(
-        self, files: Files, container: Container, name: str, shared: SharedMembers
+        self,
+        files: Files,
+        container: Container,
+        name: str,
+        shared: SharedMembers,
+        check_container: Callable[[], None],
     ) -> None:
         self._container = container
         self.member = layout.program_member(container, name)
@@ -54,7 +70,7 @@ class StoredProgram:
         if container == "flat" and not self.constants.members():
             self.constants = EmbeddedTable(self.blob, self.where)
         self.version = files.members.get(layout.FLAT_VERSION)
-        self.check_container = cache(partial(_check_container, files, container))
+        self.check_container = check_container
         self._release: migrate.Release | None = None
         self._unknown_fields: tuple[str, ...] | None = None
 
@@ -70,8 +86,7 @@ class StoredProgram:
 
     def read(self) -> bytes:
         self.check_container()
-        check_size(self.where, "JSON", self.blob.size, MAX_JSON_BYTES)
-        return self.blob.read()
+        return read_json(self.blob, self.where)
 
     def decode(self) -> s.ExportedProgram:
         data = self.read()
@@ -85,6 +100,36 @@ class StoredProgram:
         if self._unknown_fields is None:
             self._unknown_fields = warn_of_unknown(self.where, unknown)
         return program
+
+    def interface(self) -> s.ExportedProgram:
+        """The program; or, if it is too new to be read, what it says of its weights."""
+        try:
+            return self.decode()
+        except FormatError:
+            if not migrate.read_stamp(self.read()).is_newer:
+                raise
+        return self._without_nodes
+
+    @lazy
+    def _without_nodes(self) -> s.ExportedProgram:
+        data = self.read()
+        where = self._where_with_version(data)
+        with located(where):
+            program = read_interface(data)
+        message = f"{where}: its graph cannot be read, and is left as it is"
+        warnings.warn(message, FormatWarning, stacklevel=2)
+        return program
+
+    @contextmanager
+    def telling_if_newer(self) -> Iterator[None]:
+        """For reading the program's other members, which have no version of their own."""
+        try:
+            yield
+        except FormatError as error:
+            with suppress(FormatError):
+                if (stamp := migrate.read_stamp(self.read())).is_newer:
+                    error.args = (f"{error} ({_news(stamp.version)})",)
+            raise
 
     def _find_table(
         self, files: Files, name: str, kind: TableKind, shared: SharedMembers
@@ -106,7 +151,7 @@ class StoredProgram:
         stamp = migrate.read_stamp(data)
         if not stamp.is_newer:
             return self.where
-        return f"{self.where} (schema {dotted(stamp.version)}, newer than this pt2kit knows)"
+        return f"{self.where} ({_news(stamp.version)})"
 
     def _detect(self, data: bytes) -> migrate.Release:
         raw = any(isinstance(t, RawTable) for t in (self.weights, self.constants))
@@ -128,12 +173,16 @@ class Contents:
         self.container: Container = "flat" if flat else "folders"
         matches = map(layout.PROGRAM_MEMBER.fullmatch, members)
         names = [layout.DEFAULT_PROGRAM] if flat else sorted(m[1] for m in matches if m)
-        if not names:
+        check = cache(partial(_check_container, files, self.container))
+        if not names and not is_package(members):
             found = describe_members(members)
             raise FormatError(f"{files.label}: no exported program: it is {found}")
+        if not names:
+            check()
         shared = SharedMembers()
         self.programs = {
-            name: StoredProgram(files, self.container, name, shared) for name in names
+            name: StoredProgram(files, self.container, name, shared, check)
+            for name in names
         }
         prefix = layout.EXTRA_PREFIX[self.container]
         self.extra_files = {
@@ -167,6 +216,17 @@ class Contents:
         return roles
 
 
+def is_package(names: Collection[str]) -> bool:
+    """Whether these are compiled models or extra files, and no remains of a program."""
+    folders = *layout.COMPILED_FOLDERS, layout.EXTRA_PREFIX["folders"]
+    has_content = any(name.startswith(folders) for name in names)
+    return has_content and not any(map(_PROGRAM_PART.match, names))
+
+
+def _news(version: tuple[int, int]) -> str:
+    return f"schema {dotted(version)}, newer than this pt2kit knows"
+
+
 def _accounted_for(table: Table) -> list[str]:
     try:
         return list(table.members())
@@ -175,6 +235,10 @@ def _accounted_for(table: Table) -> list[str]:
 
 
 def _check_container(files: Files, container: Container) -> None:
+    # A member whose name is damaged would pass for absent. A config tells of storages.
+    for name, member in files.members.items():
+        if isinstance(member, ZipMember) and not _STORAGE_MEMBER.fullmatch(name):
+            member.check_header()
     if container == "flat":
         return
     with located(files.label):

@@ -7,7 +7,7 @@ from pt2kit import migrate
 from pt2kit.archive.container.blobs import Blob
 from pt2kit.archive.lazy import lazy
 from pt2kit.archive.opaque import Opaque
-from pt2kit.archive.reading.tables import Table, Value, plain_or_opaque
+from pt2kit.archive.reading.tables import Table, Value, plain_or_opaque, read_json
 from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.tensor_meta import meta_from_tensor
 from pt2kit.errors import FormatError
@@ -28,7 +28,7 @@ class EmbeddedTable(Table):
 
     @lazy
     def pickled(self) -> dict[str, Opaque]:
-        data = self.program.read()
+        data = read_json(self.program, self.where)
         with located(self.where):
             if migrate.detect_release(data).has(migrate.Feature.PAYLOAD_MEMBERS):
                 return {}

@@ -21,7 +21,6 @@ from pt2kit.messages import listed, located, quoted
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
-_MARKERS = (layout.FORMAT_MEMBER, layout.FLAT_PROGRAM)
 _USUAL_PROGRAM = layout.program_member("folders", layout.DEFAULT_PROGRAM)
 _FOLDER_SEARCH_DEPTH = 3
 _FOLDER_SEARCH_WIDTH = 100
@@ -124,7 +123,7 @@ def _root_folder(folder: str) -> str:
 
 
 def _is_root_folder(path: str) -> bool:
-    markers = (*_MARKERS, _USUAL_PROGRAM)
+    markers = (*layout.MARKERS, _USUAL_PROGRAM)
     return any(os.path.isfile(os.path.join(path, name)) for name in markers)
 
 
@@ -152,7 +151,7 @@ def _find_root(members: dict[str, Blob]) -> str:
     roots = set()
     for name in members:
         folder, slash, leaf = name.rpartition("/")
-        if leaf in _MARKERS:
+        if leaf in layout.MARKERS:
             roots.add(folder + slash)
     if not roots:  # people publish programs without the small members around them
         roots = {

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pt2schema as s
-from pt2kit.archive.container.blobs import Blob, Unreadable
+from pt2kit.archive.container.blobs import Blob, ChecksumError, Unreadable
 from pt2kit.archive.layout import CONSTANTS, OBJECT_PREFIX, TableKind
 from pt2kit.archive.lazy import lazy
 from pt2kit.archive.limits import MAX_JSON_BYTES, check_size
@@ -95,7 +95,7 @@ class RawTable(Table):
     @property
     def has_additions(self) -> bool:
         """Whether the config may name a field that the schema gained."""
-        text = self.files[self.member].read() if ADDITIONS else b""
+        text = read_json(self.files[self.member], self.where) if ADDITIONS else b""
         return any(f'"{each.name}"'.encode() in text for each in ADDITIONS)
 
     @lazy
@@ -122,9 +122,7 @@ class RawTable(Table):
 
     @lazy
     def _tree(self) -> Any:
-        blob = self.files[self.member]
-        check_size(self.where, "JSON", blob.size, MAX_JSON_BYTES)
-        return parse(blob.read(), f"{self.where}: ")
+        return parse(read_json(self.files[self.member], self.where), f"{self.where}: ")
 
     @lazy
     def _decoded(self) -> tuple[s.PayloadConfig, tuple[str, ...]]:
@@ -179,11 +177,20 @@ class RawTable(Table):
         return replace(tensor, entry=kept) if kept else tensor
 
 
+def read_json(blob: Blob, where: str) -> bytes:
+    """The text of a member that is about to be parsed."""
+    check_size(where, "JSON", blob.size, MAX_JSON_BYTES)
+    return blob.read()
+
+
 def plain_or_opaque(opaque: Opaque) -> Value:
     if opaque.format == "torch.save":
         try:
             value = interpret(opaque.parse(), opaque.where)
+        except ChecksumError:
+            raise
         except FormatError:
+            opaque.blob.verify()
             return opaque  # `Archive.pickles` reports why
         if isinstance(value, Tensor):
             return value

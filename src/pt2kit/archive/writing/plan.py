@@ -13,7 +13,7 @@ from pt2kit.archive.container.zip_writer import Seal, ZipStream
 from pt2kit.archive.layout import Container, TableKind
 from pt2kit.archive.pickles.payload_writer import PayloadStream
 from pt2kit.archive.program_entry import ProgramEntry
-from pt2kit.archive.reading.contents import Contents, StoredProgram
+from pt2kit.archive.reading.contents import Contents, StoredProgram, is_package
 from pt2kit.archive.reading.sources import Files
 from pt2kit.archive.reading.tables import PickledTable, RawTable, Table
 from pt2kit.archive.sharing import shared_tensors
@@ -99,8 +99,11 @@ class Plan:
                 f"nothing writes the format of {self.target.title}; name a release "
                 f"from {Feature.PUBLISHED_SCHEMA.first} on, such as release='latest' or --to latest"
             )
-        if not names:
-            raise Error("the archive holds no program, so there is nothing to save")
+        extra = (layout.EXTRA_PREFIX["folders"] + name for name in self.extra_files)
+        is_copy = self._container == "folders" and not self.converting
+        if not names and not (is_copy and is_package([*self.unknown_members, *extra])):
+            work = "convert" if self.converting else "save"
+            raise Error(f"the archive holds no program, so there is nothing to {work}")
         if self._container == "folders":
             return
         if len(names) > 1:
@@ -121,7 +124,9 @@ class Plan:
         if isinstance(stored, StoredProgram) and is_same:
             data, samples, version = stored.blob, entry.samples, stored.version
             if not entry.is_as_stored:
-                self.notes += review_values(name, entry, stored.decode(), self.target)
+                self.notes += review_values(
+                    name, entry, stored.interface(), self.target
+                )
         else:
             entry, data, samples = self._rewrite(name, entry)
         self.members[layout.program_member(self._container, name)] = data
@@ -143,7 +148,8 @@ class Plan:
     ) -> tuple[ProgramEntry, Blob, Blob | None]:
         program, source = entry.program.decode(), entry.program.release
         self._drop_fields(name, entry.program.unknown_fields)
-        entry = entry.placed(find_homes(program))
+        if entry.homes is None:  # else its values were placed when they were set
+            entry = entry.placed(find_homes(program))
         self.notes += review_values(name, entry, program, self.target)
         has_samples = bool(entry.samples and entry.samples.size)
         written = write_program(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from pt2kit.archive import Archive
-from pt2kit.archive.layout import DEFAULT_PROGRAM
+from pt2kit.archive.layout import AOTINDUCTOR_FOLDER, DEFAULT_PROGRAM
 from pt2kit.errors import Error
 from pt2kit.messages import listed, quoted
 from pt2kit.tools.sources import Source, as_archive
@@ -49,7 +49,7 @@ def extract_program(
     others = set(result.programs) - {result.resolve(name)}
     for other in others:
         result.remove_program(other)
-    compiled = tuple(f"data/aotinductor/{other}/" for other in others)
+    compiled = tuple(f"{AOTINDUCTOR_FOLDER}{other}/" for other in others)
     for member in result.members:
         if member.name.startswith(compiled):
             result.remove_member(member.name)
@@ -68,7 +68,7 @@ def merge_programs(archive: Source, *others: Source) -> Archive:
         _check_mergeable(result, other)
         for name in other.programs:
             result.add_program(other, name)
-        result.extra_files.update(other.extra_files)
+        result.extra_files = {**result.extra_files, **other.extra_files}
     return result
 
 

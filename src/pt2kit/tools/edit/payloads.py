@@ -1,11 +1,13 @@
 """Strip sample inputs or weights, to share a graph."""
 
+import functools
 import warnings
 from dataclasses import replace
 
 import pt2schema as s
-from pt2kit.archive import Archive, Delegate, Tensor
-from pt2kit.archive.signature import stored_metadata
+from pt2kit.archive import Archive, Delegate, Opaque, Tensor
+from pt2kit.archive.container.blobs import spool
+from pt2kit.archive.signature import find_homes, stored_metadata
 from pt2kit.archive.tensor import Storage
 from pt2kit.archive.tensor_meta import tensor_from_meta
 from pt2kit.messages import listed, quoted
@@ -18,7 +20,8 @@ def strip_sample_inputs(archive: Source, name: str | None = None) -> Archive:
     archive = as_archive(archive)
     result = archive.copy()
     for each in chosen_programs(result, name):
-        if result.sample_inputs_bytes(each) and result.program(each).guards_code:
+        program = result._entry(each).program
+        if result.sample_inputs_bytes(each) and program.interface().guards_code:
             warnings.warn(
                 f"{quoted(each)} has guard code, which torch runs only beside sample "
                 "inputs; without them it checks shapes and ranges alone",
@@ -28,15 +31,25 @@ def strip_sample_inputs(archive: Source, name: str | None = None) -> Archive:
     return result
 
 
-def strip_weights(archive: Source, name: str | None = None) -> Archive:
+def strip_weights(
+    archive: Source, name: str | None = None, *, state_dict_only: bool = False
+) -> Archive:
     """A copy whose parameters, buffers and constants have shapes, but no data.
 
     They become meta tensors, which torch never mistakes for zeros, and
     `replace_weights` fills them again. Delegates lose what their backends compiled,
-    and custom objects are removed: both may hold weights.
+    and custom objects are removed: both may hold weights. With `state_dict_only`, the
+    constants, the buffers that are not persistent and the custom objects stay, so that
+    the model's state dict is enough to fill it again.
     """
     archive = as_archive(archive)
-    result = rewrite(archive, name, _strip_values, _strip_compiled)
+    strip = functools.partial(_strip_values, state_dict_only=state_dict_only)
+    result = archive.copy()
+    if archive.release.family == "executorch":
+        result = rewrite(archive, name, strip, _strip_compiled)
+    else:  # which has no delegates, so its graph need not be read
+        for each in chosen_programs(result, name):
+            strip(ProgramEdit(result, each, result._entry(each).program.interface()))
     if unknown := [m.name for m in result.members if m.role == "unknown"]:
         warnings.warn(
             f"members that are not understood stay, and may hold weights: "
@@ -56,9 +69,11 @@ def without_data(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     }
 
 
-def _strip_values(edit: ProgramEdit) -> None:
+def _strip_values(edit: ProgramEdit, state_dict_only: bool) -> None:
     archive, name = edit.archive, edit.name
-    tensors, objects = archive.tensors(name), archive.opaque(name)
+    kept = _beyond_state_dict(edit) if state_dict_only else {}
+    tensors = {k: x for k, x in archive.tensors(name).items() if k not in kept}
+    objects = {k: x for k, x in archive.opaque(name).items() if k not in kept}
     described = stored_metadata(edit.program)
     for key, pickled in objects.items():
         if key in described:  # a tensor subclass
@@ -69,8 +84,33 @@ def _strip_values(edit: ProgramEdit) -> None:
             f"{listed(custom)}",
             stacklevel=4,
         )
-    archive.set_opaque({}, name)
-    archive.set_tensors(without_data(tensors), name)
+    archive._set_values({**without_data(tensors), **kept}, name)
+
+
+def _beyond_state_dict(edit: ProgramEdit) -> dict[str, Tensor | Opaque]:
+    """A constant that is tied to a weight goes and comes back with that weight."""
+    entry = edit.archive._entry(edit.name).placed(find_homes(edit.program))
+    state = entry.table("weights").values()
+    views = {x.view_key for x in state if isinstance(x, Tensor)}
+    stripped = {x.storage for x in state if isinstance(x, Tensor)}
+    return {
+        key: (
+            _alone(value)
+            if isinstance(value, Tensor) and value.storage in stripped
+            else value
+        )
+        for key, value in entry.table("constants").items()
+        if not (isinstance(value, Tensor) and value.view_key in views)
+    }
+
+
+def _alone(tensor: Tensor) -> Tensor:
+    """A view without the rest of its storage, which holds a weight that is stripped."""
+    if not tensor.has_data:
+        return tensor
+    return replace(
+        tensor, storage=Storage(spool(tensor.chunks())), strides=(), offset=0
+    )
 
 
 def _described(metadata: s.TensorMeta, is_param: bool) -> Tensor:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pt2schema as s
 from pt2kit.archive import Archive, Delegate, is_delegate
 from pt2kit.ir.walking import walk_nodes
+from pt2kit.tools.sources import required_programs
 
 
 @dataclass
@@ -19,7 +20,7 @@ class ProgramEdit:
 
 
 def chosen_programs(archive: Archive, name: str | None) -> list[str]:
-    return archive.programs if name is None else [archive.resolve(name)]
+    return [program.name for program in required_programs(archive, name)]
 
 
 def rewrite(

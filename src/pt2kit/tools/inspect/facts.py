@@ -93,6 +93,16 @@ class ProgramSummary:
     weights: list[WeightSummary] = field(default_factory=list)
     stored_bytes: int = 0  # of the weights, each shared storage counted once
     objects: list[ObjectSummary] = field(default_factory=list)
+    missing_weights: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompiledSummary:
+    """A model that AOTInductor compiled."""
+
+    name: str
+    bytes: int
+    metadata: dict[str, object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,3 +114,4 @@ class ArchiveSummary:
     pickles: list[PickleSummary] = field(default_factory=list)
     extra_files: list[FileSummary] = field(default_factory=list)
     other_members: list[FileSummary] = field(default_factory=list)
+    compiled_models: list[CompiledSummary] = field(default_factory=list)

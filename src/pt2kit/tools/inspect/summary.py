@@ -7,6 +7,7 @@ import pt2schema as s
 from pt2kit import archive as archives
 from pt2kit import migrate
 from pt2kit.archive import Archive, is_delegate, shared_tensors
+from pt2kit.archive.signature import missing_weights
 from pt2kit.ir.arguments import python_value, value_names
 from pt2kit.ir.devices import device_text
 from pt2kit.ir.dtypes import dtype_name
@@ -32,7 +33,7 @@ def inspect(source: Source, program: str | None = None) -> facts.ArchiveSummary:
     with opened(source) as found:
         summary = facts.ArchiveSummary(
             path=found.label,
-            release=str(found.release),
+            release=str(found.release) if named_programs(found) else "unknown",
             layout="json",
             pickles=_pickles(found),
             programs=[_program(each) for each in named_programs(found, program)],
@@ -55,6 +56,14 @@ def _with_members(
             if role == "extra"
         ],
         other_members=[file for role, file in members if role == "unknown"],
+        compiled_models=[
+            facts.CompiledSummary(
+                name=name,
+                bytes=sum(member.size for member in model.members),
+                metadata=model.metadata,
+            )
+            for name, model in archive.compiled_models().items()
+        ],
     )
 
 
@@ -98,6 +107,8 @@ def _program(stored: NamedProgram) -> facts.ProgramSummary:
         unknown_fields=unknown,
     )
     if isinstance(stored.source, Archive):
+        held = {*stored.source.tensors(stored.name), *stored.source.opaque(stored.name)}
+        summary = replace(summary, missing_weights=missing_weights(program, held))
         return _with_weights(summary, stored.source, ports)
     return summary
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import pt2schema as s
@@ -76,6 +77,9 @@ def _check_stored(stored: NamedProgram, no_pickle: bool) -> Iterator[Finding]:
         program, unknown = stored.read()
     except Error as error:
         yield from schema_faults(stored, error)
+        if isinstance(stored.source, Archive):
+            with suppress(Error):  # of a newer file, the weights can still be checked
+                program = stored.source._entry(stored.name).program.interface()
     else:
         for path in unknown:
             yield Finding("unknown-field", path, "a newer release wrote this field")

@@ -11,6 +11,8 @@ _WARNINGS = (
     "foreign-pickle",
     "meta-weight",
     "missing-member",
+    "newer-schema",
+    "no-program",
     "text-in-code",
     "treespec-import",
     "unknown-field",

@@ -25,6 +25,13 @@ def check_crcs(archive: Archive, progress: Progress | None) -> Iterator[Finding]
 def check_members(archive: Archive) -> Iterator[Finding]:
     """pt2kit reads an archive that lacks these members, and torch does not."""
     present = {member.name for member in archive.members}
+    if present and not archive.programs:
+        yield Finding(
+            "no-program",
+            "",
+            "compiled code is not checked, and there is no exported program",
+        )
+        return
     try:
         required = list(_required_members(archive, present)) if present else []
     except FormatError:

@@ -8,7 +8,9 @@ import re
 import pt2schema as s
 from pt2kit import migrate
 from pt2kit.errors import Error
+from pt2kit.migrate.detection import Stamp
 from pt2kit.migrate.history import mismatches
+from pt2kit.migrate.releases import dotted
 from pt2kit.tools.sources import NamedProgram
 from pt2kit.tools.validate.findings import Finding
 
@@ -23,13 +25,23 @@ def schema_faults(stored: NamedProgram, refusal: Error) -> list[Finding]:
     except (Error, s.DecodeError, RecursionError):
         faults = []
     if faults:
-        return [
-            Finding("schema", x.path, f"expected {x.expected}, found {x.found}")
-            for x in faults
-        ]
+        stamp = migrate.read_stamp(data)
+        return [_finding(fault, stamp) for fault in faults]
     if found := re.search(r"(?:^|: )(\$[^\s:]*): (.*)", str(refusal)):
         return [Finding("schema", found[1], found[2])]
     return [Finding("schema", "$", str(refusal))]
+
+
+def _finding(fault: s.DecodeError, stamp: Stamp) -> Finding:
+    """A minor version can add variants and members, and breaks nothing else."""
+    if stamp.is_newer and fault.found.startswith("unknown "):
+        message = (
+            f"{fault.found}: schema {dotted(stamp.version)} is newer than this pt2kit "
+            "knows, so the program's meaning was not checked"
+        )
+        return Finding("newer-schema", fault.path, message)
+    message = f"expected {fault.expected}, found {fault.found}"
+    return Finding("schema", fault.path, message)
 
 
 def _mismatches(data: bytes, release: migrate.Release) -> list[s.DecodeError]:

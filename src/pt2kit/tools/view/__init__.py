@@ -6,7 +6,7 @@ from typing import Literal
 import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.messages import located
-from pt2kit.tools.sources import Source, named_programs, opened
+from pt2kit.tools.sources import Source, opened, required_programs
 from pt2kit.tools.view.boxes import Box
 from pt2kit.tools.view.dot import render_dot
 from pt2kit.tools.view.page import render_page
@@ -51,7 +51,7 @@ def _check_depth(root: Box) -> None:
 
 def _file_box(source: Source, name: str | None) -> Box:
     with opened(source) as file, located(file.label):
-        stored = named_programs(file, name)
+        stored = required_programs(file, name)
         programs = [program_box(each.read()[0], each.name) for each in stored]
         facts = {"release": str(file.release)}
     if len(programs) == 1:

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from pt2kit.archive import Archive, Tensor
+from pt2kit.archive.signature import require_weights
 from pt2kit.ir.signature import STORED_KINDS, program_inputs
+from pt2kit.messages import located
 from pt2kit.tools.sources import Source, as_archive
 
 
@@ -43,7 +45,11 @@ def list_weights(archive: Source, name: str | None = None) -> list[Weight]:
 
 
 def _weights(archive: Archive, name: str | None, path: str | None) -> Iterator[Weight]:
-    ports = program_inputs(archive.program(name))
+    entry = archive._entry(name)
+    program = entry.program.interface()
+    with located(archive.label):
+        require_weights(program, entry.values())
+    ports = program_inputs(program)
     kinds = {port.target: port.kind for port in ports if port.kind in STORED_KINDS}
     for key, tensor in archive.tensors(name).items():
         yield Weight(key, kinds.get(key, "unused"), tensor, delegate=path)

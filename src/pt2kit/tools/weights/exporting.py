@@ -15,6 +15,7 @@ from pt2kit.archive.container.blobs import (
     even_chunks,
 )
 from pt2kit.archive.container.names import check_new_name
+from pt2kit.archive.tensor import check_expansion
 from pt2kit.errors import Error
 from pt2kit.messages import listed, located
 from pt2kit.tools.sources import Source, as_archive
@@ -65,6 +66,7 @@ def _check(tensors: dict[str, Tensor]) -> None:
         raise Error(f"these weights were saved without data: {listed(empty)}")
     for tensor in tensors.values():
         tensor.check()
+    check_expansion(tensors.values(), repeats_ties=True)
 
 
 def _elements(tensor: Tensor, meter: Meter) -> Iterable[Chunk]:

@@ -1,12 +1,15 @@
 """Give a program other weights, laid out and tied as the old ones were."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pt2kit.archive import Archive, Storage, Tensor
+from pt2kit.archive.limits import EXPANSION_ALLOWANCE, check_size
 from pt2kit.archive.signature import stored_metadata
+from pt2kit.archive.tensor import check_expansion
 from pt2kit.errors import Error
 from pt2kit.ir.devices import device_text
 from pt2kit.messages import listed, located, quoted
@@ -54,14 +57,30 @@ def replace_weights(
     old = archive.tensors(name)
     if not allow_missing and (missing := _missing(archive, name, given)):
         problems.append(f"nothing is given for {listed(missing)}; see --allow-missing")
+        if not archive.weights(name).keys() >= set(missing):
+            problems.append(
+                "a state dict holds no constants and no buffers that are not "
+                "persistent; `pt2kit edit --strip-state-dict` leaves those in place"
+            )
     if not problems and not given.keys() & weights.keys() and weights:
         problems.append("none of the names is one of the program's")
     _refuse(archive, problems)
     new = dict(old)
+    with located(archive.label):
+        check_expansion(given.values())
+    padding = 0
     for views in _by_storage(old).values():
         with located(f"{archive.label}: {listed(views)}"):
             new |= _rewritten(views, given, problems)
+            if isinstance(blob := new[next(iter(views))].storage.blob, Scattered):
+                padding += max(blob.padding, 0)
+            check_size("its strides", "padding", padding, EXPANSION_ALLOWANCE)
     _refuse(archive, problems)
+    if empty := [key for key, x in new.items() if x.numel and not x.has_data]:
+        warnings.warn(
+            f"these weights still have no data, so the program cannot run: {listed(empty)}",
+            stacklevel=2,
+        )
     result = archive.copy()
     result.set_tensors(_off_meta(new, archive, name), name)
     return result
@@ -174,7 +193,9 @@ def _off_meta(
         return tensors
     devices = {
         filled[key].storage: device_text(metadata.device)
-        for key, metadata in stored_metadata(archive.program(name)).items()
+        for key, metadata in stored_metadata(
+            archive._entry(name).program.interface()
+        ).items()
         if key in filled and metadata.device.type != "meta"
     }
     return tensors | {

@@ -28,8 +28,8 @@ class Scattered(Blob):
         self._base = base
         self._writes = writes
         self.size = max(base.nbytes, *(view.extent.stop for view, _ in writes))
-        known = base.nbytes + sum(view.nbytes for view, _ in writes)
-        if self.size > known + EXPANSION_ALLOWANCE:
+        self.padding = self.size - base.nbytes - sum(view.nbytes for view, _ in writes)
+        if self.padding > EXPANSION_ALLOWANCE:
             raise FormatError(
                 f"{writes[0][0].where}: its strides spread it over {self.size:,} bytes"
             )
@@ -46,6 +46,7 @@ class Scattered(Blob):
         storage = Storage(memory)
         for view, elements in self._writes:
             if view.numel:
+                elements.check_crc()
                 _bits(replace(view, storage=storage))[...] = _bits(elements)
         return storage
 

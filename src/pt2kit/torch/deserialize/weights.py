@@ -85,7 +85,11 @@ class WeightBuilder:
         stored.check()
         key = (stored.storage, device)
         if key not in self._storages:
-            data = _bytes_tensor(stored.storage.buffer, may_share=self._options.mmap)
+            data = _mapped(stored.storage) if self._options.mmap else None
+            if data is None:
+                data = _copied(stored.storage)
+            elif device.type != "cpu":  # which copies it after all
+                stored.check_crc()
             try:
                 self._storages[key] = data.to(device).untyped_storage()
             except (RuntimeError, AssertionError, ImportError) as error:
@@ -168,12 +172,26 @@ def _registered_class(name: object) -> Any:
     return None
 
 
-def _bytes_tensor(memory: memoryview, may_share: bool) -> torch.Tensor:
-    if not memory.nbytes:
-        return torch.empty(0, dtype=torch.uint8, device="cpu")
-    address = np.frombuffer(memory, np.uint8).ctypes.data
-    if may_share and not memory.readonly and address % _ALIGNMENT == 0:
-        return torch.frombuffer(memory, dtype=torch.uint8)
-    copy = torch.empty(memory.nbytes, dtype=torch.uint8, device="cpu")
-    ctypes.memmove(copy.data_ptr(), address, memory.nbytes)
+def _mapped(storage: Storage) -> torch.Tensor | None:
+    """The file's own memory, unread and so unchecked, if torch can use it."""
+    memory = storage.buffer
+    if not memory.nbytes or memory.readonly or _address(memory) % _ALIGNMENT:
+        return None
+    return torch.frombuffer(memory, dtype=torch.uint8)
+
+
+def _copied(storage: Storage) -> torch.Tensor:
+    """Each chunk is copied while its CRC has it in the processor's cache."""
+    copy = torch.empty(storage.nbytes, dtype=torch.uint8, device="cpu")
+    start = 0
+    for chunk in storage.blob.chunks() if storage.blob else ():
+        if start + len(chunk) <= storage.nbytes:
+            ctypes.memmove(copy.data_ptr() + start, _address(chunk), len(chunk))
+        start += len(chunk)
+    if start != storage.nbytes:
+        raise FormatError("a weight's file changed while open")
     return copy
+
+
+def _address(memory: bytes | memoryview) -> int:
+    return np.frombuffer(memory, np.uint8).ctypes.data

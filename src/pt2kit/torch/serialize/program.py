@@ -8,7 +8,7 @@ from torch.export import ExportedProgram
 
 import pt2schema as s
 from pt2kit import migrate
-from pt2kit.archive import Archive, Opaque, Tensor
+from pt2kit.archive import Archive
 from pt2kit.errors import FormatWarning
 from pt2kit.ir.guards.prover import unproved_guards
 from pt2kit.ir.operators import DELEGATE_CALL
@@ -49,10 +49,9 @@ def build_archive(
     if lowered and target.family == "executorch":
         _drop_guards(program)
     archive.set_program(program, name)
-    objects = {**exported.state_dict, **exported.constants, **writer.inline_objects}
-    values = WeightWriter(pickle_protocol).write(objects)
-    archive.set_tensors({k: v for k, v in values.items() if isinstance(v, Tensor)})
-    archive.set_opaque({k: v for k, v in values.items() if isinstance(v, Opaque)})
+    tables = exported.state_dict, {**exported.constants, **writer.inline_objects}
+    state, constants = map(WeightWriter(pickle_protocol).write, tables)
+    archive._set_tables(state, constants, name)
     with refusing(SerializeError, "cannot save the sample inputs"):
         payload = sample_inputs_payload(exported.example_inputs, pickle_protocol)
     archive.set_sample_inputs(payload)

@@ -14,7 +14,7 @@ from pt2kit.tools.compare.canonical.symbols import SymbolRenamer
 from pt2kit.tools.compare.normal.dataflow import emptied
 from pt2kit.tools.compare.normal.listing import Listing
 from pt2kit.tools.compare.normal.program import Program
-from pt2kit.tools.sources import Source, as_archive
+from pt2kit.tools.sources import Source, as_archive, required_programs
 
 _T = TypeVar("_T")
 
@@ -38,7 +38,7 @@ def canonicalize(
             return _canonical_program(source, keep_metadata)
     source = as_archive(source)
     result = source.copy()
-    for name in source.programs:
+    for name in [program.name for program in required_programs(source)]:
         with located(source.label):
             program = canonicalize(source.program(name), keep_metadata=keep_metadata)
             result.set_program(program, name)

@@ -9,7 +9,13 @@ from pt2kit.archive import Archive
 from pt2kit.archive.container.blobs import Progress
 from pt2kit.messages import located
 from pt2kit.tools.compare.normal.program import Program
-from pt2kit.tools.sources import BareProgram, Source, named_programs, opened
+from pt2kit.tools.sources import (
+    BareProgram,
+    Source,
+    named_programs,
+    opened,
+    required_programs,
+)
 
 Comparable = Source | s.ExportedProgram
 
@@ -29,9 +35,7 @@ class ComparedSource:
     def names(self, only: str | None) -> list[str]:
         if isinstance(self.source, s.ExportedProgram):
             return ["model"]
-        if self.archive and not self.archive.programs:
-            self.archive.resolve()  # which refuses it
-        return [stored.name for stored in named_programs(self.source, only)]
+        return [stored.name for stored in required_programs(self.source, only)]
 
     def program(
         self, name: str, method: int, with_weights: bool, progress: Progress | None

@@ -5,14 +5,12 @@ import json
 from collections.abc import Iterable, Mapping
 
 from pt2kit.archive import Opaque, Tensor
-from pt2kit.archive.container.blobs import Chunk, Progress
-from pt2kit.archive.limits import EXPANSION_ALLOWANCE
+from pt2kit.archive.container.blobs import ChecksumError, Chunk, Progress
 from pt2kit.archive.pickles.nodes import Call, Global, Pairs, StorageRef
+from pt2kit.archive.tensor import check_expansion
 from pt2kit.errors import ConversionError, FormatError
 
 Stored = Tensor | Opaque
-
-MAX_READINGS = 64  # of each byte, on average, through views that overlap
 
 
 def sha256(chunks: Iterable[Chunk]) -> str:
@@ -33,12 +31,7 @@ def content_texts(
     """A text for each name. Tied tensors are read once, a piece at a time."""
     views = {v.view_key: v for v in stored.values() if isinstance(v, Tensor)}
     total = sum(tensor.nbytes for tensor in views.values() if holds_elements(tensor))
-    held = sum(storage.nbytes for storage in {v.storage for v in views.values()})
-    if total > MAX_READINGS * held + EXPANSION_ALLOWANCE:
-        raise FormatError(
-            f"its tensors view {held:,} bytes as {total:,}, past the limit of "
-            f"{MAX_READINGS} times as many"
-        )
+    check_expansion(views.values())
     done = 0
 
     def pieces(tensor: Tensor) -> Iterable[Chunk]:
@@ -83,6 +76,8 @@ def _object(opaque: Opaque) -> str:
             return _tree_digest(opaque.tree())
         except ConversionError:
             return _tree_digest(opaque.parse().root)
+    except ChecksumError:
+        raise
     except FormatError:
         return sha256(opaque.blob.chunks())
 

@@ -9,6 +9,7 @@ from typing import Any
 import pt2schema as s
 from pt2kit.archive import Archive, Delegate, Tensor
 from pt2kit.archive.container.blobs import Progress
+from pt2kit.archive.signature import require_weights
 from pt2kit.errors import FormatError
 from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.ir.effects import Effect
@@ -80,7 +81,9 @@ class Program:
             (role, s.PayloadConfig(config={}, **entry.config_fields(role)))
             for role in ("weights", "constants")
         ]
-        return cls(archive.program(name), method, stored, progress, configs)
+        program = archive.program(name)
+        require_weights(program, stored)
+        return cls(program, method, stored, progress, configs)
 
     def _find_additions(self) -> None:
         """Those outside the graph go with their input or output, or with the top graph."""
