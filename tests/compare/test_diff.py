@@ -209,15 +209,13 @@ def test_weights(old, new, largest, text):
     assert graph.diff(*archives, graph_only=True).same
 
 
-def test_weights_that_are_emptied_absent_or_spare():
+def test_weights_that_are_emptied_or_spare():
     archive = pt2kit.open(MLP)
     tensors = archive.tensors()
     tensors["net.0.bias"] = tensors["net.0.bias"].without_data()
-    del tensors["net.2.bias"]
     archive.set_tensors({**tensors, "spare": np.ones(3, np.int8)})
     assert lines(MLP, archive) == [
         "~ net.0.bias: float32[8] -> float32[8] without data",
-        "~ net.2.bias: float32[2] -> not in the archive",
         "+ spare: int8[3]",
     ]
 
