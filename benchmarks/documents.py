@@ -32,13 +32,20 @@ def _output(rng: random.Random, count: int, image_share: float) -> dict[str, Any
         data = {"image/png": _image(rng, 60_000) + "\n", "text/plain": _lines(rng, 1)}
         metadata = {"needs_background": "light"}
         return {"output_type": "display_data", "data": data, "metadata": metadata}
-    stream = {"output_type": "stream", "name": "stdout", "text": _lines(rng, 12)}
-    result = {"output_type": "execute_result", "execution_count": count}
+    stream: dict[str, Any] = {
+        "output_type": "stream",
+        "name": "stdout",
+        "text": _lines(rng, 12),
+    }
+    result: dict[str, Any] = {"output_type": "execute_result", "execution_count": count}
     result |= {"data": {"text/plain": _lines(rng, 8)}, "metadata": {}}
-    error = {"output_type": "error", "ename": "KeyError", "evalue": _line(rng)}
+    error: dict[str, Any] = {
+        "output_type": "error",
+        "ename": "KeyError",
+        "evalue": _line(rng),
+    }
     error["traceback"] = [f"\x1b[0;31m{line}" for line in _lines(rng, 6)]
-    [chosen] = rng.choices([stream, result, error], [5, 5, 1])
-    return dict(chosen)
+    return rng.choices([stream, result, error], [5, 5, 1])[0]
 
 
 def _cell(rng: random.Random, count: int, image_share: float) -> dict[str, Any]:

@@ -100,6 +100,7 @@ class Comparison:
         )
         rows = (row for entry in self.public.tables.values() for row in entry[1])
         self.has_long_defaults = any(_has_long_integer(row[3] or "") for row in rows)
+        self.out_of_stack = module("_text").too_deep("$").args
         self.counts = collections.Counter()
 
     def outcome(self, function, *arguments):
@@ -151,6 +152,10 @@ class Comparison:
 
     def dumps(self, value, hint, *options):
         expected = self.outcome(self.python.dumps, value, hint, *options)
+        if options[1:2] == (True,) and expected == (False, self.out_of_stack):
+            # Python takes several frames for each untagged union, if it omits defaults.
+            self.counts["dumps with options: too deep for Python's stack"] += 1
+            return False
         written = self.c.dumps(value, self.python.shape(hint, "dumps"), *options)
         return self.agree("dumps" + " with options" * bool(options), written, expected)
 
