@@ -42,7 +42,7 @@ def msgspec_types(tables: Any) -> dict[str, Any]:
     """Defines them in this module too, where msgspec looks up annotations."""
     import msgspec
 
-    entries = {cls: (*entry, {})[:3] for cls, entry in tables.items()}
+    entries: dict[type, Any] = {cls: (*entry, {})[:3] for cls, entry in tables.items()}
 
     def spelled(shape: Any) -> str:
         return annotation(shape, spelled_class, "float")
