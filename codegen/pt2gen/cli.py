@@ -16,7 +16,7 @@ from pt2gen.baseline import read_side
 from pt2gen.compat import report
 from pt2gen.compat.diff import diff
 from pt2gen.diagnostics import Diagnostic, Refusal, printable
-from pt2gen.emit import EMITTERS
+from pt2gen.emit.registry import BUILT_IN
 from pt2gen.files import Edits, apply_edits, in_repository, shown
 from pt2gen.history import read_history
 from pt2gen.jobs import Job, plan_job, plan_project
@@ -81,7 +81,7 @@ def _job_options(command: Command) -> Command:
         ),
         click.option(
             "--emit",
-            type=click.Choice(list(EMITTERS)),
+            type=click.Choice(list(BUILT_IN)),
             help="What --out holds.  [default: python]",
         ),
         click.option(

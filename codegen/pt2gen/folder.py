@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pt2gen.diagnostics import Diagnostic, Refusal
-from pt2gen.emit import MARKER
 from pt2gen.files import Edits, read_file, shown
 from pt2gen.names import package_name_problem
+from pt2gen.ownership import read_contents, with_manifest
 
-_START_BYTES = 200
 _DIFF_LINES = 24
 
 
@@ -22,11 +21,16 @@ class Comparison:
     different: Mapping[Path, tuple[bytes, bytes]]  # as it is, as it should be
     left_over: tuple[Path, ...]
     foreign_modules: tuple[Path, ...]
+    in_the_way: tuple[Path, ...]  # the user's own, where one of ours belongs
     is_ours: bool  # whether the generator has written here before
 
     def edits(self) -> Edits:
-        if not self.is_ours:
-            self._refuse_to_overwrite()
+        if self.in_the_way:
+            message = "pt2gen did not write this file, and will not overwrite it"
+            fix = "generate into a folder of its own, or delete the file"
+            raise Refusal(
+                *(Diagnostic(message, shown(x), fix=fix) for x in self.in_the_way)
+            )
         rewritten = {path: wanted for path, (_, wanted) in self.different.items()}
         return {**self.missing, **rewritten, **dict.fromkeys(self.left_over)}
 
@@ -64,57 +68,34 @@ class Comparison:
                 fix = "give the package a folder of its own, named as it is imported"
                 yield Diagnostic(problem, shown(folder), fix=fix, severity="warning")
 
-    def _refuse_to_overwrite(self) -> None:
-        message = "pt2gen did not write this file, and will not overwrite it"
-        fix = "generate into a folder of its own, or delete the file"
-        theirs = [path for path, (found, _) in self.different.items() if found.strip()]
-        if theirs:
-            raise Refusal(
-                *(Diagnostic(message, shown(path), fix=fix) for path in theirs)
-            )
 
-
-def compare_folder(folder: Path, files: Mapping[str, str]) -> Comparison:
-    present = _files_in(folder)
-    ours = [path for path in present if _is_marked(path)]
-    missing, different = {}, {}
+def compare_folder(folder: Path, emitted: Mapping[str, str]) -> Comparison:
+    files = with_manifest(emitted)
+    contents = read_contents(folder, files)
+    missing, different, theirs = {}, {}, []
+    # Without a manifest, a file that lost its marker among ours is still taken for ours.
+    is_sure = contents.has_manifest or not contents.ours
     for name, text in files.items():
         path, wanted = folder / name, text.encode()
-        if path not in present:
+        if name not in contents.present:
             missing[path] = wanted
-        elif (found := read_file(path).replace(b"\r\n", b"\n")) != wanted:
+            continue
+        found = read_file(path)
+        if found != wanted and (found := found.replace(b"\r\n", b"\n")) != wanted:
             different[path] = found, wanted
+            if is_sure and name not in contents.ours and found.strip():
+                theirs.append(path)
+    others = sorted(contents.present - contents.ours - files.keys())
     is_package = "__init__.py" in files
-    others = [path for path in present if path.name not in files and path not in ours]
     return Comparison(
         missing,
         different,
-        left_over=tuple(path for path in ours if path.name not in files),
+        left_over=tuple(folder / x for x in sorted(contents.ours - files.keys())),
         foreign_modules=tuple(
-            path for path in others if is_package and path.suffix == ".py"
+            folder / x for x in others if is_package and x.endswith(".py")
         ),
-        is_ours=bool(ours),
-    )
-
-
-def _files_in(folder: Path) -> list[Path]:
-    try:
-        return sorted(path for path in folder.iterdir() if path.is_file())
-    except FileNotFoundError:
-        return []
-    except OSError as error:
-        raise Refusal(
-            Diagnostic(f"cannot be the output folder: {error.strerror}", shown(folder))
-        ) from None
-
-
-def _is_marked(path: Path) -> bool:
-    """Only the kinds of file that we write count: `_types.py.bak` is the user's."""
-    if path.suffix not in (".py", ".typed", ".json"):
-        return False
-    start = b" ".join(read_file(path, _START_BYTES).split())
-    return start.startswith(
-        (f"# {MARKER}".encode(), f'{{ "$comment": "{MARKER}'.encode())
+        in_the_way=tuple(theirs),
+        is_ours=bool(contents.ours),
     )
 
 

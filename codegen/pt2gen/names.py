@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Container, Iterable
 
 from pt2gen.diagnostics import quoted
-from pt2gen.model import Definition, Schema
+from pt2gen.plugin import Definition, Namer, Schema
 
 EXPORTS = (
     "CHECKSUM",
@@ -65,10 +65,10 @@ _ENUM_OWN = re.compile(r"_[^_](.*[^_])?_")
 class Names:
     def __init__(self, schema: Schema) -> None:
         reserved = {*EXPORTS, *_RESERVED_TYPE_NAMES}
-        self.types = _assign(schema.by_name, reserved.__contains__)
+        self.types = _namer(reserved.__contains__).types(schema)
         taken = set(self.types.values())
         constants = [x for x, _ in schema.constants if x != "TREESPEC_VERSION"]
-        self.constants = _assign(constants, (reserved | taken).__contains__)
+        self.constants = _namer(reserved.__contains__).assign(constants, taken)
         taken |= {*self.constants.values()}
         self.exports = {
             x: free_name(x, taken) for each in YIELDING_EXPORTS.values() for x in each
@@ -96,10 +96,7 @@ def part_names(definition: Definition, class_name: str) -> dict[str, str]:
         taken = _ENUM_NAMES if definition.base == "int" else _STRING_ENUM_NAMES
         return name in taken or is_private or bool(_ENUM_OWN.fullmatch(name))
 
-    parts = definition.members or definition.fields
-    wishes = {x.name: x.code_name or x.name for x in parts}
-    assigned = _assign(wishes.values(), is_reserved)
-    return {name: assigned[wish] for name, wish in wishes.items()}
+    return _namer(is_reserved).parts(definition)
 
 
 def extra_name(struct: Definition) -> str:
@@ -122,25 +119,13 @@ def free_name(name: str, taken: Container[str]) -> str:
     return name
 
 
-def _assign(names: Iterable[str], is_reserved: Callable[[str], bool]) -> dict[str, str]:
-    """A name that Python can use stays as it is; the others grow until they are free."""
-
-    def is_usable(name: str) -> bool:
+def _namer(is_reserved: Callable[[str], bool]) -> Namer:
+    def is_unusable(name: str) -> bool:
         # Python mangles `__x` inside a class, and gives `__x__` meanings of its own.
         is_special = name.startswith("__") and not name.endswith("___")
-        return not (keyword.iskeyword(name) or is_special or is_reserved(name))
+        return keyword.iskeyword(name) or is_special or is_reserved(name)
 
-    assigned = {name: _identifier(name) for name in names}
-    taken = {
-        name for name, python in assigned.items() if name == python and is_usable(name)
-    }
-    for name in [name for name in assigned if name not in taken]:
-        python = assigned[name]
-        while python in taken or not is_usable(python):
-            python += "_"
-        assigned[name] = python
-        taken.add(python)
-    return assigned
+    return Namer(is_reserved=is_unusable, spell=_identifier)
 
 
 def _identifier(name: str) -> str:

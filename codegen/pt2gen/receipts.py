@@ -96,5 +96,11 @@ def _under(path: Path) -> Iterator[Path]:
     yield path
     if path.is_dir():
         for child in sorted(path.iterdir()):
-            if child.name != "__pycache__":
+            if not _is_build_product(child):
                 yield from _under(child)
+
+
+def _is_build_product(path: Path) -> bool:
+    """Cargo tags its `target` as a cache."""
+    is_cache = (path / "CACHEDIR.TAG").exists()
+    return is_cache or path.name in ("__pycache__", "node_modules")

@@ -3,13 +3,13 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from pt2gen.diagnostics import Diagnostic, Refusal, did_you_mean, quoted
-from pt2gen.emit import EMITTERS
+from pt2gen.emit.registry import BUILT_IN
 from pt2gen.files import read_file, shown
 
 if sys.version_info >= (3, 11):
@@ -21,7 +21,11 @@ FILE_NAME = "pyproject.toml"
 
 _SLASHES = "write paths with /, which works on Windows too"
 _PATH_KEYS = ("schema", "history", "annotations", "out")
-_OUTPUT_KEYS = dict.fromkeys(_PATH_KEYS, str) | {"emit": str, "only": list}
+_OUTPUT_KEYS = dict.fromkeys(_PATH_KEYS, str) | {
+    "emit": str,
+    "only": list,
+    "options": dict,
+}
 _TOP_KEYS = _OUTPUT_KEYS | {"outputs": list, "regen-command": str, "bump-command": str}
 
 
@@ -40,6 +44,7 @@ class Output:
     folder: Path
     emit: str = "python"
     only: tuple[str, ...] = ()
+    options: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -149,13 +154,12 @@ def _output(table: dict[str, Any], paths: SchemaPaths, root: Path) -> Output:
     if "out" not in table:
         raise _BadSetting("an entry of `outputs` has no `out`", "name its folder")
     emit = table.get("emit", "python")
-    if emit not in EMITTERS:
+    if emit not in BUILT_IN:
         raise _BadSetting(
-            f"unknown emitter {quoted(emit)}", f"choose from {', '.join(EMITTERS)}"
+            f"unknown emitter {quoted(emit)}", f"choose from {', '.join(BUILT_IN)}"
         )
-    return Output(
-        paths, root / table["out"], emit, tuple(map(str, table.get("only", ())))
-    )
+    only = tuple(map(str, table.get("only", ())))
+    return Output(paths, root / table["out"], emit, only, table.get("options", {}))
 
 
 def _check_keys(table: Any, allowed: dict[str, Any]) -> None:
@@ -167,7 +171,7 @@ def _check_keys(table: Any, allowed: dict[str, Any]) -> None:
             keys = f"the keys are {', '.join(allowed)}"
             raise _BadSetting(f"unknown key {quoted(key)}", fix or keys)
         if not isinstance(value, allowed[key]) or "\0" in value:
-            kind = "text" if allowed[key] is str else "a list"
+            kind = {str: "text", list: "a list", dict: "a table"}[allowed[key]]
             fix = "start each with [[tool.pt2gen.outputs]]" if key == "outputs" else ""
             raise _BadSetting(f"`{key}` must be {kind}", fix)
         if key in _PATH_KEYS and ("\\" in value or not value.isprintable()):

@@ -5,7 +5,8 @@ from importlib import resources
 from pathlib import Path
 
 from pt2gen.diagnostics import Diagnostic, Refusal
-from pt2gen.emit import emitter
+from pt2gen.emit.registry import emitter
+from pt2gen.emit.request import Request
 from pt2gen.files import Edits, read_file, shown
 from pt2gen.folder import compare_folder
 from pt2gen.frontend import parse_schema
@@ -50,5 +51,7 @@ def starter_files(folder: Path, package: str) -> Edits:
         schema_path: file.source.encode(),
         settings_path: settings,
         **({} if lock.exists() else {lock: b""}),
-        **compare_folder(folder / package, emitter("python")(file.schema, ())).edits(),
+        **compare_folder(
+            folder / package, emitter("python")(Request(file.schema, package))
+        ).edits(),
     }

@@ -8,7 +8,8 @@ from pt2gen.baseline import read_baseline
 from pt2gen.compat.diff import diff
 from pt2gen.compat.rules import Bump, overall
 from pt2gen.diagnostics import Diagnostic, Refusal
-from pt2gen.emit import emitter
+from pt2gen.emit.request import Options, Request
+from pt2gen.emit.running import run_emitter
 from pt2gen.files import Edits, apply_edits, shown
 from pt2gen.folder import Comparison, compare_folder
 from pt2gen.frontend import SchemaFile, read_schema, read_source
@@ -44,7 +45,10 @@ class _Loaded:
     def compare(self, output: Output) -> Comparison:
         whole = self.file.schema
         schema = select(whole, output.only) if output.only else whole
-        return compare_folder(output.folder, emitter(output.emit)(schema, self.history))
+        name, options = output.folder.resolve().name, Options(output.options)
+        request = Request(schema, name, tuple(self.history), options)
+        files = run_emitter(output.emit, request, self.file.source, output.folder)
+        return compare_folder(output.folder, files)
 
 
 def generate(job: Job, notify: Notify, *, restamp: bool, bump: bool) -> Edits:

@@ -12,7 +12,7 @@ import yaml
 from click.testing import CliRunner
 
 from pt2gen.cli import main
-from pt2gen.emit.render import HANDS_OFF
+from pt2gen.emit.python.modules import HANDS_OFF
 
 _package_numbers = itertools.count()
 

@@ -1,15 +1,14 @@
 """The emitter of history tables: each version's types as data, for code that migrates."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pt2gen.compat.diff import diff
 from pt2gen.compat.rules import Bump
 from pt2gen.emit.literals import literal
-from pt2gen.emit.render import HEADER, render_modules
+from pt2gen.emit.python.modules import HEADER, render_modules
 from pt2gen.emit.table_rows import table_options, table_rows
-from pt2gen.model import Schema
 from pt2gen.names import Names
+from pt2gen.plugin import Files, Request, Schema
 
 
 @dataclass(frozen=True)
@@ -21,17 +20,14 @@ class VersionEntry:
     changes: list[str]
 
 
-def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
-    # The current schema counts once its version is its own, so that freezing it changes nothing here.
-    schemas = [*history]
-    if not history or schema.version > history[-1].version:
-        schemas.append(schema)
+def emit(request: Request) -> Files:
+    schemas = request.versions
     versions = [
         _entry(old, new) for old, new in zip([None, *schemas], schemas, strict=False)
     ]
-    return render_modules("history", {"__init__.py": {"versions": versions}}) | {
-        "py.typed": HEADER
-    }
+    return render_modules(
+        request, "history", {"__init__.py": {"versions": versions}}
+    ) | {"py.typed": HEADER}
 
 
 def _entry(old: Schema | None, new: Schema) -> VersionEntry:

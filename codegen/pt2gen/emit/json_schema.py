@@ -4,13 +4,15 @@ import json
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from pt2gen.emit import NOTICE
-from pt2gen.model import (
+from pt2gen.plugin import (
+    NOTICE,
     Definition,
     Described,
     Field,
+    Files,
     Fixed,
     Named,
+    Request,
     Schema,
     Type,
     Wrapped,
@@ -39,7 +41,8 @@ _PRIMITIVES: dict[str, Json] = {
 }
 
 
-def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
+def emit(request: Request) -> Files:
+    schema = request.schema
     held = {name for x in schema.definitions for name in x.references if name != x.name}
     roots = [name for name in schema.by_name if name not in held] or list(
         schema.by_name

@@ -1,22 +1,39 @@
-"""Templates to formatted text."""
+"""Find and fill templates, for any language."""
 
 import contextlib
 import functools
+import traceback
 from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
 
 import pt2gen_templates
+from pt2gen.diagnostics import Diagnostic, Refusal
 from pt2gen.emit import NOTICE
-from pt2gen.emit.formatting import format_module
+from pt2gen.files import shown
+from pt2gen.model import Position
 
-HEADER = f"# {NOTICE}\n"
-HANDS_OFF = "# fmt: off\n# isort: skip_file\n# flake8: noqa\n# ruff: noqa: PGH004\n"
-"""Turns away a project's formatters and linters. Ruff heeds flake8's line, and the last
-one keeps it from reporting that line."""
+TEMPLATES = Path(pt2gen_templates.__file__).parent
 
-_TEMPLATES = Path(pt2gen_templates.__file__).parent
+
+def render(
+    name: str, context: Mapping[str, object], overrides: Path | None, own: Path | None
+) -> str:
+    try:
+        template = _environment(overrides, own).get_template(name)
+        return template.render({"notice": NOTICE, **context})
+    except Exception as error:
+        raise _located(error, name, overrides, own) from None
+
+
+def read(name: str, overrides: Path | None, own: Path | None) -> str:
+    environment = _environment(overrides, own)
+    assert environment.loader
+    try:
+        return environment.loader.get_source(environment, name)[0].lstrip("\ufeff")
+    except (jinja2.TemplateNotFound, UnicodeDecodeError) as error:
+        raise _located(error, name, overrides, own) from None
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
@@ -32,11 +49,25 @@ class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
+def _environment(overrides: Path | None, own: Path | None) -> jinja2.Environment:
+    if not overrides and not own:
+        return _built_in_environment()
+    originals = jinja2.FileSystemLoader(own or TEMPLATES, encoding="utf-8-sig")
+    loaders = [
+        jinja2.FileSystemLoader(overrides or [], encoding="utf-8-sig"),
+        originals,
+        jinja2.PrefixLoader({"original": originals}),  # for an override to build on
+    ]
+    return _built_in_environment().overlay(
+        loader=jinja2.ChoiceLoader(loaders), bytecode_cache=None
+    )
+
+
 @functools.cache
-def _environment() -> jinja2.Environment:
+def _built_in_environment() -> jinja2.Environment:
     return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
-        bytecode_cache=_CompiledTemplates(str(_TEMPLATES / "__pycache__")),
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        bytecode_cache=_CompiledTemplates(str(TEMPLATES / "__pycache__")),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -44,21 +75,19 @@ def _environment() -> jinja2.Environment:
     )
 
 
-def render_modules(
-    folder: str, contexts: Mapping[str, Mapping[str, object]]
-) -> dict[str, str]:
-    """Each module from the template of its name, with its own context."""
-    texts = {
-        name: _environment().get_template(f"{folder}/{name}.jinja").render(context)
-        for name, context in contexts.items()
-    }
-    return {name: HEADER + HANDS_OFF + format_module(x) for name, x in texts.items()}
-
-
-def copied_modules(folder: str) -> dict[str, str]:
-    """Hand-written modules, which are formatted where they are kept."""
-    return {
-        file.name: HEADER + HANDS_OFF + file.read_text(encoding="utf-8")
-        for file in sorted((_TEMPLATES / folder).glob("*.py"))
-        if file.name != "__init__.py"
-    }
+def _located(
+    error: Exception, name: str, overrides: Path | None, own: Path | None
+) -> Exception:
+    """A mistake in a user's template, at its line. Any other error stays as it is."""
+    folders = [x.resolve() for x in (overrides, own) if x]
+    if isinstance(error, UnicodeDecodeError) and folders:
+        fix = "save it, and any template that it includes, as UTF-8"
+        return Refusal(Diagnostic("the template is not UTF-8", name, fix=fix))
+    # Jinja puts the templates' own files and lines into the traceback.
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        path = Path(frame.filename).resolve()
+        if any(map(path.is_relative_to, folders)) and path.suffix != ".py":
+            at = Position(frame.lineno or 1, 1)
+            message = f"{type(error).__name__}: {error}"
+            return Refusal(Diagnostic(message, shown(path), at, frame.line or ""))
+    return error

@@ -1,16 +1,14 @@
 """The emitter of the Python package."""
 
-from collections.abc import Sequence
-
 from pt2gen.emit.literals import literal
 from pt2gen.emit.python.copiers import copiers_context
 from pt2gen.emit.python.declarations import declarations_context
 from pt2gen.emit.python.decoders import decoders_context
 from pt2gen.emit.python.encoders import encoders_context
+from pt2gen.emit.python.modules import HEADER, copied_modules, render_modules
 from pt2gen.emit.python.tables import tables_context
-from pt2gen.emit.render import HEADER, copied_modules, render_modules
-from pt2gen.model import Schema
 from pt2gen.names import EXPORTS, YIELDING_EXPORTS, Names
+from pt2gen.plugin import Files, Request, Schema
 
 
 def _exports_context(schema: Schema, names: Names) -> dict[str, object]:
@@ -54,8 +52,9 @@ _MODULES = {
 }
 
 
-def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
-    files = copied_modules("runtime")
+def emit(request: Request) -> Files:
+    schema = request.schema
+    files = copied_modules(request, "runtime")
     names = Names(schema)
     has_deprecations = any(
         part.deprecated for each in schema.definitions for part in (each, *each.fields)
@@ -66,4 +65,4 @@ def emit(schema: Schema, history: Sequence[Schema]) -> dict[str, str]:
         | make(schema if name == "_types.py" else schema.without_aliases, names)
         for name, make in _MODULES.items()
     }
-    return files | render_modules("python", contexts) | {"py.typed": HEADER}
+    return files | render_modules(request, "python", contexts) | {"py.typed": HEADER}
