@@ -8,7 +8,7 @@ INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
 GENERATOR_READY := $(wildcard .venv/ready)
 PT2GEN := $(if $(GENERATOR_READY),$(BIN)/pt2gen,$(PYTHON) codegen/standalone.py)
 
-.PHONY: regen check freeze test test-full test-shared lint bench fuzz releases operators live
+.PHONY: regen check freeze test test-full test-shared lint bench fuzz releases operators kernels live
 
 regen: $(GENERATOR_READY)  ## Restamp schema.yaml and write generated/
 	@$(PT2GEN) generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
@@ -49,6 +49,10 @@ releases: .venv/ready  ## Run converted programs on each real torch release
 operators: .venv/ready  ## Survey each real torch release's operator schemas
 	$(BIN)/pip install -q uv
 	$(BIN)/python -m proofs.releases --survey
+
+kernels: .venv-torch/ready  ## Measure where each real torch release's operators differ
+	$(TORCH_BIN)/pip install -q uv
+	$(TORCH_BIN)/python -m proofs.kernels
 
 live: .venv-torch/ready  ## Round-trip real models and torch's operator samples
 	$(TORCH_BIN)/pip install -q --no-warn-conflicts transformers

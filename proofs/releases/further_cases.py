@@ -90,6 +90,19 @@ def operator_cases() -> Iterator[Case]:
         yield Case(f"pad_{side}", model, (randn(2), randn(3)))
 
 
+def kernel_cases() -> Iterator[Case]:
+    """The first query sees no key, and the second none of the first 512."""
+    allowed = torch.arange(600) >= torch.tensor([[600], [550], [0]])
+    bias = randn(3, 600).masked_fill(~allowed, -torch.inf)
+    masked = Call(lambda x, y: attend(x[:, :, :3], x, attn_mask=y).flatten(1))
+    yield Case("masked_keys", masked, (randn(1, 2, 600, 4), allowed))
+    yield Case("biased_keys", masked, (randn(1, 2, 600, 4), bias))
+    normed = Call(lambda x, y: functional.rms_norm(x, [4], y))
+    extremes = (randn(2, 4) * torch.tensor([[1e-3], [1e3]])).half()
+    yield Case("rms_default_eps", normed, (extremes, randn(4).half()))
+    yield Case("rms_wide_weight", normed, (extremes, randn(4)))
+
+
 def shape_cases() -> Iterator[Case]:
     n = Dim("n", min=3, max=50)
     joined = Call(lambda x, y: torch.cat([x, y]))
@@ -153,7 +166,7 @@ def guard_cases() -> Iterator[Case]:
     conditions: dict[str, tuple[Callable[[Any, Any], Any], int, int]] = {
         "area": (lambda m, n: m * n != 35, 7, 5),
         "either": (lambda m, n: (m % 3 == 0) | (n // 2 > m), 7, 5),
-        "least": (lambda m, n: torch.sym_min(m, 2 * n) % 4 == 2, 9, 4),
+        "least": (lambda m, n: torch.sym_min(m, 2 * n) % 4 == 2, 9, 4),  # type: ignore[no-untyped-call]
         "ratio": (lambda m, n: math.ceil(m / n) == 2, 11, 5),
     }
     free = {0: getattr(Dim, "AUTO", None)}
@@ -186,5 +199,11 @@ def write(case: Case, folder: Path) -> None:
 
 if __name__ == "__main__":
     torch.manual_seed(0)
-    for each in *operator_cases(), *shape_cases(), *mutation_cases(), *guard_cases():
+    for each in (
+        *operator_cases(),
+        *shape_cases(),
+        *mutation_cases(),
+        *guard_cases(),
+        *kernel_cases(),
+    ):
         write(each, Path(sys.argv[1]))

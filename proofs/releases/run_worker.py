@@ -1,6 +1,6 @@
 """Load and run archives with the installed torch, against what was recorded.
 
-Reads `[[archive, recording], ...]` as JSON, and writes `[[verdict, detail], ...]` to the
+Reads a list of jobs as JSON, and writes `[[verdict, detail], ...]` to the
 file that is its argument. Runs inside each release's environment, so it imports nothing
 of this project.
 """
@@ -21,6 +21,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 Call = tuple[tuple[Any, ...], dict[str, Any]]
+MODEL_TOLERANCE = 1e-3  # of an output's largest value
 
 
 def prepare() -> Any:
@@ -81,12 +82,65 @@ def judge(archive: str, recording: Path) -> tuple[str, str]:
     return "ran", ""
 
 
+def model_outputs(program: Any, module: Any, inputs: list[torch.Tensor]) -> list[Any]:
+    if module is not None:
+        args, kwargs = pytree.tree_unflatten(inputs, program.call_spec.in_spec)
+        return list(pytree.tree_leaves(module(*args, **kwargs)))
+    stored, given = {**program.state_dict, **program.constants}, iter(inputs)
+    specs = program.graph_signature.input_specs
+    flat = [stored[spec.target] if spec.target else next(given) for spec in specs]
+    return list(program.graph_module(*flat))
+
+
+def judge_model(archive: str, recording: Path, library: str | None) -> tuple[str, str]:
+    """At each recorded size. torch runs a joint graph only through `graph_module`."""
+    lacking = None
+    try:
+        importlib.import_module(library or "torch")
+    except ImportError:
+        lacking = library
+    try:
+        program = torch.export.load(archive)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        return ("library", lacking) if lacking else ("failed", cause)
+    try:
+        module = None if recording.stem == "joint" else program.module()
+        for path in filter(Path.exists, [recording, recording.with_suffix(".alt.npz")]):
+            arrays = dict(np.load(path))
+            outputs = model_outputs(program, module, tensors(arrays, "in"))
+            if problem := mismatch(outputs, tensors(arrays, "out")):
+                return "wrong", f"{path.name}: {problem}"
+    except Exception as error:
+        return "failed", f"{type(error).__name__}: {error}"
+    return "ran", ""
+
+
+def mismatch(outputs: list[Any], recorded: list[torch.Tensor]) -> str | None:
+    if [x.shape for x in outputs] != [x.shape for x in recorded]:
+        return "other shapes"
+    for index, (found, wanted) in enumerate(zip(outputs, recorded, strict=True)):
+        error = (found.detach().double() - wanted.double()).abs().max()
+        if not error <= MODEL_TOLERANCE * (largest := wanted.double().abs().max()):
+            return (
+                f"output {index} is off by {error / largest:.1e} of its largest value"
+            )
+    return None
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)
     library = prepare()
     gc.disable()  # with torch's many objects alive, collecting takes most of the time
-    verdicts = [judge(path, Path(recorded)) for path, recorded in json.load(sys.stdin)]
+    verdicts = [
+        (
+            judge_model(job["archive"], Path(job["recording"]), job["library"])
+            if job["is_model"]
+            else judge(job["archive"], Path(job["recording"]))
+        )
+        for job in json.load(sys.stdin)
+    ]
     Path(sys.argv[1]).write_text(json.dumps(verdicts))
     del library
 

@@ -1,4 +1,4 @@
-"""The results as Markdown: releases against releases, and the cause of each gap."""
+"""The results as Markdown: a row for each target, and the cause of each gap."""
 
 import re
 from collections import defaultdict
@@ -9,13 +9,19 @@ from typing import NamedTuple
 from proofs.releases.column import Outcome
 from pt2kit.migrate import RELEASES, Release
 
-FURTHER = "further"
+FAULTS, FURTHER = "faults", "further"
+BROKEN = "wrong", "failed"
 _REFUSAL = re.compile(r"^.*?: ([^:]*, (?:first in|which no) .*)$", re.MULTILINE)
 
 
 class Column(NamedTuple):
-    converted: Mapping[Path, Outcome]
-    alone: Mapping[Path, Outcome]
+    corpus: Mapping[Path, Outcome]
+    alone: Mapping[Path, Outcome]  # the corpus, unconverted
+    models: Mapping[Path, Outcome]
+
+    def converted(self) -> Iterator[tuple[Path, Outcome]]:
+        yield from self.corpus.items()
+        yield from self.models.items()
 
 
 def row_of(archive: Path) -> str:
@@ -31,30 +37,29 @@ def _line(cells: Iterable[object]) -> str:
 
 
 def _grid(columns: Mapping[Release, Column]) -> Iterator[str]:
-    archives = list(next(iter(columns.values())).converted)
-    rows = {
-        name: found
-        for name in (*map(str, RELEASES), FURTHER)
-        if (found := [path for path in archives if row_of(path) == name])
-    }
-    yield _line(["Saved by", "Archives", *columns])
-    yield _line(["---", *["--:"] * (len(columns) + 1)])
-    for name, paths in (rows | {"all": archives}).items():
-        cells = (
-            f"**{_ran(column.converted, paths)}** / {_ran(column.alone, paths)}"
-            for column in columns.values()
-        )
-        yield _line([name, len(paths), *cells])
+    first = next(iter(columns.values()))
+    corpus = f"Corpus of {len(first.corpus)}: run", "Run unconverted"
+    models = f"Models, {len(first.models)}: run", "Need a library", "Refused", "Warned"
+    yield _line(["Target", *corpus, *models, "Wrong or failed"])
+    yield _line(["---", *["--:"] * 7])
+    for release, column in columns.items():
+        cells = [_count(outcomes, "ran") for outcomes in column]
+        cells += [_count(column.models, each) for each in ("library", "refused")]
+        cells.append(sum(outcome.is_warned for outcome in column.models.values()))
+        cells.append(sum(o.verdict in BROKEN for _, o in column.converted()))
+        yield _line([release, *cells])
 
 
-def _ran(outcomes: Mapping[Path, Outcome], paths: list[Path]) -> int:
-    return sum(outcomes[path].verdict == "ran" for path in paths)
+def _count(outcomes: Mapping[Path, Outcome], verdict: str) -> int:
+    return sum(outcome.verdict == verdict for outcome in outcomes.values())
 
 
 def cause_of(outcome: Outcome) -> str:
     if outcome.verdict == "refused":
         features = _REFUSAL.findall(outcome.detail.split("cannot convert to")[-1])
         return "Refused: " + "; ".join(features)
+    if outcome.verdict == "library":
+        return f"Converts, and needs `{outcome.detail}`, which is not installed there"
     return f"{outcome.verdict.upper()}: {' '.join(outcome.detail.split())[:160]}"
 
 
@@ -62,7 +67,7 @@ def _causes(columns: Mapping[Release, Column]) -> Iterator[str]:
     gaps: dict[tuple[str, str], tuple[set[str], set[str]]]
     gaps = defaultdict(lambda: (set(), set()))
     for target, column in columns.items():
-        for path, outcome in column.converted.items():
+        for path, outcome in column.converted():
             if outcome.verdict != "ran":
                 sources, targets = gaps[path.stem, cause_of(outcome)]
                 sources.add(row_of(path))
@@ -74,7 +79,7 @@ def _causes(columns: Mapping[Release, Column]) -> Iterator[str]:
 
 
 def _span(names: set[str]) -> str:
-    order = [*map(str, RELEASES), FURTHER]
+    order = [*map(str, RELEASES), FAULTS, FURTHER]
     places = sorted(map(order.index, names))
     if len(places) > 2 and places[-1] - places[0] == len(places) - 1:
         return f"{order[places[0]]} to {order[places[-1]]}"

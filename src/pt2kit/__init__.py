@@ -8,6 +8,7 @@ from pt2kit.errors import (
     FileError,
     FormatError,
     FormatWarning,
+    KernelWarning,
 )
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "FileError",
     "FormatError",
     "FormatWarning",
+    "KernelWarning",
     "Opaque",
     "Storage",
     "Tensor",

@@ -32,6 +32,10 @@ class FormatWarning(UserWarning):
     """The input opens, but holds something that pt2kit does not understand."""
 
 
+class KernelWarning(UserWarning):
+    """An operator may compute something else on the release that a program goes to."""
+
+
 def file_error(action: str, path: object, cause: OSError) -> FileError:
     """An `OSError` as a refusal that `except OSError` still catches."""
     kind = MissingFileError if isinstance(cause, FileNotFoundError) else FileError

@@ -1,16 +1,19 @@
 """The column of the installed torch in the table of docs/releases.md."""
 
+import io
 import sys
 from pathlib import Path
 
 import pytest
 import torch
 
+import pt2kit
+import pt2kit.torch
 from proofs.releases.column import run_converted, run_unconverted
 from pt2kit import migrate
 from tests.graph.tampering import Tampered
 from tests.migrate.support import convert, fixture
-from tests.paths import case_id, corpus
+from tests.paths import FIXTURES, case_id, corpus
 from tests.torch_support import assert_runs, executorch_load, torch_load
 
 pytestmark = pytest.mark.torch
@@ -85,3 +88,32 @@ def test_executorch_1_4_loads_what_1_6_saved(case):
     ours, theirs = map(executorch_load, (data, fixture("executorch-1.4", case)))
     targets = ([str(node.target) for node in p.graph.nodes] for p in (ours, theirs))
     assert next(targets) == next(targets)
+
+
+@pytest.mark.parametrize(
+    ("case", "by_way_of"),
+    [("masked_row_2.13", "2.3"), ("rms_half_2.13", "2.4"), ("sdpa_view_2.4", "2.7")],
+)
+def test_rewrites_keep_the_recorded_outputs(case, by_way_of):
+    """`make releases` runs them on the releases that need the rewrites."""
+    source = FIXTURES / "faults" / f"{case}.pt2"
+    rewritten, _ = convert(source, by_way_of)
+    assert_runs(torch_load(convert(rewritten, INSTALLED)[0]), source)
+
+
+def test_load_rewrites_and_warns_too():
+    source = FIXTURES / "faults" / "sdpa_view_2.4.pt2"
+    with pytest.warns(pt2kit.KernelWarning, match="scaled_dot_product") as caught:
+        assert_runs(pt2kit.torch.load(source), source)
+    assert [w.filename for w in caught if w.category is pt2kit.KernelWarning] == [
+        __file__
+    ]
+    with pytest.raises(pt2kit.ConversionError, match="scaled_dot_product"):
+        pt2kit.torch.load(source, strict=True)
+
+
+def test_a_live_program_is_checked_for_the_release_it_is_saved_for():
+    program = torch.export.export(torch.nn.Softshrink(), (torch.ones(2),))
+    pt2kit.torch.save(program, io.BytesIO(), strict=True)
+    with pytest.raises(pt2kit.ConversionError, match="softshrink"):
+        pt2kit.torch.save(program, io.BytesIO(), release="2.4", strict=True)

@@ -302,23 +302,30 @@ class Archive:
         *,
         progress: Progress | None = None,
         drop_unknown: bool = False,
+        strict: bool = False,
     ) -> list[str]:
         """Stream the archive to a path, atomically, or into a binary file.
 
         Returns notes on what was dropped or rewritten. `progress` is called with the
         bytes done and the bytes in all. `drop_unknown` allows writing a program anew
-        although that loses the fields which a newer release added.
+        although that loses the fields which a newer release added. Operators that may
+        compute something else on `release` get a `KernelWarning`; `strict` refuses them.
         """
         with located(self.label):
             plan = self._plan(release, drop_unknown)
+            plan.warn_of_kernels(strict)
             stream = plan.stream()
         write_stream(stream, target, self._mapped, progress)
         return list(dict.fromkeys(plan.notes))
 
-    def tobytes(self, release: str | migrate.Release | None = None) -> bytes:
+    def tobytes(
+        self, release: str | migrate.Release | None = None, *, strict: bool = False
+    ) -> bytes:
         """The file that `save` would write."""
         with located(self.label):
-            return self._plan(release).stream().read()
+            plan = self._plan(release)
+            plan.warn_of_kernels(strict)
+            return plan.stream().read()
 
     def _plan(
         self, release: str | migrate.Release | None = None, drop_unknown: bool = False

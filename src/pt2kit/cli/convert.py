@@ -15,20 +15,30 @@ from pt2kit.migrate import Release
 @click.argument("source", metavar="IN", type=click.Path(readable=False))
 @output_argument
 @release_option(required=True, help="Such as 2.6, latest or executorch-1.4.")
+@click.option(
+    "--strict",
+    is_flag=True,
+    help="Refuse operators that may compute something else there, instead of warning.",
+)
 @drop_unknown_option
 @terminal.json_option
 def command(
-    source: str, output: str, release: Release, drop_unknown: bool, as_json: bool
+    source: str,
+    output: str,
+    release: Release,
+    strict: bool,
+    drop_unknown: bool,
+    as_json: bool,
 ) -> None:
     """Rewrite the archive IN as OUT, for another release of torch or ExecuTorch.
 
-    Says what it dropped or rewrote. What the release cannot express is refused, and
-    OUT is then left as it was.
+    Says what it dropped or rewrote, and warns of operators that may compute something
+    else there. What the release cannot express is refused, and OUT is then left as it was.
     """
     with pt2kit.open(source) as archive, progress_bar("Converting") as report:
         origin = archive.release
         notes = archive.save(
-            output, release, progress=report, drop_unknown=drop_unknown
+            output, release, progress=report, drop_unknown=drop_unknown, strict=strict
         )
     if as_json:
         releases = {"from": str(origin), "to": str(release)}

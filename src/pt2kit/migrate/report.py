@@ -16,6 +16,7 @@ class Report:
         self._notes: dict[str, None] = {}
         self._refusals: dict[str, list[tuple[str, str]]] = {}  # places and reasons
         self._advice: dict[str, str] = {}  # what the user can do about a feature
+        self.warning: str | None = None  # of operators that may compute something else
 
     @property
     def notes(self) -> list[str]:

@@ -30,6 +30,7 @@ class Written(NamedTuple):
     data: bytes
     notes: list[str]  # what was dropped or rewritten
     omit_sample_inputs: bool  # with them, the target would check inputs less
+    warning: str | None  # of operators that may compute something else there
 
 
 def write_program(
@@ -58,7 +59,8 @@ def write_program(
         with collector_paused():
             data = _encoded(program, report)
     report.raise_refusals()
-    return Written(data, report.notes, has_sample_inputs and not keeps_samples)
+    omits_samples = has_sample_inputs and not keeps_samples
+    return Written(data, report.notes, omits_samples, report.warning)
 
 
 def write_config(config: pt2schema.PayloadConfig, target: Release) -> bytes:

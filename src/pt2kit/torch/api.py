@@ -31,10 +31,12 @@ def save(
     pickle_protocol: int = 2,
     name: str = "model",
     release: str | Release | None = None,
+    strict: bool = False,
 ) -> None:
     """Save a program, as `torch.export.save` and `exir.save` do.
 
-    A path is replaced atomically. See `from_torch` for the other arguments.
+    A path is replaced atomically. `strict` refuses operators that may compute something
+    else on `release`, in place of a warning. See `from_torch` for the other arguments.
     """
     archive = from_torch(
         ep,
@@ -46,7 +48,7 @@ def save(
     )
     start = _position(f)
     with collector_paused():
-        notes = archive.save(f)
+        notes = archive.save(f, strict=strict)
     if start is not None:  # as torch does, so that the buffer can be loaded at once
         with contextlib.suppress(OSError):  # a gzip file seeks only forwards
             f.seek(start)  # type: ignore[union-attr]
@@ -97,6 +99,7 @@ def load(
     sample_inputs: bool = True,
     allow_pickle: bool = False,
     allow_operators: Iterable[str] = (),
+    strict: bool = False,
 ) -> ExportedProgram:
     """Load an archive of any release, as `torch.export.load` and `exir.load` do.
 
@@ -114,6 +117,7 @@ def load(
             sample_inputs=sample_inputs,
             allow_pickle=allow_pickle,
             allow_operators=allow_operators,
+            strict=strict,
         )
         if extra_files is not None:
             for key, content in archive.extra_files.items():
@@ -132,6 +136,7 @@ def to_torch(
     sample_inputs: bool = True,
     allow_pickle: bool = False,
     allow_operators: Iterable[str] = (),
+    strict: bool = False,
 ) -> ExportedProgram:
     """One of an archive's programs, live. Nothing from the archive is run.
 
@@ -139,6 +144,8 @@ def to_torch(
     in `torch.load`. `mmap` shares the archive's memory where that is writable (see
     `copy_on_write` of `pt2kit.open`) in place of copying and checking the weights. Without
     `sample_inputs`, torch checks inputs by their shapes alone, and not by guard code.
+    Operators that may compute something else than on the release that saved the program
+    get a `KernelWarning`, or with `strict` are refused.
 
     Two arguments extend trust to the file. `allow_pickle` unpickles tensor subclasses
     and custom objects. `allow_operators` names targets outside the allow-list.
@@ -156,6 +163,7 @@ def to_torch(
         sample_inputs,
         allow_pickle,
         frozenset(allow_operators),
+        strict,
     )
     with collector_paused():
         return build_program(archive, archive.resolve(name), options)

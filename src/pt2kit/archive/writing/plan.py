@@ -26,6 +26,7 @@ from pt2kit.archive.writing.review import is_text, review_values
 from pt2kit.errors import ConversionError, Error, FormatWarning
 from pt2kit.ir.additions import ADDITIONS
 from pt2kit.messages import listed, quoted
+from pt2kit.migrate.kernels.warning import warn_or_refuse
 from pt2kit.migrate.releases import Feature, dotted
 from pt2kit.migrate.writing import write_program
 
@@ -43,6 +44,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         self.notes: list[str] = []
+        self.kernel_warnings: dict[str, str] = {}  # by program
         self.dropped_additions: list[str] = []  # those among the notes
         self.target = self._choose_target()
         self._container: Container = self.target.container
@@ -62,6 +64,14 @@ class Plan:
             }
             self.members[layout.SEAL_MEMBER] = Seal()
         self._keep_unknown_members()
+
+    def warn_of_kernels(self, strict: bool) -> None:
+        is_single = len(self.entries) == 1
+        parts = (
+            text if is_single else f"in {quoted(name)}, {text}"
+            for name, text in self.kernel_warnings.items()
+        )
+        warn_or_refuse("\n".join(parts), strict, stacklevel=3)
 
     def stream(self) -> Blob:
         if self._container == "flat":
@@ -160,6 +170,8 @@ class Plan:
             overlapping=self._overlapping(entry),
         )
         self.notes += written.notes
+        if written.warning:
+            self.kernel_warnings[name] = written.warning
         samples = None if written.omit_sample_inputs else entry.samples
         if samples and source != self.target and self.target.sample_inputs:
             samples = portable_samples(samples, source, self.target, self.notes)

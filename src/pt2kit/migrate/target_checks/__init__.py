@@ -5,6 +5,7 @@ from collections.abc import Collection
 import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.walking import graphs_in
+from pt2kit.migrate.kernels.crossing import cross_kernels
 from pt2kit.migrate.releases import Feature, Release, parse_release
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.target_checks.in_place import make_functional
@@ -25,18 +26,19 @@ def adapt_to_target(
         rename_reserved_inputs(program, report)
     graphs = graphs_in(program)
     make_metadata_loadable(graphs, report)
-    source = _origin(program, source)
+    source = origin_of(program, source)
     if source == report.target:
         return
     if inline_idle_autocast(program, graphs, report):
         graphs = graphs_in(program)
     if not report.target.has(Feature.IN_PLACE_OPERATORS):
         make_functional(program, graphs, report, overlapping)
+    cross_kernels(program, source, report)
     adapt_operators(graphs, source, report)
     check_loadable(program, graphs, report)
 
 
-def _origin(program: s.ExportedProgram, source: Release) -> Release:
+def origin_of(program: s.ExportedProgram, source: Release) -> Release:
     """A program that was put into another release's archive still names its own."""
     try:
         stated = parse_release(program.torch_version)

@@ -14,3 +14,4 @@ class Options:
     sample_inputs: bool
     allow_pickle: bool
     allow_operators: frozenset[str]
+    strict: bool

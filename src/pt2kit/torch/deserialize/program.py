@@ -11,9 +11,12 @@ from pt2kit.archive import Archive
 from pt2kit.archive.writing.additions import schema_objects
 from pt2kit.errors import Error, FormatError
 from pt2kit.ir.additions import ADDITIONS, used_additions
-from pt2kit.messages import listed, quoted
+from pt2kit.messages import listed, located, quoted
 from pt2kit.migrate import Release
+from pt2kit.migrate.kernels.crossing import cross_kernels
+from pt2kit.migrate.kernels.warning import warn_or_refuse
 from pt2kit.migrate.report import Report
+from pt2kit.migrate.target_checks import origin_of
 from pt2kit.migrate.target_checks.input_checks import carry_input_checks
 from pt2kit.schema_check import is_taught
 from pt2kit.syntax.guards import format_guard, parse_guard
@@ -40,6 +43,10 @@ def build_program(archive: Archive, name: str, options: Options) -> ExportedProg
         _check_opsets(stored.opset_version, options.expected_opset_version)
         if ADDITIONS:
             _check_additions(archive, name)
+        warning = _adapt_kernels(stored, archive.release)
+    with located(archive.label):
+        warn_or_refuse(warning, options.strict, stacklevel=4)
+    with refusing(FormatError, archive.label):
         try:
             return _build(archive, name, stored, options)
         except MissingOperatorError:
@@ -138,6 +145,13 @@ def _unregistered(archive: Archive, name: str, options: Options) -> Iterator[str
     yield from operators.unregistered(graph, options.allow_operators)
     for delegate in archive.delegates(name):
         yield from _unregistered(delegate.original, "model", options)
+
+
+def _adapt_kernels(stored: s.ExportedProgram, source: Release) -> str | None:
+    """Rewrite for the installed torch. Returns the warning of what may still differ."""
+    report = Report(compat.installed_release("torch"))
+    cross_kernels(stored, origin_of(stored, source), report)
+    return report.warning
 
 
 def _keep_input_checks(stored: s.ExportedProgram, source: Release) -> bool:

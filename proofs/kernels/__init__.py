@@ -1,0 +1,1 @@
+"""Measures where an operator computes something else on another release of torch."""
