@@ -80,7 +80,10 @@ def check_random_schemas(tmp_path, seeds, generate_every):
             if is_valid(value):
                 assert imported.reads(value), (seed, value)
                 valid.append(value)
-            refused += not imported.reads(value)
+            elif imported.reads(value):
+                assert imported.notices, (seed, value)
+            else:
+                refused += 1
         accepted += len(valid)
         if seed % generate_every == 0:
             imported.round_trip(valid)
@@ -170,8 +173,7 @@ def test_constants_and_conditions_make_tagged_unions(tmp_path):
         ),
         ({**ref("t"), "enum": ["a", 1], "$defs": {"t": TEXT}}, ["a"], ["b", 1]),
         ({"$schema": DIALECTS[4], "type": "integer", "const": 1}, [2], [1.0]),
-        (record({"a": {"$ref": "#"}}), [], []),
-        (False, [], []),
+        ({"items": False, "minItems": 1}, [1], [[]]),
     ],
 )
 def test_what_reads(tmp_path, source, good, bad):
@@ -230,6 +232,17 @@ def test_each_widening_is_listed_with_its_place(tmp_path):
         "#/properties/a~1b: not checked: pattern",
         "#/properties/c: not checked: that only one of oneOf fits",
     ]
+
+
+@pytest.mark.parametrize("source", [False, {"contains": False}, {"type": "null"}])
+def test_the_narrowest_schemas_widen_with_a_notice(tmp_path, source):
+    assert "notice: #: " in Imported(tmp_path, source).notices
+
+
+def test_a_struct_that_must_contain_itself_becomes_any(tmp_path):
+    imported = Imported(tmp_path, record({"a": {"$ref": "#"}}))
+    assert imported.types == {"Root": {"kind": "alias", "type": "Any"}}
+    assert "must contain itself" in imported.notices
 
 
 def test_awkward_keys_and_texts(tmp_path):

@@ -39,10 +39,8 @@ def import_json_schema(path: Path, root_name: str | None) -> Imported:
     list_overlaps(cases, containers)
 
     def on_endless(name: str) -> None:
-        if isinstance(node := hints[name].node or root, Node):
-            documents.widened(
-                node, "it must contain itself, so any value reads instead"
-            )
+        message = "it must contain itself, so any value reads instead"
+        documents.widened(hints[name].node or root, message)
 
     kept = tidy(
         translation.definitions, roots, lambda x: not hints[x].is_declared, on_endless

@@ -31,6 +31,7 @@ KINDS = frozenset(
 _KIND_OF = {bool: "boolean", str: "string", list: "array", dict: "object"}
 _COMBINING = {*REFERENCES, "allOf", "anyOf", "oneOf", "if", "then", "else"}
 _DEPENDENT = ("dependencies", "dependentSchemas")
+_FLAGS = ("exclusiveMinimum", "exclusiveMaximum", "uniqueItems")
 _UNCHECKED = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
     *("pattern", "minLength", "maxLength", "uniqueItems", "contains", "not"),
@@ -172,6 +173,8 @@ class Cases:
                 self.exclusive += [(node, branches)] * (keyword == "oneOf")
         if "if" in keywords and not tested_key(node):
             parts.append(self.outcomes(node))
+        elif "if" in keywords and self.kinds(tuple(self._open)) != {"object"}:
+            self.documents.widened(node, "not checked: `if`, on what is no object")
         if node.contents.keys() & {
             "anyOf",
             "if",
@@ -208,7 +211,7 @@ class Cases:
         if node.is_only_reference:
             return
         given = (x for x in _UNCHECKED if x in node.contents)
-        rules = [x for x in given if x == "not" or node.contents[x] is not False]
+        rules = [x for x in given if x not in _FLAGS or node.contents[x] is not False]
         if rules := rules + node.ignored:
             self.documents.widened(node, f"not checked: {', '.join(rules)}")
 

@@ -125,8 +125,9 @@ class Documents:
             raise Refusal(self.place.diagnostic(f"bad id: {error}")) from None
         self.root = self._node(contents, registry.resolver(self._base))
 
-    def widened(self, node: Node, message: str) -> None:
-        self._widenings[node.place, message] = None
+    def widened(self, node: Subschema, message: str) -> None:
+        place = node.place if isinstance(node, Node) else self.place
+        self._widenings[place, message] = None
 
     @property
     def widenings(self) -> list[Diagnostic]:

@@ -85,8 +85,8 @@ class Translation:
         return self._known[key]
 
     def _widened(self, choice: Sequence[Case], message: str) -> None:
-        if node := next((case[-1] for case in choice if case), None):
-            self._documents.widened(node, message)
+        node = next((case[-1] for case in choice if case), False)
+        self._documents.widened(node, message)
 
     def _choice(self, choice: Choice, hint: Hint) -> Type:
         having = {x: [c for c in choice if x in self._cases.kinds(c)] for x in KINDS}
@@ -206,6 +206,8 @@ class Translation:
             form = self._containers.array(case)
             if lists_values(case):
                 self._widened([case], "not checked: which arrays are listed")
+            if form.shortest > form.longest:
+                continue
             if form.longest == 0:
                 tuples.append(Primitive("unit"))
             elif form.first and form.shortest == form.longest <= MAX_TUPLE:
