@@ -15,6 +15,7 @@ from pt2gen import __version__, workflow
 from pt2gen.baseline import read_side
 from pt2gen.compat import report
 from pt2gen.compat.diff import diff
+from pt2gen.compat.rules import break_kinds
 from pt2gen.diagnostics import Diagnostic, Refusal, printable
 from pt2gen.emit.registry import BUILT_IN
 from pt2gen.files import Edits, apply_edits, in_repository, shown
@@ -70,6 +71,22 @@ def main() -> None:
     # A schema's names must print even where the terminal's encoding lacks them.
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
+
+
+def _break_kinds(_: object, __: object, texts: Sequence[str]) -> Sequence[str] | None:
+    try:
+        return break_kinds(texts) if texts else None
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+_FAIL_ON = click.option(
+    "--fail-on",
+    multiple=True,
+    callback=_break_kinds,
+    metavar="KINDS",
+    help="Refuse changes that break any of data,code,old-readers, whatever the version says.",
+)
 
 
 def _job_options(command: Command) -> Command:
@@ -158,23 +175,36 @@ def generate(restamp: bool, bump: bool, **options: Any) -> None:
     """Write the generated code, changing only the files that differ."""
 
     def work(job: Job) -> None:
-        edits = workflow.generate(job, notify, restamp=restamp, bump=bump)
+        edits, why = workflow.generate(job, notify, restamp=restamp, bump=bump)
         _show_edits(edits, "up to date")
+        for line in why:
+            click.echo(printable(line))
 
     _for_each_job(work, **options)
 
 
 @main.command()
 @_job_options
-def check(**options: Any) -> None:
-    """Fail unless the checksum, the generated code and the version fit the schema."""
+@_FAIL_ON
+def check(fail_on: Sequence[str] | None, **options: Any) -> None:
+    """Fail unless the checksum, generated code, version and migrations fit the schema."""
 
     def work(job: Job) -> None:
         call = click.get_current_context().params
-        check_once(job, call, notify, lambda notify: workflow.check(job, notify))
+        check_once(
+            job, call, notify, lambda notify: workflow.check(job, notify, fail_on)
+        )
 
     _for_each_job(work, **options)
     click.echo("in lockstep")
+
+
+@main.command()
+@click.argument("schema", type=PATH, required=False)
+def migration(schema: Path | None) -> None:
+    """Write a skeleton of each hand-written step that old data still needs."""
+    edits = workflow.start_migrations(plan_job(schema), notify)
+    _show_edits(edits, "no step is missing")
 
 
 @main.command(name="diff")
@@ -214,15 +244,24 @@ def diff_command(old: str, new: str, history: Path | None, as_json: bool) -> Non
 @click.option(
     "--as-released",
     is_flag=True,
-    help="Skip the version check, for a version that is out already.",
+    help="Skip the checks of version and migrations, for a version that is out already.",
 )
-def freeze(schema: Path | None, history: Path | None, as_released: bool) -> None:
+@click.option(
+    "--sample",
+    "samples",
+    type=(str, PATH),
+    multiple=True,
+    metavar="TYPE FILE",
+    help="Freeze this data too. `check` then proves that it still reads.",
+)
+@_FAIL_ON
+def freeze(schema: Path | None, history: Path | None, **options: Any) -> None:
     """Release the schema: copy it into its history, as the baseline of later edits."""
     if paths := settings_for(schema).paths_of(schema):
         schema, history = paths.schema, history or paths.history
     if not schema or not history:
         raise click.UsageError(f"give SCHEMA and --history DIR, {_NO_SETTINGS}")
-    edits = workflow.freeze(schema, history, notify, as_released=as_released)
+    edits = workflow.freeze(schema, history, notify, **options)
     _show_edits(edits, "this version is frozen already; no edit since needs a new one")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -234,3 +234,8 @@ class Schema:
         if len(kept) == len(self.definitions):
             return self
         return replace(self, definitions=tuple(x.with_types(self.expand) for x in kept))
+
+
+def lineage(schema: Schema, history: Sequence[Schema]) -> list[Schema]:
+    """The versions up to the current schema, which stands in for its frozen copy."""
+    return [*(each for each in history if each.version < schema.version), schema]

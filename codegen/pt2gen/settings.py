@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from pt2gen.compat.rules import break_kinds
 from pt2gen.diagnostics import Diagnostic, Refusal, did_you_mean, quoted
 from pt2gen.emit.registry import BUILT_IN
 from pt2gen.files import read_file, shown
@@ -25,6 +26,9 @@ _OUTPUT_KEYS = dict.fromkeys(_PATH_KEYS, str) | {
     "emit": str,
     "only": list,
     "options": dict,
+    "migrations": str,
+    "version-field": (str, list),
+    "fail-on": (str, list),
 }
 _TOP_KEYS = _OUTPUT_KEYS | {"outputs": list, "regen-command": str, "bump-command": str}
 
@@ -36,6 +40,9 @@ class SchemaPaths:
     schema: Path | None
     history: Path | None = None
     annotations: Path | None = None
+    migrations: str | None = None  # the module of hand-written steps; turns gate 4 on
+    version_fields: tuple[str, ...] = ()
+    fail_on: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -134,6 +141,9 @@ def _settings(table: Any, root: Path) -> Settings:
                 main,
                 history=paths.history or main.history,
                 annotations=paths.annotations or main.annotations,
+                migrations=paths.migrations or main.migrations,
+                version_fields=paths.version_fields or main.version_fields,
+                fail_on=paths.fail_on or main.fail_on,
             )
         outputs.append(_output(entry, paths, root))
     if len({output.folder.resolve() for output in outputs}) < len(outputs):
@@ -147,7 +157,25 @@ def _schema_paths(table: dict[str, Any], root: Path) -> SchemaPaths:
     schema, history, annotations = (
         root / table[key] if key in table else None for key in _PATH_KEYS[:3]
     )
-    return SchemaPaths(schema, history, annotations)
+    module = table.get("migrations")
+    if module is not None and (
+        module.endswith(".py") or not all(map(str.isidentifier, module.split(".")))
+    ):
+        fix = "write it as it is imported, such as `shapes_migrations` or `app.steps`"
+        raise _BadSetting(
+            f"`migrations` must name a module, found {quoted(module)}", fix
+        )
+    fields, kinds = (_texts(table.get(x, [])) for x in ("version-field", "fail-on"))
+    try:
+        return SchemaPaths(
+            schema, history, annotations, module, fields, break_kinds(kinds)
+        )
+    except ValueError as error:
+        raise _BadSetting(f"`fail-on`: {error}", "") from None
+
+
+def _texts(value: str | list[Any]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(map(str, value))
 
 
 def _output(table: dict[str, Any], paths: SchemaPaths, root: Path) -> Output:
@@ -171,7 +199,8 @@ def _check_keys(table: Any, allowed: dict[str, Any]) -> None:
             keys = f"the keys are {', '.join(allowed)}"
             raise _BadSetting(f"unknown key {quoted(key)}", fix or keys)
         if not isinstance(value, allowed[key]) or "\0" in value:
-            kind = {str: "text", list: "a list", dict: "a table"}[allowed[key]]
+            kinds = {str: "text", list: "a list", dict: "a table"}
+            kind = kinds.get(allowed[key], "text or a list")
             fix = "start each with [[tool.pt2gen.outputs]]" if key == "outputs" else ""
             raise _BadSetting(f"`{key}` must be {kind}", fix)
         if key in _PATH_KEYS and ("\\" in value or not value.isprintable()):

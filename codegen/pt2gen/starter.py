@@ -18,6 +18,7 @@ _SETTINGS = """\
 schema = "schema.yaml"
 out = "{package}"
 history = "schemas"
+migrations = "{package}_migrations"
 """
 
 

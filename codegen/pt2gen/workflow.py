@@ -1,5 +1,6 @@
 """What `generate`, `check` and `freeze` do, apart from their command lines."""
 
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +9,11 @@ from pt2gen.baseline import read_baseline
 from pt2gen.compat.diff import diff
 from pt2gen.compat.rules import Bump, overall
 from pt2gen.diagnostics import Diagnostic, Refusal
-from pt2gen.emit.request import Options, Request
+from pt2gen.emit.request import Evolution, Options, Request
 from pt2gen.emit.running import run_emitter
+from pt2gen.evolution.gate import MigrationGate
+from pt2gen.evolution.places import find_module
+from pt2gen.evolution.samples import Sample, edits_to_add, new_samples, read_samples
 from pt2gen.files import Edits, apply_edits, shown
 from pt2gen.folder import Comparison, compare_folder
 from pt2gen.frontend import SchemaFile, read_schema, read_source
@@ -25,6 +29,7 @@ Notify = Callable[[Diagnostic], None]
 
 @dataclass
 class _Loaded:
+    paths: SchemaPaths
     file: SchemaFile
     history: list[Schema]
     gate: VersionGate | None = None
@@ -37,22 +42,51 @@ class _Loaded:
         version = self.gate.problems(self.file, job.bump_command) if self.gate else []
         return [*checksum_problems(self.file, self.fix_command(job)), *version]
 
-    def stamp(self, *, bump: bool) -> None:
+    def refused_breaks(self, fail_on: Sequence[str] | None) -> list[Diagnostic]:
+        kinds = self.paths.fail_on if fail_on is None else fail_on
+        return self.gate.refused_breaks(self.file, kinds) if self.gate else []
+
+    def migration_gate(self, job: Job) -> MigrationGate:
+        packages = (
+            x.folder
+            for x in job.outputs
+            if x.paths == self.paths and x.emit == "python" and not x.only
+        )
+        beside = self.paths.schema or self.paths.history or Path()
+        module, package = self.paths.migrations, next(packages, None)
+        return MigrationGate(self.file.schema, self.history, module, package, beside)
+
+    def samples(self) -> list[Sample]:
+        return read_samples(self.paths.history) if self.paths.history else []
+
+    def stamp(self, *, bump: bool) -> list[str]:
+        """Returns what there is to say about a bump."""
+        report = []
         if bump and self.gate and self.gate.is_fixed_by_bump(self.file):
+            report = self.gate.bump_report(self.file.schema.version)
             self.file = self.file.with_version(self.gate.least)
         self.file = self.file.stamped()
+        return report
 
     def compare(self, output: Output) -> Comparison:
         whole = self.file.schema
         schema = select(whole, output.only) if output.only else whole
         name, options = output.folder.resolve().name, Options(output.options)
         request = Request(schema, name, tuple(self.history), options)
+        if not output.only:
+            module = self.paths.migrations
+            exists = bool(module and find_module(module, output.folder)[1].exists())
+            evolution = Evolution(module, exists, self.paths.version_fields)
+            request = replace(request, evolution=evolution)
         files = run_emitter(output.emit, request, self.file.source, output.folder)
         return compare_folder(output.folder, files)
 
 
-def generate(job: Job, notify: Notify, *, restamp: bool, bump: bool) -> Edits:
-    """Bring the outputs up to date, all of them or none, and return what that took."""
+def generate(
+    job: Job, notify: Notify, *, restamp: bool, bump: bool
+) -> tuple[Edits, list[str]]:
+    """Bring the outputs up to date, all or none. Returns the edits, and why it bumped."""
+    report = []
     unstarted = _unstarted_histories(job)
     schemas = _load_all(job, notify, unstarted)
     edits: dict[Path, bytes | None] = {folder / LOCK: b"" for folder in unstarted}
@@ -63,7 +97,7 @@ def generate(job: Job, notify: Notify, *, restamp: bool, bump: bool) -> Edits:
     for paths, loaded in schemas.items():
         if paths.schema and (restamp or bump):
             saved = loaded.file
-            loaded.stamp(bump=bump)
+            report += loaded.stamp(bump=bump)
             if loaded.file is not saved:
                 refuse_if_frozen(paths.schema)
                 edits[paths.schema] = loaded.file.source.encode()
@@ -74,27 +108,66 @@ def generate(job: Job, notify: Notify, *, restamp: bool, bump: bool) -> Edits:
         for warning in comparison.warnings():
             notify(warning)
     apply_edits(edits)
-    return edits
+    return edits, report
 
 
-def check(job: Job, notify: Notify) -> None:
+def check(job: Job, notify: Notify, fail_on: Sequence[str] | None = None) -> None:
     """Refuse with every problem. The schema's own come last, where the eye lands."""
     schemas = _load_all(job, notify)
     problems: list[Diagnostic] = []
     for output in job.outputs:
         loaded = schemas[output.paths]
         problems += loaded.compare(output).problems(loaded.fix_command(job))
-    problems += (x for loaded in schemas.values() for x in loaded.problems(job))
+    for loaded in schemas.values():
+        problems += loaded.problems(job)
+        problems += loaded.migration_gate(job).step_problems(_migration_command(loaded))
+    # Only a package that is up to date can show whether a sample reads.
+    for loaded in () if problems else schemas.values():
+        problems += loaded.migration_gate(job).sample_problems(loaded.samples())
+    problems += (x for each in schemas.values() for x in each.refused_breaks(fail_on))
     _refuse(problems)
 
 
-def freeze(schema: Path, folder: Path, notify: Notify, *, as_released: bool) -> Edits:
+def start_migrations(job: Job, notify: Notify) -> Edits:
+    """Write a skeleton of each missing step, and the outputs that then change."""
+    schemas = [x for x in _load_all(job, notify).values() if x.paths.migrations]
+    if not schemas:
+        fix = 'add `migrations = "MODULE"` to [tool.pt2gen], which also turns gate 4 on'
+        raise Refusal(Diagnostic("no module is named for hand-written steps", fix=fix))
+    _refuse(x for loaded in schemas for x in loaded.problems(job))
+    edits: dict[Path, bytes | None] = {}
+    for loaded in schemas:
+        edits |= loaded.migration_gate(job).skeletons()
+    apply_edits(edits)
+    return edits and {
+        **edits,
+        **generate(job, lambda _: None, restamp=False, bump=False)[0],
+    }
+
+
+def _migration_command(loaded: _Loaded) -> str:
+    schema = loaded.paths.schema
+    is_plain = schema is None or shown(schema) == schema.name
+    return shlex.join(
+        ["pt2gen", "migration", *[shown(schema or Path())] * (not is_plain)]
+    )
+
+
+def freeze(
+    schema: Path,
+    folder: Path,
+    notify: Notify,
+    *,
+    as_released: bool,
+    fail_on: Sequence[str] | None = None,
+    samples: Sequence[tuple[str, Path]] = (),
+) -> Edits:
     """Add a schema to a history. No edits means that its version is there already."""
     job = plan_job(schema)
     history = read_history(folder) if folder.exists() else History(folder)
     paths = settings_for(schema).paths_of(schema) or SchemaPaths(schema)
     file = _read_with_warnings(schema, paths.annotations, notify)
-    loaded = _Loaded(file, [x.schema for x in history.frozen])
+    loaded = _Loaded(paths, file, [x.schema for x in history.frozen])
     if history.frozen and not as_released:
         loaded.gate = VersionGate.between(
             history.frozen[-1], loaded.file.schema, loaded.history
@@ -105,9 +178,22 @@ def freeze(schema: Path, folder: Path, notify: Notify, *, as_released: bool) -> 
         for out in job.outputs
         for x in loaded.compare(out).problems(job.regen_command)
     )
-    version = loaded.file.schema.version
+    gate, added = loaded.migration_gate(job), new_samples(samples, file.schema)
+    if not as_released:
+        _refuse(loaded.refused_breaks(fail_on))
+        _refuse(gate.step_problems(_migration_command(loaded)))
+    _refuse(
+        gate.sample_problems([*(() if as_released else read_samples(folder)), *added])
+    )
+    edits = {**_edits_to_freeze(file, history), **edits_to_add(added, folder)}
+    apply_edits(edits)
+    return edits
+
+
+def _edits_to_freeze(file: SchemaFile, history: History) -> Edits:
+    version = file.schema.version
     if twin := history.find(version):
-        if overall(diff(twin.schema, loaded.file.schema)) > Bump.NONE:
+        if overall(diff(twin.schema, file.schema)) > Bump.NONE:
             message = f"version {version} is frozen already, with other content"
             raise Refusal(
                 Diagnostic(message, twin.source.name, fix="raise SCHEMA_VERSION")
@@ -115,9 +201,7 @@ def freeze(schema: Path, folder: Path, notify: Notify, *, as_released: bool) -> 
         if twin.annotations or not file.annotations:
             return {}
         file = twin.annotated(file.annotations)
-    edits = history.edits_to_add(file)
-    apply_edits(edits)
-    return edits
+    return history.edits_to_add(file)
 
 
 def _unstarted_histories(job: Job) -> list[Path]:
@@ -148,11 +232,11 @@ def _load(paths: SchemaPaths, against: str | None, notify: Notify) -> _Loaded:
                 Diagnostic("the history is empty", shown(paths.history or Path()))
             )
         notes = paths.annotations and read_source(paths.annotations)
-        return _Loaded(frozen[-1].annotated(notes), history)
+        return _Loaded(paths, frozen[-1].annotated(notes), history)
     current = _read_with_warnings(paths.schema, paths.annotations, notify)
     baseline = _baseline(paths.schema, against, frozen, notify)
     gate = VersionGate.between(baseline, current.schema, history) if baseline else None
-    return _Loaded(current, history, gate)
+    return _Loaded(paths, current, history, gate)
 
 
 def _baseline(

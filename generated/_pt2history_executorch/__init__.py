@@ -9,7 +9,17 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-__all__ = ["CHANGES", "VERSIONS", "Change", "Field", "TypeDef", "tables", "types"]
+__all__ = [
+    "CHANGES",
+    "PLANS",
+    "VERSIONS",
+    "Change",
+    "Field",
+    "Plan",
+    "TypeDef",
+    "tables",
+    "types",
+]
 
 Version = tuple[int, int]
 _Key = tuple[str, str]
@@ -35,6 +45,19 @@ class Change(NamedTuple):
     rule: str
     path: str
     bump: str
+
+
+class Plan(NamedTuple):
+    """What the tables do not say of a step. Types go by their names after it."""
+
+    types: Mapping[str, str] = MappingProxyType({})
+    """The new name of each renamed type."""
+    parts: Mapping[str, Mapping[Any, Any]] = MappingProxyType({})
+    """A type's renamed keys. For an enum, the new value of each member that lives on."""
+    aliases: Mapping[str, tuple[Any, Any]] = MappingProxyType({})
+    """The shapes of each alias that changed, before and after."""
+    by_hand: tuple[str, ...] = ()
+    """The types that need a hand-written function."""
 
 
 def tables(version: Version) -> dict[_Key, _Table]:
@@ -86,6 +109,11 @@ CHANGES: dict[Version, tuple[Change, ...]] = {
     ),
 }
 """The diff from the version before."""
+
+PLANS: dict[Version, Plan] = {
+    (5, 6): Plan(),
+}
+"""The step from the version before."""
 
 # None stands for a type that the version removed.
 _NEW_OR_CHANGED: dict[Version, dict[_Key, _Table | None]] = {

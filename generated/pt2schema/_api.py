@@ -5,8 +5,9 @@
 # ruff: noqa: PGH004
 """The functions that programs call."""
 
+import functools
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from ._base import ABSENT
 from ._codec import Codec, OnDemand, Unknown
@@ -15,8 +16,12 @@ from ._tables import CYCLIC, TABLES, TABLES_VERSION
 from ._text import Text
 from ._traversal import Changes, Copiers, Traversal, Types
 
+if TYPE_CHECKING:
+    from ._versioned import Versions
+
 _T = TypeVar("_T")
 _U = TypeVar("_U")
+_Version = tuple[int, int] | str | None
 
 
 def _decoders() -> Mapping[type, Any]:
@@ -38,31 +43,81 @@ ENGINE: Literal["c", "python"] = "c" if _engine else "python"
 """Which codec is in use. `PT2GEN_PURE_PYTHON=1` in the environment forces Python's."""
 
 
+def _history() -> Any:
+    from . import _history as module
+
+    return module
+
+
+@functools.cache
+def _versions() -> "Versions":
+    from ._versioned import Evolution, Versions
+
+    evolution = Evolution(
+        history=_history,
+        versions=(
+            (5, 1),
+            (5, 3),
+            (7, 3),
+            (8, 2),
+            (8, 7),
+            (8, 8),
+            (8, 14),
+            (8, 15),
+            (8, 17),
+            (8, 20),
+        ),
+        schema_names={},
+        version_keys={},
+        module=None,
+        module_must_exist=False,
+    )
+    return Versions(_codec, evolution)
+
+
 def parse(data: Text) -> Any:
     """JSON as plain values, unchecked against the schema. Raises DecodeError."""
     return _codec.parse(data)
 
 
 @overload
-def loads(data: Text, cls: type[_T], *, unknown: Unknown = "error") -> _T: ...
+def loads(
+    data: Text, cls: type[_T], *, unknown: Unknown = "error", version: _Version = None
+) -> _T: ...
 @overload
-def loads(data: Text, cls: object, *, unknown: Unknown = "error") -> Any: ...
-def loads(data: Text, cls: object, *, unknown: Unknown = "error") -> Any:
+def loads(
+    data: Text, cls: object, *, unknown: Unknown = "error", version: _Version = None
+) -> Any: ...
+def loads(
+    data: Text, cls: object, *, unknown: Unknown = "error", version: _Version = None
+) -> Any:
     """Decode JSON text into `cls`, such as `Node` or `list[Node]`, or raise DecodeError.
 
     An unknown field is an error. With `unknown="ignore"` it is dropped, and with a
     function it is dropped after a call with its path. `unknown="keep"` carries unknown
     fields, variants and enum values along, for `dumps` to write back.
+
+    With `version`, the data is of that version of the schema, and is migrated.
     """
+    if version is not None:
+        return _versions().loads(data, cls, unknown, version)
     return _codec.loads(data, cls, unknown)
 
 
 @overload
-def from_dict(cls: type[_T], tree: Any, *, unknown: Unknown = "error") -> _T: ...
+def from_dict(
+    cls: type[_T], tree: Any, *, unknown: Unknown = "error", version: _Version = None
+) -> _T: ...
 @overload
-def from_dict(cls: object, tree: Any, *, unknown: Unknown = "error") -> Any: ...
-def from_dict(cls: object, tree: Any, *, unknown: Unknown = "error") -> Any:
+def from_dict(
+    cls: object, tree: Any, *, unknown: Unknown = "error", version: _Version = None
+) -> Any: ...
+def from_dict(
+    cls: object, tree: Any, *, unknown: Unknown = "error", version: _Version = None
+) -> Any:
     """As `loads`, from plain JSON values."""
+    if version is not None:
+        return _versions().from_dict(cls, tree, unknown, version)
     return _codec.from_dict(cls, tree, unknown)
 
 
@@ -73,17 +128,27 @@ def dumps(
     indent: int | None = None,
     omit_defaults: bool = False,
     ascii: bool = True,
+    version: _Version = None,
 ) -> bytes:
     """Encode a value as UTF-8 JSON. One that does not fit raises DecodeError.
 
-    Without `cls`, each object in `value` is written as its own class says.
+    Without `cls`, each object in `value` is written as its own class says. With
+    `version`, the result is for a reader of that version: exact, or else refused.
     """
+    if version is not None:
+        return _versions().dumps(value, cls, indent, omit_defaults, ascii, version)
     return _codec.dumps(value, cls, indent, omit_defaults, ascii)
 
 
-def to_dict(value: object, cls: object = None, *, omit_defaults: bool = False) -> Any:
+def to_dict(
+    value: object,
+    cls: object = None,
+    *,
+    omit_defaults: bool = False,
+    version: _Version = None,
+) -> Any:
     """As `dumps`, to plain JSON values."""
-    return _codec.parse(_codec.dumps(value, cls, omit_defaults=omit_defaults))
+    return _codec.parse(dumps(value, cls, omit_defaults=omit_defaults, version=version))
 
 
 def validate(value: object, cls: object = None) -> None:

@@ -47,7 +47,7 @@ class Codec:
 
     def loads(self, data: Text, hint: Any, unknown: Unknown) -> Any:
         cls = self.shape(hint, "loads(data, cls)")
-        _check_unknown(unknown)
+        check_unknown(unknown)
         if self.engine:
             value = self.engine.loads(data, cls, unknown == "ignore")
             if value is not NotImplemented:
@@ -63,7 +63,7 @@ class Codec:
 
     def from_dict(self, hint: Any, tree: Any, unknown: Unknown) -> Any:
         cls = self.shape(hint, "from_dict(cls, tree)")
-        _check_unknown(unknown)
+        check_unknown(unknown)
         if self.engine:
             value = self.engine.from_dict(cls, tree, unknown == "ignore")
             if value is not NotImplemented:
@@ -147,7 +147,7 @@ class Codec:
         try:
             if unknown == "keep":
                 return KeepingReader(self.tables).check(tree, shape)
-            usual = _validator(self.tables, unknown).check(tree, shape)
+            usual = validator_for(self.tables, unknown).check(tree, shape)
             # Its depth is checked now.
             return decoded(shape, usual, self.decoders, Strings(), -MAX_DEPTH)
         except RecursionError:
@@ -170,7 +170,7 @@ class OnDemand(Mapping[type, Any]):
         return len(self._loaded())
 
 
-def _check_unknown(unknown: Unknown) -> None:
+def check_unknown(unknown: Unknown) -> None:
     if not callable(unknown) and unknown not in ("error", "ignore", "keep"):
         raise ValueError(
             f'unknown must be "error", "ignore", "keep" or a function: {unknown!r}'
@@ -186,7 +186,7 @@ def _unshared(tree: Any) -> Any:
     return tree
 
 
-def _validator(tables: Tables, unknown: Unknown) -> Validator:
+def validator_for(tables: Tables, unknown: Unknown) -> Validator:
     if unknown == "error":
         return Validator(tables)
     return DroppingValidator(tables, unknown if callable(unknown) else lambda _: None)

@@ -132,6 +132,15 @@ BREAKS: dict[str, Callable[[Change], bool]] = {
 """The kinds of break that `--fail-on` names."""
 
 
+def break_kinds(texts: Iterable[str]) -> tuple[str, ...]:
+    """From lists with commas, in which `none` names none. Raises ValueError."""
+    kinds = dict.fromkeys(x.strip() for text in texts for x in text.split(","))
+    for kind in kinds:
+        if kind not in (*BREAKS, "none"):
+            raise ValueError(f"{kind!r} is not one of {', '.join(BREAKS)}, none")
+    return tuple(kind for kind in kinds if kind in BREAKS)
+
+
 def when(condition: object, effect: Effect) -> Effect:
     return effect if condition else Effect.NONE
 

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from pt2gen.compat.diff import diff
-from pt2gen.compat.rules import Bump
 from pt2gen.emit.literals import literal
 from pt2gen.emit.python.modules import HEADER, render_modules
-from pt2gen.emit.table_rows import table_options, table_rows
+from pt2gen.emit.table_rows import shape, table_options, table_rows
+from pt2gen.evolution.plans import Plan, plans_between
 from pt2gen.names import Names
 from pt2gen.plugin import Files, Request, Schema
 
@@ -18,31 +17,51 @@ class VersionEntry:
     version: str
     types: list[str]
     changes: list[str]
+    plan: str
 
 
 def emit(request: Request) -> Files:
+    return {"__init__.py": history_module(request), "py.typed": HEADER}
+
+
+def history_module(request: Request) -> str:
     schemas = request.versions
-    versions = [
-        _entry(old, new) for old, new in zip([None, *schemas], schemas, strict=False)
-    ]
-    return render_modules(
-        request, "history", {"__init__.py": {"versions": versions}}
-    ) | {"py.typed": HEADER}
+    tables = [_tables(each) for each in schemas]
+    plans = [None, *plans_between(schemas)]
+    versions = list(map(_entry, schemas, [{}, *tables], tables, plans))
+    contexts = {"__init__.py": {"versions": versions}}
+    return render_modules(request, "history", contexts)["__init__.py"]
 
 
-def _entry(old: Schema | None, new: Schema) -> VersionEntry:
-    before = _tables(old) if old else {}
-    after = dict.fromkeys(before, "None") | _tables(new)
-    changes = [x for x in diff(old, new) if x.bump > Bump.NONE] if old else []
+def _entry(
+    schema: Schema, before: dict[str, str], now: dict[str, str], plan: Plan | None
+) -> VersionEntry:
+    after = dict.fromkeys(before, "None") | now
+    changes = sorted(plan.changes if plan else (), key=lambda change: -change.bump)
     return VersionEntry(
-        literal(tuple(new.version)),
+        literal(tuple(schema.version)),
         [
             f"{_key(name)}: {text}"
             for name, text in after.items()
             if before.get(name) != text
         ],
-        [f"Change{literal((x.rule, x.path, str(x.bump)))}" for x in changes],
+        [f"Change{literal((x.rule, x.path, str(x.bump)))}" for x in changes if x.bump],
+        _plan_arguments(plan) if plan else "",
     )
+
+
+def _plan_arguments(plan: Plan) -> str:
+    aliases = ", ".join(
+        f"{literal(name)}: ({shape(was, _key)}, {shape(now, _key)})"
+        for name, (was, now) in plan.aliases.items()
+    )
+    arguments = {
+        "types": plan.types and literal(plan.types),
+        "parts": plan.parts and literal(plan.parts),
+        "aliases": aliases and f"{{{aliases}}}",
+        "by_hand": plan.by_hand and literal(tuple(plan.by_hand)),
+    }
+    return ", ".join(f"{name}={text}" for name, text in arguments.items() if text)
 
 
 def _tables(schema: Schema) -> dict[str, str]:

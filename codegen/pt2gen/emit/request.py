@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from pt2gen.diagnostics import did_you_mean, quoted
-from pt2gen.model import Position, Schema
+from pt2gen.model import Position, Schema, lineage
 
 Value = TypeVar("Value")
 
@@ -59,18 +59,27 @@ class Options:
 
 
 @dataclass(frozen=True)
+class Evolution:
+    """What a project's settings say about reading other versions."""
+
+    module: str | None = None  # with the hand-written steps
+    module_exists: bool = False
+    version_fields: tuple[str, ...] = ()  # each as `Type.field`
+
+
+@dataclass(frozen=True)
 class Request:
     schema: Schema
     name: str  # of the output folder
     history: Sequence[Schema] = ()  # the frozen versions, oldest first
     options: Options = field(default_factory=Options)
     templates: Path | None = None  # the user's own, which win
+    evolution: Evolution | None = None  # None for an output with only some of the types
 
     @property
     def versions(self) -> list[Schema]:
-        """The history, then the schema if its version is newer. Freezing changes nothing."""
-        is_new = not self.history or self.schema.version > self.history[-1].version
-        return [*self.history, self.schema] if is_new else [*self.history]
+        """The earlier versions of the history, then the schema."""
+        return lineage(self.schema, self.history)
 
     def render(
         self, template: str, context: Mapping[str, object], folder: Path | None = None

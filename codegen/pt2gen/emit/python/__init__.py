@@ -1,5 +1,6 @@
 """The emitter of the Python package."""
 
+from pt2gen.emit.history import history_module
 from pt2gen.emit.literals import literal
 from pt2gen.emit.python.copiers import copiers_context
 from pt2gen.emit.python.declarations import declarations_context
@@ -7,6 +8,7 @@ from pt2gen.emit.python.decoders import decoders_context
 from pt2gen.emit.python.encoders import encoders_context
 from pt2gen.emit.python.modules import HEADER, copied_modules, render_modules
 from pt2gen.emit.python.tables import tables_context
+from pt2gen.emit.python.versions import RUNTIME, evolution_arguments
 from pt2gen.names import EXPORTS, YIELDING_EXPORTS, Names
 from pt2gen.plugin import Files, Request, Schema
 
@@ -59,7 +61,15 @@ def emit(request: Request) -> Files:
     has_deprecations = any(
         part.deprecated for each in schema.definitions for part in (each, *each.fields)
     )
-    common = {"schema": schema, "has_deprecations": has_deprecations}
+    if evolution := evolution_arguments(request, names):
+        files["_history.py"] = history_module(request)
+    else:
+        files = {name: text for name, text in files.items() if name not in RUNTIME}
+    common = {
+        "schema": schema,
+        "has_deprecations": has_deprecations,
+        "evolution": evolution,
+    }
     contexts = {
         name: common
         | make(schema if name == "_types.py" else schema.without_aliases, names)

@@ -1,0 +1,1 @@
+"""How data of a frozen version reaches the current one, and gate 4, which proves it."""
