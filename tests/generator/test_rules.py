@@ -23,6 +23,7 @@ from tests.generator.support import (
 )
 from tests.paths import ROOT
 
+QUICK_CASES = 25  # each builds a package or two
 TESTED_BELOW = {
     "treespec-version-changed",
     "retired-name-reused",
@@ -85,7 +86,13 @@ def old_package(tmp_path_factory):
     return build(tmp_path_factory.mktemp("old"), BASE)
 
 
-@pytest.mark.parametrize("label", CASES)
+@pytest.mark.parametrize(
+    "label",
+    [
+        pytest.param(label, marks=[pytest.mark.slow] * (place >= QUICK_CASES))
+        for place, label in enumerate(CASES)
+    ],
+)
 def test_the_verdicts_are_true_on_data(tmp_path, old_package, label):
     case, rule = CASES[label], label.partition(" ")[0]
     old_types = edited(case.before)
