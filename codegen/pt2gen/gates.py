@@ -18,7 +18,9 @@ def checksum_problems(file: SchemaFile, regenerate: str) -> list[Diagnostic]:
     at, stated = file.source.header or (Position(1, 1), None)
     message = "the schema has no checksum header"
     details = (f"the content's checksum is {file.schema.checksum}",)
-    if stated is not None:
+    if file.source.checksum_conflict:
+        message = "the checksum line has a merge conflict"
+    elif stated is not None:
         message = "the checksum is stale: the schema was edited after it was stamped"
     return [file.source.diagnostic(at, message, f"run `{regenerate}`", details=details)]
 

@@ -5,6 +5,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Callable, Container, Iterable
+from dataclasses import replace
 
 from pt2gen.diagnostics import quoted
 from pt2gen.plugin import Definition, Namer, Schema
@@ -97,6 +98,16 @@ def part_names(definition: Definition, class_name: str) -> dict[str, str]:
         return name in taken or is_private or bool(_ENUM_OWN.fullmatch(name))
 
     return _namer(is_reserved).parts(definition)
+
+
+def alias_names(enum: Definition, class_name: str) -> dict[str, int | str]:
+    """The value behind the Python name of each member's `was`, where that name is free."""
+    earlier = [
+        replace(x, name=old, code_name=None) for x in enum.members for old in x.was
+    ]
+    names = part_names(replace(enum, members=tuple(earlier)), class_name)
+    taken = set(part_names(enum, class_name).values()) if earlier else set()
+    return {names[x.name]: x.value for x in earlier if names[x.name] not in taken}
 
 
 def extra_name(struct: Definition) -> str:

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pt2gen.diagnostics import Diagnostic, Refusal
+from pt2gen.evolution.places import SAMPLES, find_module
 from pt2gen.files import apply_edits
 from pt2gen.jobs import Job
 from pt2gen.model import Position
@@ -66,10 +67,17 @@ def _fingerprint(job: Job) -> str | None:
     roots = [_module_file(name).parent for name in _OWN_PACKAGES]
     roots += map(_module_file, _LIBRARY_VERSIONS)
     roots += dict.fromkeys(_paths_in(astuple(job)))
+    for output in job.outputs:
+        paths = output.paths
+        if paths.history and (paths.history / SAMPLES).exists():
+            return None  # reading them runs the user's code, which may import anything
+        if paths.migrations:
+            places = output.folder, paths.schema or output.folder
+            roots += (find_module(paths.migrations, x)[1] for x in places)
     digest, size = hashlib.sha256(sys.version.encode()), 0
     try:
         for path in (x for root in roots for x in _under(root)):
-            size += path.stat().st_size + 4096
+            size += 4096 + (path.stat().st_size if path.exists() else 0)
             if size > _MOST_BYTES:
                 return None
             content = hashlib.sha256(path.read_bytes()) if path.is_file() else None

@@ -50,7 +50,6 @@ class Conversion:
         functions: Mapping[str, Function],
         *,
         is_up: bool,
-        fills_for_functions: bool = True,
     ) -> None:
         """`functions` are by a type's name in the source."""
         self.source, self.functions, self.is_up = source, functions, is_up
@@ -69,7 +68,7 @@ class Conversion:
                 holders[each].add(key)
         called = [key for key in source if key[1] in functions]
         # A function sees every field, at any depth, even if the data left it out.
-        self.filled = _closure(called, held) if fills_for_functions else set()
+        self.filled = _closure(called, held)
         changed = [
             key
             for key, each in self.types.items()

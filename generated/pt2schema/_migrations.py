@@ -143,9 +143,9 @@ class Migrations:
         return legs[::-1]
 
     def _conversion(
-        self, newer: Version, is_up: bool, fills_for_functions: bool = True
+        self, newer: Version, is_up: bool, by_hand: bool = True
     ) -> Conversion:
-        """Between a version and the one before it."""
+        """Between a version and the one before it. Without `by_hand`, only what is derived."""
         plan = self.plans[newer]
         old = self.tables(self.versions[self.versions.index(newer) - 1])
         source, target = (old, self.tables(newer))[:: 1 if is_up else -1]
@@ -155,7 +155,7 @@ class Migrations:
         else:
             parts = {name: _inverse(x) for name, x in plan.parts.items()}
         functions = {}
-        for _, name in source:
+        for _, name in source if by_hand else ():
             new_name = plan.types.get(name, name) if is_up else name
             if function := self._function(newer, new_name, is_up):
                 functions[name] = function
@@ -165,7 +165,6 @@ class Migrations:
             Counterparts(plan.types if is_up else earlier, parts),
             functions,
             is_up=is_up,
-            fills_for_functions=fills_for_functions,
         )
 
     def _function(self, newer: Version, type_name: str, is_up: bool) -> Function | None:

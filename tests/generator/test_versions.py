@@ -24,6 +24,7 @@ MAJOR = "    RED: 1\n", ""
 def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
     pt2gen("init", folder, "--package", "shapes")
+    edit(folder / "pyproject.toml", 'migrations = "shapes_migrations"\n', "")  # gate 4
     pt2gen("freeze", folder / "schema.yaml")
     return folder
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from pt2gen.compat.rules import Change
 from pt2gen.model import Definition
-from pt2gen.names import part_names
+from pt2gen.names import alias_names, part_names
 
 Concern = Callable[[Definition, Definition, Mapping[str, str]], Iterable[Change]]
 """From a type before and after, and the new name of each part, to further changes."""
@@ -14,9 +14,19 @@ def python_names(
     old: Definition, new: Definition, successors: Mapping[str, str]
 ) -> Iterator[Change]:
     before, after = part_names(old, old.name), part_names(new, new.name)
+    aliases = alias_names(new, new.name) if new.members else {}
     for name, python in before.items():
-        if successors.get(name) == name and after[name] != python:
-            message = f"in Python it was {python}, and is now {after[name]}"
+        heir = successors.get(name)
+        # Any other rename has a rule of its own that says it breaks code.
+        is_aliased = (
+            member := new.members_by_name.get(heir or "")
+        ) and name in member.was
+        if (
+            heir
+            and (heir == name or is_aliased)
+            and python not in (after[heir], *aliases)
+        ):
+            message = f"in Python it was {python}, and is now {after[heir]}"
             yield Change("python-name-changed", f"{new.name}.{name}", message)
 
 

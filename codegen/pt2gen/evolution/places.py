@@ -1,8 +1,10 @@
-"""Where Python will find a generated package, and the module of hand-written steps."""
+"""Where a generated package, the module of hand-written steps and the samples are."""
 
 from pathlib import Path
 
 from pt2gen.settings import FILE_NAME
+
+SAMPLES = "samples"  # a folder of the history, with VERSION/TYPE/NAME in it
 
 
 def import_root(package: Path) -> Path:

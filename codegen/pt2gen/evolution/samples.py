@@ -9,14 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pt2gen.diagnostics import Diagnostic, Refusal, did_you_mean, quoted
-from pt2gen.evolution.places import find_module, import_root
+from pt2gen.evolution.places import SAMPLES, find_module, import_root
 from pt2gen.evolution.plans import Plan
 from pt2gen.files import Edits, read_file, shown
 from pt2gen.history import LOCK
 from pt2gen.model import Schema
 from pt2gen.names import Names
-
-FOLDER = "samples"  # in a history; it holds VERSION/TYPE/NAME
 
 # In a process of its own, because it runs the user's steps.
 _READER = """\
@@ -49,7 +47,7 @@ class Sample:
 
 def read_samples(history: Path) -> list[Sample]:
     """Refuses samples of which any was edited, removed or slipped in."""
-    folder = history / FOLDER
+    folder = history / SAMPLES
     digests = _read_lock(folder)
     present = {x.relative_to(folder).as_posix() for x in folder.glob("*/*/[!.]*")}
     problems = []
@@ -84,7 +82,7 @@ def new_samples(given: Sequence[tuple[str, Path]], schema: Schema) -> list[Sampl
 
 
 def edits_to_add(samples: Sequence[Sample], history: Path) -> Edits:
-    folder = history / FOLDER
+    folder = history / SAMPLES
     digests, edits = _read_lock(folder), {}
     for sample in samples:
         data = read_file(sample.file)

@@ -98,6 +98,7 @@ def parse_schema(name: str, data: bytes) -> SchemaFile:
 
 
 def _parse_source(source: Source) -> SchemaFile:
+    source.refuse_other_conflicts()
     findings = Findings(source)
     content, checksum = read_mapping(source, findings, "a schema")
     named = {k: x for k, x in content.entries.items() if k != "SCHEMA_VERSION"}

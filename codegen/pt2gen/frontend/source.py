@@ -14,6 +14,8 @@ MAX_BYTES = 4 * 2**20
 _LINE = re.compile("[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029]|\\Z)")
 _LINE_ENDS = "\r\n\x85\u2028\u2029"
 _HEADER = re.compile(r"[ \t]*#[ \t]*checksum[ \t]*<<(.*?)>>")
+_CONFLICT = re.compile(r"<{7,}(?: |$)")
+_CONFLICT_PART = re.compile(r"(?:\|{7,}|={7,}|(>{7,}))(?: |$)")
 _FILE_PATH = re.compile(r"(?![#%{\[])(?:(?!: |\s#).)*\.ya?ml")
 
 
@@ -85,14 +87,48 @@ class Source:
     @cached_property
     def yaml_text(self) -> str:
         """The text for the YAML parser, with every position unchanged."""
-        if self.pasted_line is None:
-            return self.text
-        start = Position(self.pasted_line, 1)
-        return self.overwrite(start, len(self.line(start.line)), "#").text
+        source = self
+        for number in filter(None, (self.pasted_line, *self.checksum_conflict)):
+            source = source.overwrite(Position(number, 1), len(self.line(number)), "#")
+        return source.text
+
+    @cached_property
+    def conflicts(self) -> list[range]:
+        """The lines of each merge conflict, with its markers."""
+        found, start = [], 0
+        for number in range(1, len(self.lines) + 1) if "<<<<<<<" in self.text else ():
+            part = _CONFLICT_PART.match(self.line(number))
+            if _CONFLICT.match(self.line(number)):
+                start = number
+            elif start and part and part[1]:
+                found.append(range(start, number + 1))
+                start = 0
+        return found
+
+    @cached_property
+    def checksum_conflict(self) -> range:
+        """A conflict whose sides have only checksum lines. Stamping resolves it."""
+        for numbers in self.conflicts[:1]:
+            inside = map(self.line, numbers[1:])
+            if all(_CONFLICT_PART.match(x) or _HEADER.match(x) for x in inside):
+                return numbers
+        return range(0)
+
+    def refuse_other_conflicts(self) -> None:
+        message = "a merge conflict that needs a person: both sides edited these lines"
+        fix = (
+            "resolve it; a conflict in the checksum line or in generated files can stay"
+        )
+        if others := [x for x in self.conflicts if x != self.checksum_conflict]:
+            raise Refusal(
+                *(self.diagnostic(Position(x[0], 1), message, fix) for x in others)
+            )
 
     @cached_property
     def header(self) -> tuple[Position, str] | None:
         """The checksum that the comments above the content state, and where."""
+        if self.checksum_conflict:
+            return Position(self.checksum_conflict[0], 1), ""
         for number, line in enumerate(self.lines, 1):
             if found := _HEADER.match(line):
                 return Position(number, found.start(1) + 1), found[1]
@@ -104,6 +140,14 @@ class Source:
         return None
 
     def stamped(self, checksum: str) -> "Source":
+        if conflict := self.checksum_conflict:
+            kept = [self.lines[x - 1] for x in conflict if _HEADER.match(self.line(x))]
+            lines = (
+                *self.lines[: conflict[0] - 1],
+                *kept[:1],
+                *self.lines[conflict[-1] :],
+            )
+            return replace(self, text="".join(lines)).stamped(checksum)
         if self.header:
             at, stated = self.header
             return self.overwrite(at, len(stated), checksum)

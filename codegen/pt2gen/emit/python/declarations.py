@@ -21,7 +21,7 @@ from pt2gen.model import (
     Wrapped,
     leaves,
 )
-from pt2gen.names import UNION_NAMES, Names, extra_name, free_name
+from pt2gen.names import UNION_NAMES, Names, alias_names, extra_name, free_name
 from pt2gen.ordering import bottom_up
 
 _STANDARD = {
@@ -203,6 +203,9 @@ class _TypesModule:
         docs = map(_documentation, definition.members or definition.fields)
         rows = zip(self.names.parts(definition.name), rests, docs, strict=True)
         found = [Attribute(name + rest, docstring(doc)) for name, rest, doc in rows]
+        if any(member.was for member in definition.members):
+            aliases = alias_names(definition, self.names.types[definition.name])
+            found += [Attribute(f"{k} = {literal(x)}", "") for k, x in aliases.items()]
         if definition.extra:
             entries = Field("", Wrapped("dict", definition.extra), definition.at, "{}")
             rest = self.after_name(entries, "struct")
