@@ -9,7 +9,7 @@ _LETTERS = 'abc xyz_019/\\\\""\n\t\b\f\r\x00\x1f\x7f'
 _WIDE_LETTERS = _LETTERS + "\x80ÿĀ\u2028\ufeff\uffff\U0001f600\U0010ffff"
 _SPACES = ["", "", " ", " ", "\n", "\r\n    ", "\t"]
 _TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*"|[-+.\w]+|\s+|.', re.DOTALL)
-_ODD_TOKENS = [
+ODD_TOKENS = [
     *b"null true false nul True [] {} [[]] [1,] {,} , : [ ] { } // \0 \f \xa0".split(
         b" "
     ),
@@ -93,7 +93,7 @@ def damaged(rng, parts):
     if action < 4:
         # Replacing punctuation only ever gives broken JSON, so prefer a value.
         at = other if parts[at] in b"{}[],: " else at
-        parts[at] = rng.choice(_ODD_TOKENS)
+        parts[at] = rng.choice(ODD_TOKENS)
     elif action == 4:
         parts[at] = parts[other]
     elif action == 5:
