@@ -48,6 +48,7 @@ def page_cases():
     for page in PAGES:
         text = page.read_text(encoding="utf-8")
         marks = [pytest.mark.torch] if "<!-- needs torch -->" in text else []
+        marks += [pytest.mark.slow] if "<!-- slow -->" in text else []
         if has_examples(text):
             yield pytest.param(page, id=page.name, marks=marks)
 

@@ -75,6 +75,11 @@ class Conversion:
             if each.has_work or (key in self.filled and each.defaults)
         ]
         self.entered = _closure([*changed, *called], holders)
+        self.removed = {
+            (("ref", counterparts.types.get(owner[1], owner[1])), key)
+            for owner, each in self.types.items()
+            for key in each.leftovers
+        }
         self.enters = functools.cache(self._enters)
 
     def _enters(self, shape: Shape) -> bool:

@@ -61,6 +61,18 @@ class _Leg(NamedTuple):
     alias: str | None  # if the whole value is of an alias that changed
 
 
+class _Output(Validator):
+    """Drops a removed field that has outlived its step in a copy that a function made."""
+
+    def __init__(self, tables: Tables, conversion: Conversion) -> None:
+        super().__init__(tables)
+        self.removed = conversion.removed
+
+    def unknown_key(self, tree: Any, name: str, owner: Shape, path: Path) -> None:
+        if (owner, name) not in self.removed:
+            super().unknown_key(tree, name, owner, path)
+
+
 class Migrations:
     """`history` is a module with `VERSIONS`, `PLANS` and `tables`.
 
@@ -122,7 +134,7 @@ class Migrations:
             return tree  # a derived step up gives what the newer version reads
         step = f", after the step {'to' if is_up else 'from'} {dotted(leg.newer)}"
         with errors_in(f"in version {dotted(version)}{step * is_by_hand}"):
-            return Validator(self.tables(version)).check(tree, target)
+            return _Output(self.tables(version), conversion).check(tree, target)
 
     def _legs(self, version: Version, shape: Shape) -> list[_Leg]:
         versions = self.versions[self.versions.index(version) :]

@@ -267,6 +267,14 @@ CASES = {
         {"fields-reordered"},
         before={"Shape": untagged(n="int", x="float")},
     ),
+    "variant-shadowed by a wider one": Case(
+        "Shape.n",
+        "major",
+        False,
+        {"Shape": untagged(known="str", n="base64")},
+        {"type-widened"},
+        before={"Shape": untagged(known="Color", n="base64"), **strings(RED="")},
+    ),
     "fields-reordered without overlap": Case(
         "Shape",
         "minor",

@@ -188,7 +188,7 @@ def test_steps_move_fields_and_follow_aliases(tmp_path, monkeypatch):
             "Page": struct(style="Style", font="str"),
             "Style": struct(size=("int", 9)),
         },
-        "def upgrade_Page_to_2_0(page): return page | {'font': page['style']['font']}\n"
+        "def upgrade_Page_to_2_0(page): return {'style': {**page['style']}, 'font': page['style']['font']}\n"
         "def upgrade_Pages_to_2_0(pages): return {str(n): x for n, x in enumerate(pages)}\n",
     )
     pages = s.loads('[{"style": {}}]', s.Pages, version=(1, 0))
@@ -228,9 +228,14 @@ def test_data_states_its_own_version(tmp_path, monkeypatch, type_):
     assert s.from_dict(s.Event, {"kind": "doc", "v": first}).doc == doc
     assert s.to_dict(s.Event(doc=doc), version=(1, 0))["v"] == first
     assert s.to_dict(doc, version=(1, 0), omit_defaults=True) == {"v": first}
+    mixed = s.from_dict(list[s.Doc], [{"v": first}, {"v": second}])
+    assert [each.size for each in mixed] == [1, 2]
+    assert [x["v"] for x in s.to_dict(mixed, version=(1, 0))] == [first, first]
+    message = error_of(s, s.from_dict, dict[str, s.Doc], {"k": {"v": future}})
+    assert message.startswith('$["k"].v: ')
     # An object never passes for what it is not.
     stale = s.from_dict(s.Doc, {"v": first}, version=(2, 0))
-    assert s.to_dict(stale) == {"v": second, "size": 2}
+    assert s.to_dict(stale) == s.to_dict([stale])[0] == {"v": second, "size": 2}
     message = error_of(s, s.from_dict, s.Doc, {"v": future})
     assert message.startswith("$.v: expected one of the versions 1.0, 2.0, found 7")
     assert error_of(s, s.from_dict, s.Doc, {"v": "new"}).startswith(

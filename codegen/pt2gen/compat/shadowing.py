@@ -21,8 +21,8 @@ from pt2gen.model import Fixed, Named, Primitive, Type, Wrapped, leaves
 from pt2gen.ordering import holders_of
 
 _ANY = Primitive("json")
-# Two primitives have a value in common only if they have one of these.
-_WITNESSES: tuple[object, ...] = (None, True, 0, 1.0, 0.5, "", "NaN", [])
+# A value of each class that the primitives tell apart, and that no enum is likely to have.
+_WITNESSES: tuple[object, ...] = (True, 10**40, 1.0, 0.5, "NaN", "+/+/", "?\0", [])
 _DEEPEST = 50
 
 Plain = Type | None  # with no alias, Optional or untagged union at its top
@@ -46,9 +46,12 @@ def shadowed_variants(
         for variant in (x for x in before.fields if x.name in names):
             place = places[names[variant.name]]
             now = after.fields[place].type
-            moves = any(Named(x.name) == x and x.name in moving for x in leaves(now))
+            moves = _mentions(now, moving)
             for rival in after.fields[:place]:
-                if stored.gains(rival.type, variant.type, earlier.get(rival.name)) or (
+                known = earlier.get(rival.name)
+                is_same = known and pairing.renamed(known) == rival.type
+                may_gain = not is_same or _mentions(rival.type, affected)
+                if (may_gain and stored.gains(rival.type, variant.type, known)) or (
                     moves and migrated.gains(rival.type, now, None)
                 ):
                     message = f"some stored values may now read as {rival.name}"
@@ -56,6 +59,10 @@ def shadowed_variants(
                     yield Change("variant-shadowed", path, message)
                     break
             earlier[names[variant.name]] = variant.type
+
+
+def _mentions(type_: Type, names: Collection[str]) -> bool:
+    return any(isinstance(x, Named) and x.name in names for x in leaves(type_))
 
 
 class _Overlap:
@@ -104,10 +111,6 @@ class _Overlap:
             for value in values
         ):
             return True
-        if isinstance(reader, Primitive) and isinstance(written, Primitive):
-            is_text = {reader.name, written.name} <= {"str", "bytes"}
-            is_wide = is_text or {reader.name, written.name} <= {"float", "number"}
-            return is_wide and reader not in known and written not in known
         if (ours := _items(reader, written)) and (theirs := _items(written, reader)):
             return len(ours) == len(theirs) and self._gains_items(ours, theirs, known)
         forms = [form for x in known for form in object_forms(x, self._writers)]

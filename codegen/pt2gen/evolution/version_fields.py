@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from pt2gen.diagnostics import Diagnostic, Refusal, did_you_mean, quoted
 from pt2gen.model import Field, Fixed, Named, Primitive, Schema, Type, Wrapped
 
-_INT = Primitive("int")
-_SPELLINGS = Primitive("str"), _INT, Wrapped("list", _INT), Fixed((_INT, _INT))
+_INTS = Primitive("int"), Primitive("integer")
+_SPELLINGS = {
+    Primitive("str"),
+    *(each for x in _INTS for each in (x, Wrapped("list", x), Fixed((x, x)))),
+}
 _CHOICES = "str, int, List[int], Tuple[int, int], or a struct with `major` and `minor`"
 
 
@@ -48,4 +51,4 @@ def _can_hold_version(type_: Type, schema: Schema) -> bool:
         return type_ in _SPELLINGS
     struct = schema.by_name[type_.name]
     parts = (struct.fields_by_name.get(name) for name in ("major", "minor"))
-    return struct.kind == "struct" and all(x and x.type == _INT for x in parts)
+    return struct.kind == "struct" and all(x and x.type in _INTS for x in parts)

@@ -1,7 +1,7 @@
 """Versions as callers give them, and as data states its own."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ._validator import Shape, Tables, options_of
@@ -45,16 +45,36 @@ def version_row(
     return held and version_row(tree, held, tables, keys)
 
 
+def inside(shape: Shape) -> Shape | None:
+    """What a list, a dict or an Optional holds."""
+    is_wrapper = isinstance(shape, tuple) and shape[0] in ("list", "dict", "optional")
+    return shape[1] if is_wrapper else None
+
+
 def stamp(
-    keys: Sequence[str], tree: Any, shape: Shape, tables: Tables, version: Version
+    keys: Sequence[str],
+    tree: Any,
+    shape: Shape,
+    tables: Tables,
+    version: Version,
+    stays: Callable[[tuple[int, ...]], bool] = lambda _: False,
 ) -> None:
-    if (row := version_row(tree, shape, tables, keys)) is None:
+    """Make a value, or each of a list or dict, state a version, unless its own `stays`."""
+    if keys and (inner := inside(shape)):
+        items = tree.values() if isinstance(tree, dict) else tree
+        if shape[0] == "optional" or not isinstance(tree, (list, dict)):
+            items = [tree]
+        for item in items:
+            stamp(keys, item, inner, tables, version, stays)
+    row = version_row(tree, shape, tables, keys)
+    if row is None or stays(numbers_of(tree.get(row[0]))):
         return
     key, _, held, _ = row
-    while isinstance(held, tuple) and held[0] == "optional":
+    if isinstance(held, tuple) and held[0] == "optional":
         held = held[1]
     if held in tables:
         others = tree[key] if isinstance(tree.get(key), dict) else {}
         tree[key] = others | {"major": version[0], "minor": version[1]}
     else:
-        tree[key] = {"str": dotted(version), "int": version[0]}.get(held, [*version])
+        scalar = dotted(version) if held == "str" else version[0]
+        tree[key] = scalar if isinstance(held, str) else [*version]

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._base import Union
 from ._codec import Codec, Unknown, check_unknown, validator_for
-from ._errors import DecodeError, describe, path_text
+from ._errors import DecodeError, Path, describe, path_text
 from ._shapes import class_of, shape_of_value
-from ._stated import Version, dotted, numbers_of, stamp, version_row
+from ._stated import Version, dotted, inside, numbers_of, stamp, version_row
 from ._text import Text, too_deep
-from ._validator import Shape
+from ._validator import Shape, shape_text
 
 if TYPE_CHECKING:
     from ._migrations import Migrations
@@ -58,6 +58,8 @@ class Versions:
     def from_dict(self, hint: Any, tree: Any, unknown: Unknown, version: Any) -> Any:
         shape = self.codec.shape(hint, "from_dict(cls, tree)")
         check_unknown(unknown)
+        if version is None and inside(shape) and self._keys(shape):
+            return self._each_by_itself(shape, tree, unknown, None)
         if version is None:
             older = self._stated_in(tree, shape)
         else:
@@ -74,6 +76,39 @@ class Versions:
                 lambda tables: validator_for(tables, policy),
             )
         return self.codec.from_dict(hint, tree, "error")
+
+    def _each_by_itself(
+        self, shape: Shape, tree: Any, unknown: Unknown, path: Path
+    ) -> Any:
+        """The items of a list or dict, each of which states its own version."""
+        inner = inside(shape)
+        if inner and shape[0] == "optional":
+            return (
+                tree
+                if tree is None
+                else self._each_by_itself(inner, tree, unknown, path)
+            )
+        if inner and type(tree).__name__ == shape[0]:
+            entries = tree.items() if shape[0] == "dict" else enumerate(tree)
+            read = {
+                k: self._each_by_itself(inner, x, unknown, (path, k, False))
+                for k, x in entries
+            }
+            return read if shape[0] == "dict" else list(read.values())
+        if inner:
+            raise DecodeError(path_text(path), shape_text(shape), describe(tree))
+
+        def placed(below: str) -> str:
+            return path_text(path) + below.removeprefix("$")
+
+        notify = unknown
+        try:
+            policy = (lambda x: notify(placed(x))) if callable(notify) else unknown
+            return self.from_dict(shape, tree, policy, None)
+        except DecodeError as error:
+            raise DecodeError(
+                placed(error.path), error.expected, error.found
+            ) from error.__cause__
 
     def dumps(
         self,
@@ -93,8 +128,7 @@ class Versions:
         keys = self._keys(shape)
         if target == self.current and not keys:
             return codec.dumps(value, hint, indent, omit_defaults, ascii)
-        stated = self._stated_by(value, shape)[0]
-        is_stamped = self._is_current(stated)
+        is_stamped = self._is_current(self._stated_by(value, shape)[0])
         if target == self.current and is_stamped and not omit_defaults:
             return codec.dumps(value, hint, indent, False, ascii)
         tree = codec.parse(
@@ -103,8 +137,7 @@ class Versions:
             )
         )
         if target == self.current:
-            kept = (stated[0], stated[1]) if is_stamped and stated[1:] else target
-            stamp(keys, tree, shape, codec.tables, kept)
+            stamp(keys, tree, shape, codec.tables, target, self._is_current)
         else:
             with _bounded_depth():
                 tree = self._downgraded(tree, hint, shape, target, omit_defaults)
@@ -180,6 +213,8 @@ class Versions:
         return is_major and numbers >= self.current[: len(numbers)]
 
     def _keys(self, shape: Shape) -> tuple[str, ...]:
+        while inner := inside(shape):
+            shape = inner
         name = shape.__name__ if isinstance(shape, type) else ""
         return self.evolution.version_keys.get(name, ())
 
@@ -199,7 +234,10 @@ class Versions:
         if not keys or not isinstance(tree, dict):
             return None
         if (key := next((x for x in keys if tree.get(x) is not None), None)) is None:
-            return self._last_without(keys, tree, shape)
+            row = version_row(tree, shape, self.codec.tables, keys)
+            default = numbers_of(json.loads(row[3])) if row and row[3] else ()
+            older = self._last_without(keys, tree, shape)
+            return self._to_read(default, "$") if default and not older else older
         path = path_text((None, key, True))
         if not (numbers := numbers_of(tree[key])):
             raise DecodeError(path, "a version", describe(tree[key]))
