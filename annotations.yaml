@@ -1,5 +1,5 @@
-# Docs and ids for schema.yaml, which stays as torch writes it. An addition to the schema
-# needs no entry here. The ids are those of PyTorch's schema 8.20 (BSD-3-Clause).
+# Docs and ids for schema.yaml, which stays as torch writes it. `make regen` gives a new
+# field its id here. The other ids are those of PyTorch's schema 8.20 (BSD-3-Clause).
 
 AOTInductorModelPickleData:
   doc: Describes a model that AOTInductor compiled into a shared library.

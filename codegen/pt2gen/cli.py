@@ -17,8 +17,10 @@ from pt2gen.compat import report
 from pt2gen.compat.diff import diff
 from pt2gen.compat.rules import break_kinds
 from pt2gen.diagnostics import Diagnostic, Refusal, printable
-from pt2gen.emit.registry import BUILT_IN
+from pt2gen.emit.registry import BUILT_IN, name_problem
+from pt2gen.emit.running import concerns_of
 from pt2gen.files import Edits, apply_edits, in_repository, shown
+from pt2gen.frontend import read_schema
 from pt2gen.history import read_history
 from pt2gen.jobs import Job, plan_job, plan_project
 from pt2gen.names import package_name_problem
@@ -98,8 +100,8 @@ def _job_options(command: Command) -> Command:
         ),
         click.option(
             "--emit",
-            type=click.Choice(list(BUILT_IN)),
-            help="What --out holds.  [default: python]",
+            metavar="EMITTER",
+            help=f"What --out holds: {', '.join(BUILT_IN)}, or a plug-in as MODULE:FUNCTION or by its entry point.  [default: python]",
         ),
         click.option(
             "--out", type=PATH, metavar="DIR", help="The package's own folder."
@@ -127,6 +129,9 @@ def _for_each_job(
     """One project's mistakes do not keep the others from their turn."""
     if emit and not out:
         raise click.UsageError("--emit needs --out")
+    if emit and (mistake := name_problem(emit)):
+        message = f"{mistake.message}; {mistake.fix}"
+        raise click.BadParameter(message, param_hint="--emit")
     if out and (below or len(targets) > 1):
         raise click.UsageError("--out takes one SCHEMA")
     problems: list[Diagnostic] = []
@@ -171,11 +176,18 @@ def _show_edits(edits: Edits, nothing: str) -> None:
 @click.option(
     "--bump", is_flag=True, help="Also write the version that the changes need."
 )
-def generate(restamp: bool, bump: bool, **options: Any) -> None:
+@click.option(
+    "--assign-ids",
+    is_flag=True,
+    help="Write an id to the annotations for each field and variant that has none.",
+)
+def generate(restamp: bool, bump: bool, assign_ids: bool, **options: Any) -> None:
     """Write the generated code, changing only the files that differ."""
 
     def work(job: Job) -> None:
-        edits, why = workflow.generate(job, notify, restamp=restamp, bump=bump)
+        edits, why = workflow.generate(
+            job, notify, restamp=restamp, bump=bump, assign_ids=assign_ids
+        )
         _show_edits(edits, "up to date")
         for line in why:
             click.echo(printable(line))
@@ -207,6 +219,30 @@ def migration(schema: Path | None) -> None:
     _show_edits(edits, "no step is missing")
 
 
+@main.command()
+@click.argument("schema", required=False)
+def model(schema: str | None) -> None:
+    """Print the schema's model as JSON, for a generator in any language.
+
+    SCHEMA is a file, a git ref, REF:PATH, or a version of the history, such as 1.0.
+    """
+    from pt2gen.model_json import model_json
+
+    paths = SchemaPaths(None)
+    if not (schema and Path(schema).is_file()):
+        paths = settings_for(None).paths_of(None) or paths
+    if schema:
+        frozen = read_history(paths.history).frozen if paths.history else ()
+        file = read_side(schema, paths.schema or Path("schema.yaml"), frozen)
+    elif paths.schema:
+        file = read_schema(paths.schema, paths.annotations)
+    else:
+        raise click.UsageError(f"give SCHEMA, {_NO_SETTINGS}")
+    for warning in file.warnings:
+        notify(warning)
+    click.echo(model_json(file.schema))
+
+
 @main.command(name="diff")
 @click.argument("old")
 @click.argument("new")
@@ -231,7 +267,7 @@ def diff_command(old: str, new: str, history: Path | None, as_json: bool) -> Non
     for warning in (*before.warnings, *after.warnings):
         notify(warning)
     past = [each.schema for each in frozen]
-    changes = diff(before.schema, after.schema, past)
+    changes = diff(before.schema, after.schema, past, concerns_of(paths.emitters))
     versions = before.schema.version, after.schema.version
     click.echo(
         report.as_json(changes) if as_json else report.as_text(changes, *versions)

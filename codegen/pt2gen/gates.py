@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pt2gen.compat.diff import diff, least_version
+from pt2gen.compat.languages import Concern
 from pt2gen.compat.rules import BREAKS, Bump, Change, overall
 from pt2gen.diagnostics import Diagnostic
 from pt2gen.frontend import SchemaFile
@@ -32,9 +33,13 @@ class VersionGate:
 
     @classmethod
     def between(
-        cls, baseline: SchemaFile, new: Schema, history: Sequence[Schema]
+        cls,
+        baseline: SchemaFile,
+        new: Schema,
+        history: Sequence[Schema],
+        concerns: Sequence[Concern],
     ) -> "VersionGate":
-        return cls(baseline, diff(baseline.schema, new, history))
+        return cls(baseline, diff(baseline.schema, new, history, concerns))
 
     @property
     def least(self) -> Version:

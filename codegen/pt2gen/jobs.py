@@ -2,10 +2,11 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pt2gen.diagnostics import Diagnostic, Refusal
+from pt2gen.emit.registry import EmitterName
 from pt2gen.files import shown
 from pt2gen.settings import FILE_NAME, Output, read_settings, settings_for
 
@@ -30,15 +31,20 @@ def plan_job(
         each
         for each in settings.outputs
         if not (schema or out) or each.paths == paths
-        if not out or (each.folder.resolve() == out.resolve() and not emit)
+        if not out
+        or (each.folder.resolve() == out.resolve() and emit in (None, each.emit.name))
     ]
     words = ["pt2gen", "generate", *([str(schema)] if schema else [])]
     for flag, value in (("--out", out), ("--emit", emit), ("--against", against)):
         words += [flag, str(value)] if value else []
     regen, bump = shlex.join([*words, "--restamp"]), shlex.join([*words, "--bump"])
     if not configured:
-        outputs = [Output(paths, out, emit or "python")] if paths and out else []
-        return Job(outputs, against, regen, bump)
+        if not (paths and out):
+            return Job([], against, regen, bump)
+        emitter = EmitterName(emit or "python")
+        paths = replace(paths, emitters=(*paths.emitters, emitter))
+        output = Output(paths, out, emitter, templates=settings.templates)
+        return Job([output], against, regen, bump)
     # The project's own command would bump against another baseline.
     bump = bump if against else settings.bump_command or bump
     return Job(configured, against, settings.regen_command or regen, bump)

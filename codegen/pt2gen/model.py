@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 Kind = Literal["struct", "union", "enum", "alias"]
+LARGEST_ID = 2**15 - 1  # Thrift's
 
 
 class Position(NamedTuple):
@@ -219,6 +220,12 @@ class Schema:
     @cached_property
     def by_name(self) -> Mapping[str, Definition]:
         return MappingProxyType({each.name: each for each in self.definitions})
+
+    @cached_property
+    def roots(self) -> tuple[str, ...]:
+        """The types that no other type holds."""
+        held = {y for x in self.definitions for y in x.references if y != x.name}
+        return tuple(name for name in self.by_name if name not in held)
 
     @property
     def treespec_version(self) -> int | str | None:

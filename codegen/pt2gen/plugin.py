@@ -1,5 +1,6 @@
 """What an emitter is written against, built in or not. docs/plugins.md describes it."""
 
+from pt2gen.compat.languages import tracks_names
 from pt2gen.emit import NOTICE
 from pt2gen.emit.namer import (
     Namer,
@@ -49,5 +50,6 @@ __all__ = [
     "camel_case",
     "pascal_case",
     "snake_case",
+    "tracks_names",
     "upper_snake_case",
 ]

@@ -69,6 +69,8 @@ def _fingerprint(job: Job) -> str | None:
     roots += dict.fromkeys(_paths_in(astuple(job)))
     for output in job.outputs:
         paths = output.paths
+        if not all(x.is_built_in for x in paths.emitters):
+            return None  # a plug-in may import or read anything
         if paths.history and (paths.history / SAMPLES).exists():
             return None  # reading them runs the user's code, which may import anything
         if paths.migrations:

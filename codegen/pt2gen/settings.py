@@ -10,7 +10,7 @@ from typing import Any
 
 from pt2gen.compat.rules import break_kinds
 from pt2gen.diagnostics import Diagnostic, Refusal, did_you_mean, quoted
-from pt2gen.emit.registry import BUILT_IN
+from pt2gen.emit.registry import EmitterName, name_problem
 from pt2gen.files import read_file, shown
 
 if sys.version_info >= (3, 11):
@@ -21,7 +21,7 @@ else:
 FILE_NAME = "pyproject.toml"
 
 _SLASHES = "write paths with /, which works on Windows too"
-_PATH_KEYS = ("schema", "history", "annotations", "out")
+_PATH_KEYS = ("schema", "history", "annotations", "out", "templates")
 _OUTPUT_KEYS = dict.fromkeys(_PATH_KEYS, str) | {
     "emit": str,
     "only": list,
@@ -43,15 +43,22 @@ class SchemaPaths:
     migrations: str | None = None  # the module of hand-written steps; turns gate 4 on
     version_fields: tuple[str, ...] = ()
     fail_on: tuple[str, ...] = ()
+    # Of all its outputs, since each may add diff rules.
+    emitters: tuple[EmitterName, ...] = field(default=(), compare=False)
+
+    @property
+    def origin(self) -> Path | None:
+        return self.schema or self.history
 
 
 @dataclass(frozen=True)
 class Output:
     paths: SchemaPaths
     folder: Path
-    emit: str = "python"
+    emit: EmitterName
     only: tuple[str, ...] = ()
     options: Mapping[str, object] = field(default_factory=dict)
+    templates: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,7 @@ class Settings:
     outputs: tuple[Output, ...] = ()
     regen_command: str = ""
     bump_command: str = ""
+    templates: Path | None = None
 
     def paths_of(self, schema: Path | None) -> SchemaPaths | None:
         """That schema with the history named for it alone; for None, the project's own."""
@@ -132,7 +140,8 @@ class _BadSetting(Exception):
 def _settings(table: Any, root: Path) -> Settings:
     _check_keys(table, _TOP_KEYS)
     main = _schema_paths({"schema": "schema.yaml"} | table, root)
-    outputs = [_output(table, main, root)] if "out" in table else []
+    templates = root / table["templates"] if "templates" in table else None
+    outputs = [_output(table, main, root, templates)] if "out" in table else []
     for entry in table.get("outputs", ()):
         _check_keys(entry, _OUTPUT_KEYS)
         paths = _schema_paths(entry, root)
@@ -145,12 +154,18 @@ def _settings(table: Any, root: Path) -> Settings:
                 version_fields=paths.version_fields or main.version_fields,
                 fail_on=paths.fail_on or main.fail_on,
             )
-        outputs.append(_output(entry, paths, root))
+        outputs.append(_output(entry, paths, root, templates))
     if len({output.folder.resolve() for output in outputs}) < len(outputs):
         raise _BadSetting("two outputs have the same `out`", "give each its own folder")
-    schemas = tuple(dict.fromkeys([main, *(output.paths for output in outputs)]))
-    commands = table.get("regen-command", ""), table.get("bump-command", "")
-    return Settings(schemas, tuple(outputs), *commands)
+
+    def with_emitters(paths: SchemaPaths) -> SchemaPaths:
+        own = (x.emit for x in outputs if x.paths.origin == paths.origin)
+        return replace(paths, emitters=tuple(dict.fromkeys(own)))
+
+    outputs = [replace(x, paths=with_emitters(x.paths)) for x in outputs]
+    schemas = tuple(dict.fromkeys([with_emitters(main), *(x.paths for x in outputs)]))
+    regen, bump = table.get("regen-command", ""), table.get("bump-command", "")
+    return Settings(schemas, tuple(outputs), regen, bump, templates)
 
 
 def _schema_paths(table: dict[str, Any], root: Path) -> SchemaPaths:
@@ -178,16 +193,23 @@ def _texts(value: str | list[Any]) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(map(str, value))
 
 
-def _output(table: dict[str, Any], paths: SchemaPaths, root: Path) -> Output:
+def _output(
+    table: dict[str, Any], paths: SchemaPaths, root: Path, templates: Path | None
+) -> Output:
     if "out" not in table:
         raise _BadSetting("an entry of `outputs` has no `out`", "name its folder")
     emit = table.get("emit", "python")
-    if emit not in BUILT_IN:
-        raise _BadSetting(
-            f"unknown emitter {quoted(emit)}", f"choose from {', '.join(BUILT_IN)}"
-        )
+    if problem := name_problem(emit):
+        raise _BadSetting(problem.message, problem.fix)
     only = tuple(map(str, table.get("only", ())))
-    return Output(paths, root / table["out"], emit, only, table.get("options", {}))
+    return Output(
+        paths,
+        root / table["out"],
+        EmitterName(emit, str(root)),
+        only,
+        table.get("options", {}),
+        root / table["templates"] if "templates" in table else templates,
+    )
 
 
 def _check_keys(table: Any, allowed: dict[str, Any]) -> None:

@@ -5,7 +5,6 @@ from importlib import resources
 from pathlib import Path
 
 from pt2gen.diagnostics import Diagnostic, Refusal
-from pt2gen.emit.registry import emitter
 from pt2gen.emit.request import Request
 from pt2gen.files import Edits, read_file, shown
 from pt2gen.folder import compare_folder
@@ -29,6 +28,8 @@ def default_package(folder: Path) -> str:
 
 def starter_files(folder: Path, package: str) -> Edits:
     """A sample schema, its settings, an empty history and its package."""
+    from pt2gen.emit.python import emit  # slow to import, and only `init` comes here
+
     schema_path, settings_path = folder / "schema.yaml", folder / FILE_NAME
     settings = read_file(settings_path) if settings_path.exists() else b""
     if parse_settings(settings_path, settings).schemas:
@@ -52,7 +53,5 @@ def starter_files(folder: Path, package: str) -> Edits:
         schema_path: file.source.encode(),
         settings_path: settings,
         **({} if lock.exists() else {lock: b""}),
-        **compare_folder(
-            folder / package, emitter("python")(Request(file.schema, package))
-        ).edits(),
+        **compare_folder(folder / package, emit(Request(file.schema, package))).edits(),
     }

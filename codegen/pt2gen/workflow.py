@@ -4,19 +4,20 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from pt2gen.baseline import read_baseline
 from pt2gen.compat.diff import diff
 from pt2gen.compat.rules import Bump, overall
 from pt2gen.diagnostics import Diagnostic, Refusal
 from pt2gen.emit.request import Evolution, Options, Request
-from pt2gen.emit.running import run_emitter
+from pt2gen.emit.running import concerns_of, run_emitter
 from pt2gen.evolution.gate import MigrationGate
 from pt2gen.evolution.places import find_module
 from pt2gen.evolution.samples import Sample, edits_to_add, new_samples, read_samples
 from pt2gen.files import Edits, apply_edits, shown
 from pt2gen.folder import Comparison, compare_folder
-from pt2gen.frontend import SchemaFile, read_schema, read_source
+from pt2gen.frontend import SchemaFile, Source, read_schema, read_source
 from pt2gen.gates import VersionGate, checksum_problems
 from pt2gen.history import LOCK, History, read_history, refuse_if_frozen
 from pt2gen.jobs import Job, plan_job
@@ -25,6 +26,7 @@ from pt2gen.selection import select
 from pt2gen.settings import Output, SchemaPaths, settings_for
 
 Notify = Callable[[Diagnostic], None]
+Numbering = Literal["all", "new", None]  # the fields that get an id, if they lack one
 
 
 @dataclass
@@ -50,7 +52,7 @@ class _Loaded:
         packages = (
             x.folder
             for x in job.outputs
-            if x.paths == self.paths and x.emit == "python" and not x.only
+            if x.paths == self.paths and x.emit.name == "python" and not x.only
         )
         beside = self.paths.schema or self.paths.history or Path()
         module, package = self.paths.migrations, next(packages, None)
@@ -72,7 +74,7 @@ class _Loaded:
         whole = self.file.schema
         schema = select(whole, output.only) if output.only else whole
         name, options = output.folder.resolve().name, Options(output.options)
-        request = Request(schema, name, tuple(self.history), options)
+        request = Request(schema, name, tuple(self.history), options, output.templates)
         if not output.only:
             module = self.paths.migrations
             exists = bool(module and find_module(module, output.folder)[1].exists())
@@ -83,12 +85,16 @@ class _Loaded:
 
 
 def generate(
-    job: Job, notify: Notify, *, restamp: bool, bump: bool
+    job: Job, notify: Notify, *, restamp: bool, bump: bool, assign_ids: bool = False
 ) -> tuple[Edits, list[str]]:
     """Bring the outputs up to date, all or none. Returns the edits, and why it bumped."""
     report = []
     unstarted = _unstarted_histories(job)
-    schemas = _load_all(job, notify, unstarted)
+    if assign_ids and not any(x.paths.annotations for x in job.outputs):
+        fix = 'add `annotations = "annotations.yaml"` to [tool.pt2gen]'
+        raise Refusal(Diagnostic("no file is named to hold the ids", fix=fix))
+    numbering: Numbering = "all" if assign_ids else "new" if restamp or bump else None
+    schemas = _load_all(job, notify, unstarted, numbering)
     edits: dict[Path, bytes | None] = {folder / LOCK: b"" for folder in unstarted}
     for folder in unstarted:
         message = "the history folder does not exist, so an empty one is started"
@@ -101,6 +107,9 @@ def generate(
             if loaded.file is not saved:
                 refuse_if_frozen(paths.schema)
                 edits[paths.schema] = loaded.file.source.encode()
+        notes = loaded.file.annotations
+        if paths.annotations and notes and notes.encode() != notes.saved:
+            edits[paths.annotations] = notes.encode()
     _refuse(x for loaded in schemas.values() for x in loaded.problems(job))
     for output in job.outputs:
         comparison = schemas[output.paths].compare(output)
@@ -117,7 +126,10 @@ def check(job: Job, notify: Notify, fail_on: Sequence[str] | None = None) -> Non
     problems: list[Diagnostic] = []
     for output in job.outputs:
         loaded = schemas[output.paths]
-        problems += loaded.compare(output).problems(loaded.fix_command(job))
+        try:
+            problems += loaded.compare(output).problems(loaded.fix_command(job))
+        except Refusal as refusal:
+            problems += (x for x in refusal.diagnostics if x not in problems)
     for loaded in schemas.values():
         problems += loaded.problems(job)
         problems += loaded.migration_gate(job).step_problems(_migration_command(loaded))
@@ -166,11 +178,14 @@ def freeze(
     job = plan_job(schema)
     history = read_history(folder) if folder.exists() else History(folder)
     paths = settings_for(schema).paths_of(schema) or SchemaPaths(schema)
-    file = _read_with_warnings(schema, paths.annotations, notify)
+    file = _annotated(_read_with_warnings(schema, notify), paths, (), None)
     loaded = _Loaded(paths, file, [x.schema for x in history.frozen])
     if history.frozen and not as_released:
         loaded.gate = VersionGate.between(
-            history.frozen[-1], loaded.file.schema, loaded.history
+            history.frozen[-1],
+            loaded.file.schema,
+            loaded.history,
+            concerns_of(paths.emitters),
         )
     _refuse(loaded.problems(job))
     _refuse(
@@ -185,15 +200,16 @@ def freeze(
     _refuse(
         gate.sample_problems([*(() if as_released else read_samples(folder)), *added])
     )
-    edits = {**_edits_to_freeze(file, history), **edits_to_add(added, folder)}
+    edits = {**_edits_to_freeze(file, history, paths), **edits_to_add(added, folder)}
     apply_edits(edits)
     return edits
 
 
-def _edits_to_freeze(file: SchemaFile, history: History) -> Edits:
+def _edits_to_freeze(file: SchemaFile, history: History, paths: SchemaPaths) -> Edits:
     version = file.schema.version
     if twin := history.find(version):
-        if overall(diff(twin.schema, file.schema)) > Bump.NONE:
+        changes = diff(twin.schema, file.schema, (), concerns_of(paths.emitters))
+        if overall(changes) > Bump.NONE:
             message = f"version {version} is frozen already, with other content"
             raise Refusal(
                 Diagnostic(message, twin.source.name, fix="raise SCHEMA_VERSION")
@@ -210,7 +226,10 @@ def _unstarted_histories(job: Job) -> list[Path]:
 
 
 def _load_all(
-    job: Job, notify: Notify, unstarted: Sequence[Path] = ()
+    job: Job,
+    notify: Notify,
+    unstarted: Sequence[Path] = (),
+    numbering: Numbering = None,
 ) -> Mapping[SchemaPaths, _Loaded]:
     schemas = dict.fromkeys(output.paths for output in job.outputs)
     return {
@@ -218,12 +237,15 @@ def _load_all(
             replace(paths, history=None) if paths.history in unstarted else paths,
             job.against if place == 0 else None,
             notify,
+            numbering,
         )
         for place, paths in enumerate(schemas)
     }
 
 
-def _load(paths: SchemaPaths, against: str | None, notify: Notify) -> _Loaded:
+def _load(
+    paths: SchemaPaths, against: str | None, notify: Notify, numbering: Numbering
+) -> _Loaded:
     frozen = read_history(paths.history).frozen if paths.history else ()
     history = [each.schema for each in frozen]
     if paths.schema is None:
@@ -231,12 +253,37 @@ def _load(paths: SchemaPaths, against: str | None, notify: Notify) -> _Loaded:
             raise Refusal(
                 Diagnostic("the history is empty", shown(paths.history or Path()))
             )
-        notes = paths.annotations and read_source(paths.annotations)
+        notes = read_source(paths.annotations) if paths.annotations else None
         return _Loaded(paths, frozen[-1].annotated(notes), history)
-    current = _read_with_warnings(paths.schema, paths.annotations, notify)
+    current = _annotated(
+        _read_with_warnings(paths.schema, notify), paths, history, numbering
+    )
     baseline = _baseline(paths.schema, against, frozen, notify)
-    gate = VersionGate.between(baseline, current.schema, history) if baseline else None
+    if baseline is None:
+        return _Loaded(paths, current, history)
+    gate = VersionGate.between(
+        baseline, current.schema, history, concerns_of(paths.emitters)
+    )
     return _Loaded(paths, current, history, gate)
+
+
+def _annotated(
+    file: SchemaFile,
+    paths: SchemaPaths,
+    history: Sequence[Schema],
+    numbering: Numbering,
+) -> SchemaFile:
+    if paths.annotations is None:
+        return file
+    needs_ids = any(each.name == "thrift" for each in paths.emitters)
+    if numbering != "all" and not (numbering and needs_ids):
+        return file.annotated(read_source(paths.annotations))
+    from pt2gen.field_ids import with_ids
+
+    is_new = numbering == "all" and not paths.annotations.exists()
+    name = shown(paths.annotations)
+    notes = Source.decode(name, b"") if is_new else read_source(paths.annotations)
+    return with_ids(file, notes, history, only_new=numbering == "new")
 
 
 def _baseline(
@@ -256,10 +303,8 @@ def _baseline(
     return frozen[-1] if frozen else None
 
 
-def _read_with_warnings(
-    path: Path, annotations: Path | None, notify: Notify
-) -> SchemaFile:
-    file = read_schema(path, annotations)
+def _read_with_warnings(path: Path, notify: Notify) -> SchemaFile:
+    file = read_schema(path)
     for warning in file.warnings:
         notify(warning)
     return file

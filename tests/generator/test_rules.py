@@ -25,6 +25,7 @@ from tests.paths import ROOT
 
 QUICK_CASES = 25  # each builds a package or two
 TESTED_BELOW = {
+    "code-name-changed",
     "treespec-version-changed",
     "retired-name-reused",
     "retired-number-reused",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from pt2gen.compat.definitions import compare_definitions
-from pt2gen.compat.languages import DEFAULT_CONCERNS, Concern
+from pt2gen.compat.languages import Concern
 from pt2gen.compat.pairing import Pairing
 from pt2gen.compat.retired import reuses
 from pt2gen.compat.rules import Bump, Change
@@ -15,7 +15,7 @@ def diff(
     old: Schema,
     new: Schema,
     history: Iterable[Schema] = (),
-    concerns: Sequence[Concern] = DEFAULT_CONCERNS,
+    concerns: Sequence[Concern] = (),
 ) -> list[Change]:
     """The gravest changes come first. The history, oldest first, shows what is retired."""
     pairing = Pairing(old, new)

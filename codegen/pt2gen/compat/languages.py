@@ -1,33 +1,40 @@
-"""Changes that only the code of one output language shows."""
+"""Changes that only the code of one output language shows. Its emitter brings the rule."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeVar
 
 from pt2gen.compat.rules import Change
 from pt2gen.model import Definition
-from pt2gen.names import alias_names, part_names
+
+Function = TypeVar("Function", bound=Callable[..., object])
 
 Concern = Callable[[Definition, Definition, Mapping[str, str]], Iterable[Change]]
 """From a type before and after, and the new name of each part, to further changes."""
 
 
-def python_names(
-    old: Definition, new: Definition, successors: Mapping[str, str]
-) -> Iterator[Change]:
-    before, after = part_names(old, old.name), part_names(new, new.name)
-    aliases = alias_names(new, new.name) if new.members else {}
-    for name, python in before.items():
-        heir = successors.get(name)
-        # Any other rename has a rule of its own that says it breaks code.
-        is_aliased = (
-            member := new.members_by_name.get(heir or "")
-        ) and name in member.was
-        if (
-            heir
-            and (heir == name or is_aliased)
-            and python not in (after[heir], *aliases)
-        ):
-            message = f"in Python it was {python}, and is now {after[heir]}"
-            yield Change("python-name-changed", f"{new.name}.{name}", message)
+def with_concern(concern: Concern) -> Callable[[Function], Function]:
+    def attach(emit: Function) -> Function:
+        vars(emit)["concerns"] = (*vars(emit).get("concerns", ()), concern)
+        return emit
+
+    return attach
 
 
-DEFAULT_CONCERNS: tuple[Concern, ...] = (python_names,)
+def tracks_names(
+    language: str, part_names: Callable[[Definition], Mapping[str, str]]
+) -> Callable[[Function], Function]:
+    """Decorates an emitter, so that an edit which moves one of its names needs a bump.
+
+    `part_names` gives the identifier of each field, variant or member, by its key.
+    """
+
+    def concern(
+        old: Definition, new: Definition, successors: Mapping[str, str]
+    ) -> Iterator[Change]:
+        after = part_names(new)
+        for key, name in part_names(old).items():
+            if successors.get(key) == key and after[key] != name:
+                message = f"in {language} it was {name}, and is now {after[key]}"
+                yield Change("code-name-changed", f"{new.name}.{key}", message)
+
+    return with_concern(concern)

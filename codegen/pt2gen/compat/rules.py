@@ -59,6 +59,7 @@ RULES = {
     "member-alias-removed": Verdict(_MINOR, _CODE),
     "fields-reordered": Verdict(_MINOR, _CODE),
     "python-name-changed": Verdict(_MINOR, _CODE),
+    "code-name-changed": Verdict(_MINOR, _CODE),
     "unused-type-removed": Verdict(_MINOR, _CODE),
     "constant-changed": Verdict(_MINOR, _CODE),
     "constant-removed": Verdict(_MINOR, _CODE),

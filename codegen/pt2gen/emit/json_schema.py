@@ -43,10 +43,7 @@ _PRIMITIVES: dict[str, Json] = {
 
 def emit(request: Request) -> Files:
     schema = request.schema
-    held = {name for x in schema.definitions for name in x.references if name != x.name}
-    roots = [name for name in schema.by_name if name not in held] or list(
-        schema.by_name
-    )
+    roots = schema.roots or schema.by_name
     document = {
         "$comment": NOTICE,
         "$schema": "https://json-schema.org/draft/2020-12/schema",

@@ -8,13 +8,10 @@ from pathlib import Path
 
 import jinja2
 
-import pt2gen_templates
-from pt2gen.diagnostics import Diagnostic, Refusal
-from pt2gen.emit import NOTICE
-from pt2gen.files import shown
+from pt2gen.diagnostics import Diagnostic, Refusal, did_you_mean
+from pt2gen.emit import NOTICE, TEMPLATES
+from pt2gen.files import read_file, shown
 from pt2gen.model import Position
-
-TEMPLATES = Path(pt2gen_templates.__file__).parent
 
 
 def render(
@@ -34,6 +31,24 @@ def read(name: str, overrides: Path | None, own: Path | None) -> str:
         return environment.loader.get_source(environment, name)[0].lstrip("\ufeff")
     except (jinja2.TemplateNotFound, UnicodeDecodeError) as error:
         raise _located(error, name, overrides, own) from None
+
+
+def check_overrides(folder: Path) -> None:
+    """Refuse a template that looks like an override, but would never be used."""
+    if not folder.is_dir():
+        fix = "correct `templates` in pyproject.toml"
+        message = "the templates folder does not exist"
+        raise Refusal(Diagnostic(message, shown(folder), fix=fix))
+    known = {x.relative_to(TEMPLATES).as_posix() for x in TEMPLATES.rglob("*.jinja")}
+    own = {x.relative_to(folder).as_posix(): x for x in folder.rglob("[!.]*.jinja")}
+    texts = b"".join(map(read_file, own.values()))
+    for name in sorted(own.keys() - known):
+        misplaced = sorted(x for x in known if x.endswith(f"/{name}"))
+        is_among_ours = "/" in name and (TEMPLATES / name).parent.is_dir()
+        if (misplaced or is_among_ours) and name.encode() not in texts:
+            message = "this overrides no template, and no other template names it"
+            fix = did_you_mean(name, misplaced or sorted(known))
+            raise Refusal(Diagnostic(message, shown(own[name]), fix=fix))
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pt2gen.compat.diff import changes_between
-from pt2gen.compat.languages import DEFAULT_CONCERNS
+from pt2gen.compat.languages import Concern
 from pt2gen.compat.pairing import Pairing
 from pt2gen.compat.rules import Change
 from pt2gen.model import Definition, Named, Schema, Type
@@ -33,13 +33,15 @@ class Plan:
         return kept | self.aliases.keys()
 
 
-def plans_between(versions: Sequence[Schema]) -> list[Plan]:
-    return [_plan(old, new) for old, new in itertools.pairwise(versions)]
+def plans_between(
+    versions: Sequence[Schema], concerns: Sequence[Concern] = ()
+) -> list[Plan]:
+    return [_plan(old, new, concerns) for old, new in itertools.pairwise(versions)]
 
 
-def _plan(old: Schema, new: Schema) -> Plan:
+def _plan(old: Schema, new: Schema, concerns: Sequence[Concern]) -> Plan:
     pairing = Pairing(old, new)
-    changes = changes_between(pairing, DEFAULT_CONCERNS)
+    changes = changes_between(pairing, concerns)
     aliases = _changed_aliases(pairing)
     held = {name for each in new.definitions for name in each.references}
     by_hand = defaultdict[str, list[Change]](list)

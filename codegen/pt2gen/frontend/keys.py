@@ -14,14 +14,13 @@ from pt2gen.frontend.nodes import (
     integer,
     is_null,
 )
-from pt2gen.model import Definition, Field, Member
+from pt2gen.model import LARGEST_ID, Definition, Field, Member
 
 Part = TypeVar("Part", Definition, Field, Member)
 
 TYPE_NOTES = ("doc", "deprecated", "was")
 MEMBER_NOTES = (*TYPE_NOTES, "name")
 FIELD_NOTES = (*MEMBER_NOTES, "id")
-LARGEST_ID = 2**15 - 1  # Thrift's
 
 _OTHER_WORDS = {
     **dict.fromkeys(("description", "comment", "help"), "doc"),

@@ -1,11 +1,13 @@
 """The emitter of the Python package."""
 
-from pt2gen.emit.history import history_module
+from pt2gen.compat.languages import with_concern
 from pt2gen.emit.literals import literal
 from pt2gen.emit.python.copiers import copiers_context
 from pt2gen.emit.python.declarations import declarations_context
 from pt2gen.emit.python.decoders import decoders_context
+from pt2gen.emit.python.diff_rules import python_names
 from pt2gen.emit.python.encoders import encoders_context
+from pt2gen.emit.python.history import history_module
 from pt2gen.emit.python.modules import HEADER, copied_modules, render_modules
 from pt2gen.emit.python.tables import tables_context
 from pt2gen.emit.python.versions import RUNTIME, evolution_arguments
@@ -54,6 +56,7 @@ _MODULES = {
 }
 
 
+@with_concern(python_names)
 def emit(request: Request) -> Files:
     schema = request.schema
     files = copied_modules(request, "runtime")

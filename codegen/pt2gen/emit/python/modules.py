@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from pt2gen.emit import TEMPLATES
 from pt2gen.emit.formatting import format_module
-from pt2gen.emit.render import TEMPLATES
 from pt2gen.plugin import NOTICE, Request
 
 HEADER = f"# {NOTICE}\n"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pt2gen.emit.literals import literal
+from pt2gen.emit.python.diff_rules import python_names
 from pt2gen.emit.python.modules import HEADER, render_modules
 from pt2gen.emit.table_rows import shape, table_options, table_rows
 from pt2gen.evolution.plans import Plan, plans_between
@@ -27,7 +28,7 @@ def emit(request: Request) -> Files:
 def history_module(request: Request) -> str:
     schemas = request.versions
     tables = [_tables(each) for each in schemas]
-    plans = [None, *plans_between(schemas)]
+    plans = [None, *plans_between(schemas, [python_names])]
     versions = list(map(_entry, schemas, [{}, *tables], tables, plans))
     contexts = {"__init__.py": {"versions": versions}}
     return render_modules(request, "history", contexts)["__init__.py"]
