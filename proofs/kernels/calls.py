@@ -179,18 +179,52 @@ def _common_layers() -> Iterator[Callable[[], Any]]:
     yield partial(torch.topk, x, 4)
 
 
-def _sampled() -> Iterator[Callable[[], Any]]:
+def _unsampled_layers() -> Iterator[Callable[[], Any]]:
+    """What exports hold, though no sample of a fitting size calls it."""
+    aten, x, image = torch.ops.aten, randn(4, 40), randn(2, 4, 5, 6)
+    norm = image, randn(4), randn(4), randn(4), torch.rand(4) + 0.5
+    yield partial(aten._native_batch_norm_legit_no_training, *norm, 0.1, 1e-5)
+    yield partial(aten._native_batch_norm_legit_functional, *norm, True, 0.1, 1e-5)
+    bias, math = randn(5, 5), aten._scaled_dot_product_attention_math
+    yield partial(math, image, randn(2, 4, 5, 6), randn(2, 4, 5, 6), bias)
+    yield partial(aten.slice_scatter, x, randn(2, 40), 0, 1, 3)
+    yield partial(aten.copy, x, randn(40))
+    yield partial(aten.type_as, x, x.half())
+    yield partial(aten.col2im, randn(1, 8, 9), [4, 4], [2, 2], [1, 1], [0, 0], [1, 1])
+    yield partial(aten._embedding_bag, x, torch.tensor([1, 2, 0]), torch.tensor([0, 2]))
+    yield partial(aten.nll_loss, x, torch.tensor([1, 0, 30, -100]))
+    yield partial(aten.nll_loss2d, image, torch.randint(4, (2, 5, 6)))
+    yield partial(aten.ctc_loss, randn(6, 1, 4), torch.tensor([[1, 2]]), [6], [2])
+    yield partial(aten.pad_sequence, [x, x[:2]])
+    yield partial(aten.affine_grid_generator, randn(2, 2, 3), [2, 1, 4, 5], False)
+    yield partial(aten.fake_quantize_per_tensor_affine, x, 0.1, 3, 0, 255)
+    channels = torch.rand(4) + 0.1, torch.zeros(4, dtype=torch.int32)
+    yield partial(aten.fake_quantize_per_channel_affine, x, *channels, 0, -128, 127)
+    for name in "__and__", "__or__", "__xor__", "__lshift__", "__rshift__":
+        yield partial(getattr(aten, name), (x * 9).long(), torch.randint(9, (40,)))
+    for name in "bartlett", "blackman", "hamming", "hann", "kaiser":
+        yield partial(getattr(aten, f"{name}_window"), 40, dtype=torch.float32)
+    for name in "fft_fftfreq", "fft_rfftfreq":
+        yield partial(getattr(aten, name), 40, dtype=torch.float32)
+    for cell in nn.LSTMCell, nn.GRUCell, nn.RNNCell:
+        yield partial(cell(40, 8), x)
+
+
+def _sampled(by_alias: bool) -> Iterator[Callable[[], Any]]:
+    """An export keeps an alias, such as `clip` for `clamp`, as an operator of its own."""
     for info in operator_infos():
+        functions = [alias.op for alias in info.aliases] if by_alias else [info.op]
         dtypes = info.supported_dtypes("cpu")
         preferred = torch.float32, torch.int64, *sorted(dtypes, key=str)
-        if dtype := next((each for each in preferred if each in dtypes), None):
+        dtype = next((each for each in preferred if each in dtypes), None)
+        for function in functions if dtype else ():
             samples: list[Any] = []
             with contextlib.suppress(Exception):  # some need packages such as scipy
                 found = info.sample_inputs("cpu", dtype)
                 samples += itertools.islice(found, SAMPLES_READ)
             calls = (
                 Call(
-                    partial(info.op, x.input, *x.args, **x.kwargs),
+                    partial(function, x.input, *x.args, **x.kwargs),
                     {"input": x.input, **dict(enumerate(x.args)), **x.kwargs},
                 )
                 for x in samples
@@ -245,9 +279,15 @@ def chosen_calls() -> Iterator[list[Call]]:
     for run in *_attention_layers(), *_common_layers():
         for call in _record(run, 2 * LARGEST_SAMPLE):
             found[str(call.operator)][0].append(call)
-    for run in _sampled():
+    for run in _sampled(by_alias=False):
         for call in _record(run, LARGEST_SAMPLE):
             found[str(call.operator)][1].append(call)
+    covered = set(found)
+    torch.manual_seed(1)
+    for run in itertools.chain(_unsampled_layers(), _sampled(by_alias=True)):
+        for call in _record(run, LARGEST_SAMPLE):
+            if str(call.operator) not in covered:
+                found[str(call.operator)][1].append(call)
     for name in sorted(found):
         repeatable = filter(_is_repeatable, _ranked(*found[name]))
         yield list(itertools.islice(repeatable, CALLS_KEPT))

@@ -1,7 +1,7 @@
 """What a tensor's recorded sizes and strides say, whatever its symbols stand for."""
 
 import itertools
-import math
+import operator
 import zlib
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -73,7 +73,7 @@ def merges_dimensions(before: s.TensorMeta, after: s.TensorMeta) -> bool:
 
 
 def _boundaries(sizes: list[int]) -> set[int]:
-    return {math.prod(sizes[:end]) for end in range(len(sizes) + 1)}
+    return set(itertools.accumulate(sizes, operator.mul, initial=1))
 
 
 def may_be_empty(meta: s.TensorMeta, ranges: Mapping[str, s.RangeConstraint]) -> bool:
