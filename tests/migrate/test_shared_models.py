@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
+import pt2kit
 from proofs.releases.column import run_converted
 from proofs.releases.models import unpack_models
 from pt2kit import migrate
+from tests.migrate.support import convert
 from tests.paths import case_id
 
 pytestmark = pytest.mark.shared
@@ -24,3 +26,23 @@ def test_every_model_runs_once_converted(tmp_path):
     }
     lacking = {"torch-2.13/mixtral": ("library", "transformers.integrations.moe")}
     assert others in ({}, lacking)
+
+
+def test_a_written_cache_is_detached_for_loaders_that_do_not(tmp_path):
+    [path] = unpack_models(tmp_path, ["llama_staticcache"])
+    cache = "m.model.model.layers.0.self_attn.lifted_tensor_2"
+    for release, requires_grad in ("2.4", False), ("2.5", True):
+        tensors = pt2kit.open(convert(path, release)[0]).tensors()
+        assert tensors[cache].requires_grad == requires_grad
+
+
+@pytest.mark.parametrize(
+    ("model", "release", "named"),
+    [
+        ("mixtral", "2.7", "custom operators: 'transformers.grouped_mm_fallback"),
+        ("torchao_int8", "2.16", "torch 2.16 needs their classes"),
+    ],
+)
+def test_a_note_names_what_the_target_must_have(model, release, named, tmp_path):
+    [path] = unpack_models(tmp_path, [model])
+    assert any(named in note for note in convert(path, release)[1])

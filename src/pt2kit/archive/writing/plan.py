@@ -20,7 +20,12 @@ from pt2kit.archive.sharing import shared_tensors
 from pt2kit.archive.signature import find_homes
 from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.writing.additions import report_additions, with_current_schema
-from pt2kit.archive.writing.portability import portable_samples, portable_values
+from pt2kit.archive.writing.portability import (
+    detach_written_buffers,
+    note_objects,
+    portable_samples,
+    portable_values,
+)
 from pt2kit.archive.writing.raw_writer import RawWriter
 from pt2kit.archive.writing.review import is_text, review_values
 from pt2kit.errors import ConversionError, Error, FormatWarning
@@ -172,6 +177,8 @@ class Plan:
         self.notes += written.notes
         if written.warning:
             self.kernel_warnings[name] = written.warning
+        if source != self.target and not self.target.has(Feature.IN_PLACE_OPERATORS):
+            entry = detach_written_buffers(entry, program, self.notes)
         samples = None if written.omit_sample_inputs else entry.samples
         if samples and source != self.target and self.target.sample_inputs:
             samples = portable_samples(samples, source, self.target, self.notes)
@@ -189,6 +196,8 @@ class Plan:
         source, raw = entry.program.release, self.target.raw_weights
         payload_member = kind.payload_member(self._container, name)
         if isinstance(table, RawTable) and raw and self._copy(name, table):
+            if source != self.target and table.pickled():
+                note_objects(table.values, self.target, self.notes)
             return
         if isinstance(table, PickledTable) and source == self.target:
             self.members[payload_member] = table.blob

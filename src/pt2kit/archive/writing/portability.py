@@ -1,16 +1,20 @@
 """Adapts weights and sample inputs to what the target's loader does with them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+import pt2schema as s
 from pt2kit.archive.container.blobs import Blob
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.pickles.allowed import ALLOWED
 from pt2kit.archive.pickles.payload import read_payload
 from pt2kit.archive.pickles.payload_writer import PayloadStream
+from pt2kit.archive.program_entry import ProgramEntry
 from pt2kit.archive.reading.tables import Value
 from pt2kit.archive.tensor import Storage, Tensor
 from pt2kit.archive.values import holds_opaque, interpret
 from pt2kit.errors import ConversionError
+from pt2kit.ir.signature import program_outputs
 from pt2kit.messages import listed, quoted
 from pt2kit.migrate import Release
 
@@ -41,10 +45,37 @@ def portable_values(
         # Every loader of raw weights takes a torch.save member; not all take a pickle.
         plain = {name: v for name, v in objects.items() if v.format == "pickle"}
         result |= {name: Opaque.of(v.tree(), v.where) for name, v in plain.items()}
-        notes.append(
-            f"carried pickled objects unchanged; {target.title} needs their classes: {listed(objects)}"
-        )
+        note_objects(objects, target, notes)
     return result
+
+
+def note_objects(
+    values: Mapping[str, Value], target: Release, notes: list[str]
+) -> None:
+    if objects := [name for name, value in values.items() if isinstance(value, Opaque)]:
+        notes.append(
+            f"carried pickled objects unchanged; {target.title} needs their classes: "
+            f"{listed(objects)}"
+        )
+
+
+def detach_written_buffers(
+    entry: ProgramEntry, program: s.ExportedProgram, notes: list[str]
+) -> ProgramEntry:
+    """A cache that was saved after a call requires grad, and old loaders cannot write it."""
+    outputs, values = program_outputs(program), entry.values()
+    written = {port.target for port in outputs if port.kind == "buffer_mutation"}
+    detached = {
+        name: replace(value, requires_grad=False)
+        for name, value in values.items()
+        if name in written and isinstance(value, Tensor) and value.requires_grad
+    }
+    if not detached:
+        return entry
+    notes.append(
+        f"cleared requires_grad of buffers that are written: {listed(detached)}"
+    )
+    return entry.with_values({**values, **detached})
 
 
 def portable_samples(
