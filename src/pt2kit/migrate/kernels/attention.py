@@ -99,7 +99,9 @@ def can_rewrite(node: s.Node, graph: s.Graph) -> bool:
     is_causal = any(x.name == "is_causal" and python_value(x.arg) for x in node.inputs)
     if not mask or not mask.sizes or not result or is_causal:
         return False
-    return result.dtype in LOWEST and mask.dtype in (*LOWEST, s.ScalarType.BOOL)
+    if mask.dtype == s.ScalarType.BOOL:  # the inner operators would add it as numbers
+        return result.dtype in LOWEST and node.target.endswith(OPERATORS[0])
+    return result.dtype in LOWEST and mask.dtype in LOWEST
 
 
 def is_rewritten(node: s.Node, values: Values) -> bool:
