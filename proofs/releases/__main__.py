@@ -42,7 +42,8 @@ def column(
 ) -> table.Column:
     with python_with(release, keep_in) as python:
         found = run_converted(archives + models, release, python, models)
-        alone = run_unconverted(archives, python) if archives else {}
+        saved = [path for path in archives if path.parent.name.startswith("torch-")]
+        alone = run_unconverted(saved, python) if saved else {}
     counts = Counter(outcome.verdict for outcome in found.values())
     print(f"{release.title}: {dict(counts)}", file=sys.stderr, flush=True)
     return table.Column(

@@ -16,7 +16,7 @@ _REFUSAL = re.compile(r"^.*?: ([^:]*, (?:first in|which no) .*)$", re.MULTILINE)
 
 class Column(NamedTuple):
     corpus: Mapping[Path, Outcome]
-    alone: Mapping[Path, Outcome]  # the corpus, unconverted
+    alone: Mapping[Path, Outcome]  # what the releases saved, unconverted
     models: Mapping[Path, Outcome]
 
     def converted(self) -> Iterator[tuple[Path, Outcome]]:
@@ -38,8 +38,16 @@ def _line(cells: Iterable[object]) -> str:
 
 def _grid(columns: Mapping[Release, Column]) -> Iterator[str]:
     first = next(iter(columns.values()))
-    corpus = f"Corpus of {len(first.corpus)}: run", "Run unconverted"
-    models = f"Models, {len(first.models)}: run", "Need a library", "Refused", "Warned"
+    corpus = (
+        f"Of {len(first.corpus)} in the corpus, run",
+        f"Of {len(first.alone)}, run unconverted",
+    )
+    models = (
+        f"Of {len(first.models)} models, run",
+        "Need a library",
+        "Refused",
+        "Warned",
+    )
     yield _line(["Target", *corpus, *models, "Wrong or failed"])
     yield _line(["---", *["--:"] * 7])
     for release, column in columns.items():
