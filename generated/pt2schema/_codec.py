@@ -42,7 +42,7 @@ class Codec:
             tree = self.engine.loads(data, None)
             if tree is not NotImplemented:
                 return tree
-        with _collector_paused():
+        with collector_paused():
             return parse(as_text(data))
 
     def loads(self, data: Text, hint: Any, unknown: Unknown) -> Any:
@@ -53,7 +53,7 @@ class Codec:
             if value is not NotImplemented:
                 return value
         text = as_text(data)
-        with _collector_paused():
+        with collector_paused():
             if len(text) >= SHORTEST_STREAMED and isinstance(cls, type):
                 with contextlib.suppress(*MISMATCHES):
                     return StreamingDecoder(text, self.tables, self.decoders).decode(
@@ -68,7 +68,7 @@ class Codec:
             value = self.engine.from_dict(cls, tree, unknown == "ignore")
             if value is not NotImplemented:
                 return value
-        with _collector_paused():
+        with collector_paused():
             if self._has_untagged:
                 with contextlib.suppress(
                     RecursionError
@@ -198,7 +198,7 @@ def _name(value: object) -> str:
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Generator[None, None, None]:
+def collector_paused() -> Generator[None, None, None]:
     """A tree has no cycles, so collecting while it grows finds nothing."""
     # Only the thread that found it on turns it off, so it always ends as it began.
     was_on = gc.isenabled()

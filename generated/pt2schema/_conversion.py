@@ -17,6 +17,10 @@ from ._validator import Shape, Tables, Validator, options_of
 Function = Callable[[Any, Path], Any]
 """From a value whose insides are converted, and its path, to the target's value."""
 
+_Fill = tuple[
+    str, Any, bool
+]  # a key, its default, and whether that is given as JSON text
+
 
 class Leftover(NamedTuple):
     """A field that the target lacks."""
@@ -81,9 +85,27 @@ class Conversion:
             for key in each.leftovers
         }
         self.enters = functools.cache(self._enters)
+        self.work_on = functools.cache(self._work_on)
 
     def _enters(self, shape: Shape) -> bool:
         return not self.entered.isdisjoint(references(shape))
+
+    def _work_on(self, struct: Shape) -> tuple[list[_Fill], dict[str, Shape]]:
+        """The defaults to fill in, and the fields to enter."""
+        type_, fills = self.types[struct], []
+        entered = {key: x for key, x in type_.shapes.items() if self.enters(x)}
+        for key, text in type_.defaults.items():
+            if struct in self.filled or key in type_.changed_defaults or key in entered:
+                usual = self._validator.check(json.loads(text), type_.shapes[key])
+                is_mutable = isinstance(usual, (list, dict))
+                fills.append(
+                    (key, json.dumps(usual) if is_mutable else usual, is_mutable)
+                )
+        return fills, entered
+
+    @functools.cached_property
+    def _validator(self) -> Validator:
+        return Validator(self.source)
 
     def run(
         self,
@@ -116,14 +138,15 @@ class _Difference:
         self.shapes = {name: shape for name, _, shape, _ in rows}
         self.defaults = {name: text for name, _, _, text in rows if text}
         self.successors = parts or {}
-        self.leftovers: list[str] = []
+        self.extra = self.options.get("extra", (None, "json"))[1]
+        self.leftovers: dict[str, Any] = {}  # each with its default, or else `...`
         self.changed_defaults: set[str] = set()
         self.target_has_extra = bool(target and "extra" in options_of(target))
         if target and self.kind == target[0] == "struct":
             theirs = {name: text for name, _, _, text in target[1]}
             for name, _, _, text in rows:
                 if (key := self.successors.get(name, name)) not in theirs:
-                    self.leftovers.append(name)
+                    self.leftovers[name] = json.loads(text) if text else ...
                 elif text and text != theirs[key]:
                     self.changed_defaults.add(name)
         is_renamed = any(old != new for old, new in self.successors.items())
@@ -164,23 +187,21 @@ class _Walk:
         return type_.successors.get(value, value)
 
     def struct(self, value: Any, owner: Shape, path: Path, depth: int) -> Any:
-        conversion, enters = self.conversion, self.enters
-        type_ = conversion.types[owner]
-        fills_all = owner in conversion.filled
-        for key, text in type_.defaults.items():
-            if key not in value and (
-                fills_all or key in type_.changed_defaults or enters(type_.shapes[key])
-            ):
-                value[key] = self.validator.check(json.loads(text), type_.shapes[key])
-        at_default = {
-            key: key in type_.defaults and value[key] == json.loads(type_.defaults[key])
-            for key in type_.leftovers
-            if key in value
-        }
-        extra = type_.options.get("extra", (None, "json"))[1]
-        for key, item in value.items():
-            if enters(shape := type_.shapes.get(key, extra)):
-                value[key] = self.convert(item, shape, (path, key, True), depth + 1)
+        conversion = self.conversion
+        type_, (fills, entered) = conversion.types[owner], conversion.work_on(owner)
+        for key, default, is_mutable in fills:
+            if key not in value:
+                value[key] = json.loads(default) if is_mutable else default
+        at_default = []
+        for key, default in type_.leftovers.items():
+            if key in value:
+                at_default.append((key, value[key] == default))
+        if self.enters(type_.extra):
+            entered = entered | {x: type_.extra for x in value if x not in type_.shapes}
+        for key, shape in entered.items():
+            if key in value:
+                at = path, key, True
+                value[key] = self.convert(value[key], shape, at, depth + 1)
         for old, new in type_.successors.items():
             if old in value and new not in value:
                 value[new] = value.pop(old)
@@ -188,7 +209,7 @@ class _Walk:
         keeps = type_.target_has_extra and not conversion.is_up
         leftovers = [
             Leftover(owner[1], key, value[key], is_default, (path, key, True))
-            for key, is_default in at_default.items()
+            for key, is_default in at_default
             if is_default or not keeps
         ]
         if function := conversion.functions.get(owner[1]):
@@ -199,26 +220,25 @@ class _Walk:
 
     def union(self, value: Any, owner: Shape, path: Path, depth: int) -> Any:
         type_ = self.conversion.types[owner]
+        tag, item = type_.options.get("tag"), value
         if "untagged" in type_.options:
             name = self.validator.chooser.choice(value, owner, path, depth + 1).name
-            return self.variant(value, type_.shapes.get(name), path, depth)
-        if (tag := type_.options.get("tag")) is not None:
+        elif tag is not None:
             name = value.pop(tag)
-            value = self.variant(value, type_.shapes.get(name), path, depth)
-            if isinstance(value, dict):
-                value[tag] = type_.successors.get(name, name)
+        elif len(value) == 1:
+            [(name, item)] = value.items()
+            path, depth = (path, name, True), depth + 1
+        else:
             return value
-        return {
-            type_.successors.get(name, name): self.variant(
-                item, type_.shapes.get(name), (path, name, True), depth + 1
-            )
-            for name, item in value.items()
-        }
-
-    def variant(self, value: Any, shape: Shape | None, path: Path, depth: int) -> Any:
-        if shape is None or not self.enters(shape):
-            return value
-        return self.convert(value, shape, path, depth)
+        if self.enters(shape := type_.shapes.get(name, "json")):
+            item = self.convert(item, shape, path, depth)
+        if "untagged" in type_.options:
+            return item
+        if tag is None:
+            return {type_.successors.get(name, name): item}
+        if isinstance(item, dict):
+            item[tag] = type_.successors.get(name, name)
+        return item
 
 
 def references(shape: Shape) -> Iterator[Shape]:

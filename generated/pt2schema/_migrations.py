@@ -97,17 +97,20 @@ class Migrations:
         legs = self.legs(version, shape)
         return legs[0].old_shape if legs else shape
 
-    def upgrade(
+    def checked(
         self,
         tree: Any,
         shape: Shape,
         version: Version,
-        validator: Callable[[Tables], Validator] = Validator,
+        validator: Callable[[Tables], Validator],
     ) -> Any:
-        """A copy of a version's values as the newest has them. `validator` checks the input."""
+        """A copy of a version's values, in their usual form."""
         old_shape = self.shape_in(version, shape)
         with errors_in(f"in version {dotted(version)}"):
-            tree = validator(self.tables(version)).check(tree, old_shape)
+            return validator(self.tables(version)).check(tree, old_shape)
+
+    def upgrade(self, tree: Any, shape: Shape, version: Version) -> Any:
+        """A version's checked values as the newest has them."""
         for leg in self.legs(version, shape):
             tree = self._take(leg, tree, is_up=True)
         return tree

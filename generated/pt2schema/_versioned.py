@@ -13,7 +13,7 @@ from types import GenericAlias
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._base import Union
-from ._codec import Codec, Unknown, check_unknown, validator_for
+from ._codec import Codec, Unknown, check_unknown, collector_paused, validator_for
 from ._errors import DecodeError, Path, describe, path_text
 from ._shapes import class_of, shape_of_value
 from ._stated import Version, dotted, inside, numbers_of, stamp, version_row
@@ -73,13 +73,12 @@ class Versions:
             return self.codec.from_dict(hint, tree, unknown)
         # An older version holds nothing newer, so there is nothing to keep.
         policy = "error" if unknown == "keep" else unknown
-        with _bounded_depth():
-            tree = self.migrations(self._keys(shape)).upgrade(
-                tree,
-                self._in_history(shape),
-                older,
-                lambda tables: validator_for(tables, policy),
+        migrations, root = self.migrations(self._keys(shape)), self._in_history(shape)
+        with _migrating():
+            tree = migrations.checked(
+                tree, root, older, lambda tables: validator_for(tables, policy)
             )
+            tree = migrations.upgrade(tree, root, older)
         return self.codec.from_dict(hint, tree, "error")
 
     def _each_by_itself(
@@ -144,7 +143,7 @@ class Versions:
         if target == self.current:
             stamp(keys, tree, shape, codec.tables, target, self._is_current)
         else:
-            with _bounded_depth():
+            with _migrating():
                 tree = self._downgraded(tree, hint, shape, target, omit_defaults)
         return codec.dumps(tree, Any, indent, False, ascii)
 
@@ -161,20 +160,22 @@ class Versions:
         keys, codec = self._keys(shape), self.codec
         migrations, root = self.migrations(keys), self._in_history(shape)
         stamp(keys, tree, shape, codec.tables, self.current)
-        # The check makes a copy, and refuses what `unknown="keep"` carried along.
+
+        def as_read(values: Any) -> bytes:
+            return codec.dumps(codec.from_dict(hint, values, "error"), hint)
+
+        # This also refuses what `unknown="keep"` carried along.
         with errors_in(f"for writing version {dotted(version)}"):
-            old = validator_for(codec.tables, "error").check(tree, shape)
-        old = migrations.downgrade(old, root, version)
+            wanted = as_read(tree)
+        old = migrations.downgrade(tree, root, version)
         if omit_defaults:
             tables, old_shape = migrations.tables(version), migrations.shape_in(
                 version, root
             )
             old = OmittingValidator(tables).check(old, old_shape)
             stamp(keys, old, old_shape, tables, version)
-        wanted, read = (
-            codec.dumps(codec.from_dict(hint, each, "error"), hint)
-            for each in (tree, migrations.upgrade(old, root, version))
-        )
+        copy = codec.parse(codec.dumps(old, Any))
+        read = as_read(migrations.upgrade(copy, root, version))
         if wanted != read:
             require_same(codec.parse(wanted), codec.parse(read), version)
         return old
@@ -282,8 +283,9 @@ def _given(version: Any) -> _Numbers:
 
 
 @contextlib.contextmanager
-def _bounded_depth() -> Iterator[None]:
+def _migrating() -> Iterator[None]:
     try:
-        yield
+        with collector_paused():
+            yield
     except RecursionError:
         raise too_deep("$") from None

@@ -255,3 +255,51 @@ def test_data_without_a_version_is_from_before_the_field(tmp_path, monkeypatch):
     assert s.dumps(s.Doc(), version=(1, 0)) == b'{"size": 2}'
     newer = b'{"size": 2, "v": "2.1", "later": 1}'
     assert s.dumps(s.loads(newer, s.Doc, unknown="keep")) == newer
+
+
+@pytest.mark.slow
+def test_the_form_of_a_type_may_change(tmp_path, monkeypatch):
+    project = Project(tmp_path, monkeypatch)
+    root = struct(shape="Shape", color="Color")
+    project.release(
+        {
+            "Root": root,
+            "Shape": union(dot="Dot"),
+            "Dot": struct(x=("int", 1)),
+            "Color": enum(RED=0),
+        }
+    )
+    s = project.release(
+        {
+            "Root": root,
+            "Shape": union(dot="Spot") | {"tag": "kind"},
+            "Spot": struct(x=("int", 2)),
+            "Color": enum(RED={"value": "red"}) | {"base": "str"},
+        },
+        "def upgrade_Spot_to_2_0(spot): return spot\n"
+        "def upgrade_Shape_to_2_0(shape): return {'kind': 'dot', **shape['dot']}\n"
+        "def downgrade_Shape_from_2_0(shape): return {shape.pop('kind'): shape}\n",
+    )
+    value = s.loads('{"shape": {"dot": {}}, "color": 0}', s.Root, version=(1, 0))
+    assert s.to_dict(value) == {"shape": {"kind": "dot", "x": 1}, "color": "red"}
+    assert s.to_dict(value, version=(1, 0)) == {"shape": {"dot": {"x": 1}}, "color": 0}
+    # Steps that were there when the package was generated are never skipped.
+    s = project.load()
+    project.steps.unlink()
+    with pytest.raises(ModuleNotFoundError):
+        s.loads("0", s.Color, version=(1, 0))
+
+
+@pytest.mark.slow
+def test_data_migrates_down_to_the_nesting_limit(tmp_path, monkeypatch):
+    def types(**fields):
+        return {
+            "Node": struct(fields),
+            "Next": union(node="Node", end="str") | {"untagged": True},
+        }
+
+    project = Project(tmp_path, monkeypatch)
+    project.release(types(a="Next"))
+    s = project.release(types(b={"type": "Next", "was": "a"}))
+    data = b'{"a": ' * s.MAX_DEPTH + b'""' + b"}" * s.MAX_DEPTH
+    assert s.dumps(s.loads(data, s.Node, version=(1, 0)), version=(1, 0)) == data

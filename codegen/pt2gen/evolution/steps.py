@@ -80,7 +80,7 @@ class StepsModule:
                 fix = f"handle these too, and list them under `{_COVERS}` in its docstring"
             else:
                 continue
-            at, details = function and function.at, tuple(map(_line, changes))
+            at, details = function.at if function else None, tuple(map(_line, changes))
             yield Diagnostic(f"{message}: {name} {cause}", file, at, "", details, fix)
         possible = [
             function_name(type_, plan.new.version, is_up=is_up)
