@@ -17,13 +17,13 @@ from pt2gen.compat import report
 from pt2gen.compat.diff import diff
 from pt2gen.compat.rules import break_kinds
 from pt2gen.diagnostics import Diagnostic, Refusal, printable
+from pt2gen.emit.python.names import package_name_problem
 from pt2gen.emit.registry import BUILT_IN, name_problem
 from pt2gen.emit.running import concerns_of
 from pt2gen.files import Edits, apply_edits, in_repository, shown
 from pt2gen.frontend import read_schema
 from pt2gen.history import read_history
 from pt2gen.jobs import Job, plan_job, plan_project
-from pt2gen.names import package_name_problem
 from pt2gen.receipts import check_once
 from pt2gen.settings import SchemaPaths, projects_in, settings_for
 from pt2gen.starter import default_package, starter_files

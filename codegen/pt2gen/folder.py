@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pt2gen.diagnostics import Diagnostic, Refusal
+from pt2gen.emit.python.names import package_name_problem
 from pt2gen.files import Edits, read_file, shown
-from pt2gen.names import package_name_problem
 from pt2gen.ownership import read_contents, with_manifest
 
 _DIFF_LINES = 24

@@ -28,7 +28,9 @@ def default_package(folder: Path) -> str:
 
 def starter_files(folder: Path, package: str) -> Edits:
     """A sample schema, its settings, an empty history and its package."""
-    from pt2gen.emit.python import emit  # slow to import, and only `init` comes here
+    from pt2gen.emit.python.package import (
+        emit,  # slow to import, and only `init` comes here
+    )
 
     schema_path, settings_path = folder / "schema.yaml", folder / FILE_NAME
     settings = read_file(settings_path) if settings_path.exists() else b""

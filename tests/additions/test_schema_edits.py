@@ -16,6 +16,10 @@ def test_the_product_follows_each_kind_of_edit(tmp_path):
     project = Project(tmp_path / "project")
     edit_schema(project.root / "schema.yaml")
     project.run("make", "regen", "BUMP=1")
+    generated = project.root / "generated"
+    thrift = (generated / "thrift/pt2schema/pt2schema.thrift").read_text()
+    assert re.search(r"\d+0: list<GraphArgument> as_trial_graphs;", thrift)
+    assert "### TrialPlacement" in (generated / "reference/README.md").read_text()
 
     report = project.run("make", "check", fails=True)
     assert "src/pt2kit/ir/dtypes.py: error: ScalarType.TRIAL8 has no row" in report

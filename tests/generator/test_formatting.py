@@ -10,7 +10,7 @@ import black
 import pytest
 import yaml
 
-from pt2gen.emit.formatting import format_module
+from pt2gen.emit.python.formatting import format_module
 from tests.generator.random_schemas import random_schema
 from tests.generator.support import (
     assert_black_leaves,

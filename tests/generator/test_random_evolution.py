@@ -11,9 +11,9 @@ import pytest
 from click.testing import CliRunner
 
 from pt2gen.cli import main
+from pt2gen.emit.python.names import Names
 from pt2gen.frontend import read_schema
 from pt2gen.model import Named
-from pt2gen.names import Names
 from pt2gen.ordering import holders_of
 from tests.generator.projects import Project
 from tests.generator.random_edits import converted, edited

@@ -13,7 +13,7 @@ from pt2gen.diagnostics import did_you_mean, quoted
 from pt2gen.emit.request import EmitError, Emitter, Problem
 
 BUILT_IN = {
-    "python": "python",
+    "python": "python.package",
     "thrift": "thrift",
     "markdown": "markdown",
     "json-schema": "json_schema",

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pt2gen.diagnostics import Diagnostic, Refusal, did_you_mean, quoted
+from pt2gen.emit.python.names import Names
 from pt2gen.evolution.places import SAMPLES, find_module, import_root
 from pt2gen.evolution.plans import Plan
 from pt2gen.files import Edits, read_file, shown
 from pt2gen.history import LOCK
 from pt2gen.model import Schema
-from pt2gen.names import Names
 
 # In a process of its own, because it runs the user's steps.
 _READER = """\

@@ -12,7 +12,7 @@ from pt2gen.diagnostics import Diagnostic, Refusal, did_you_mean, printable
 from pt2gen.evolution.plans import Plan
 from pt2gen.files import Edits, read_file, shown
 from pt2gen.model import Position
-from pt2gen_templates.runtime._step_names import FUNCTION_NAME, function_name
+from pt2gen_templates.python.runtime._step_names import FUNCTION_NAME, function_name
 
 _COVERS = "Covers:"
 _HEAD = '''\

@@ -1,9 +1,9 @@
 """What the modules of decoders and of encoders have in common."""
 
-from pt2gen.emit.literals import string
 from pt2gen.emit.python.depth import depth_counting_types
+from pt2gen.emit.python.literals import string
+from pt2gen.emit.python.names import Names
 from pt2gen.model import Definition, Schema
-from pt2gen.names import Names
 
 
 class CodecModule:

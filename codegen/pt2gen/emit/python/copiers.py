@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from pt2gen.emit.literals import tuple_text
 from pt2gen.emit.python.codec_module import CodecModule
+from pt2gen.emit.python.literals import tuple_text
+from pt2gen.emit.python.names import Names, extra_name
 from pt2gen.model import (
     Definition,
     Field,
@@ -15,7 +16,6 @@ from pt2gen.model import (
     Type,
     Wrapped,
 )
-from pt2gen.names import Names, extra_name
 
 
 @dataclass(frozen=True)

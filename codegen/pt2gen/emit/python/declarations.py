@@ -6,8 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from pt2gen.acceptance import fits
-from pt2gen.emit.literals import docstring, literal, string, tuple_text
-from pt2gen.emit.table_rows import earlier_names
+from pt2gen.emit.python.literals import docstring, literal, string, tuple_text
+from pt2gen.emit.python.names import (
+    UNION_NAMES,
+    Names,
+    alias_names,
+    extra_name,
+    free_name,
+)
+from pt2gen.emit.python.table_rows import earlier_names
 from pt2gen.model import (
     Definition,
     Described,
@@ -21,7 +28,6 @@ from pt2gen.model import (
     Wrapped,
     leaves,
 )
-from pt2gen.names import UNION_NAMES, Names, alias_names, extra_name, free_name
 from pt2gen.ordering import bottom_up
 
 _STANDARD = {

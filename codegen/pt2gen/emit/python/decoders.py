@@ -3,9 +3,10 @@
 import json
 from dataclasses import dataclass, field
 
-from pt2gen.emit.literals import literal, string, tuple_text
 from pt2gen.emit.python.codec_module import CodecModule, deeper, field_keys
-from pt2gen.emit.table_rows import earlier_names
+from pt2gen.emit.python.literals import literal, string, tuple_text
+from pt2gen.emit.python.names import Names, extra_name
+from pt2gen.emit.python.table_rows import earlier_names
 from pt2gen.model import (
     Definition,
     Fixed,
@@ -16,7 +17,6 @@ from pt2gen.model import (
     Wrapped,
     leaves,
 )
-from pt2gen.names import Names, extra_name
 
 _CHECKS = {
     "int": "integer",

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from pt2gen.compat.rules import Change
+from pt2gen.emit.python.names import alias_names, part_names
 from pt2gen.model import Definition
-from pt2gen.names import alias_names, part_names
 
 
 def python_names(

@@ -3,8 +3,9 @@
 import json
 from dataclasses import dataclass
 
-from pt2gen.emit.literals import string
 from pt2gen.emit.python.codec_module import CodecModule, deeper, field_keys
+from pt2gen.emit.python.literals import string
+from pt2gen.emit.python.names import Names, extra_name
 from pt2gen.model import (
     Definition,
     Field,
@@ -16,7 +17,6 @@ from pt2gen.model import (
     Wrapped,
     is_optional,
 )
-from pt2gen.names import Names, extra_name
 
 _WRITERS = {
     "int": "integer_text",

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from pt2gen.emit.literals import literal
 from pt2gen.emit.python.diff_rules import python_names
+from pt2gen.emit.python.literals import literal
 from pt2gen.emit.python.modules import HEADER, render_modules
-from pt2gen.emit.table_rows import shape, table_options, table_rows
+from pt2gen.emit.python.names import Names
+from pt2gen.emit.python.table_rows import shape, table_options, table_rows
 from pt2gen.evolution.plans import Plan, plans_between
-from pt2gen.names import Names
 from pt2gen.plugin import Files, Request, Schema
 
 
@@ -31,7 +31,7 @@ def history_module(request: Request) -> str:
     plans = [None, *plans_between(schemas, [python_names])]
     versions = list(map(_entry, schemas, [{}, *tables], tables, plans))
     contexts = {"__init__.py": {"versions": versions}}
-    return render_modules(request, "history", contexts)["__init__.py"]
+    return render_modules(request, "python/history", contexts)["__init__.py"]
 
 
 def _entry(

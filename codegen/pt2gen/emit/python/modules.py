@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from pt2gen.emit import TEMPLATES
-from pt2gen.emit.formatting import format_module
+from pt2gen.emit.python.formatting import format_module
 from pt2gen.plugin import NOTICE, Request
 
 HEADER = f"# {NOTICE}\n"

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from pt2gen.emit.table_rows import table_options, table_rows
+from pt2gen.emit.python.names import Names
+from pt2gen.emit.python.table_rows import table_options, table_rows
 from pt2gen.model import Kind, Primitive, Schema, leaves
-from pt2gen.names import Names
 from pt2gen.ordering import bottom_up
 
 

@@ -1,8 +1,8 @@
 """What a package gains from its history. One without a history has none of it."""
 
-from pt2gen.emit.literals import literal
+from pt2gen.emit.python.literals import literal
+from pt2gen.emit.python.names import Names
 from pt2gen.evolution.version_fields import version_keys
-from pt2gen.names import Names
 from pt2gen.plugin import Request
 
 RUNTIME = (

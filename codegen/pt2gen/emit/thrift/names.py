@@ -20,7 +20,7 @@ function global goto if implements import in inline instanceof interface is lamb
 module native new next nil not or package pass print private protected public raise
 redo register rescue retry return self sizeof static super switch synchronized then
 this throw transient try undef unless unsigned until use var virtual volatile when
-while with xor yield
+while with xor yield False None True nonlocal
 """
 NAMER = Namer(reserved=frozenset((_KEYWORDS + _FOREIGN_KEYWORDS).split()))
 

@@ -4,6 +4,6 @@ Templates supply the spaces, indentation and blank lines. This package breaks th
 that are too long, and asks black itself about any statement that it is not sure of.
 """
 
-from pt2gen.emit.formatting.statements import format_module
+from pt2gen.emit.python.formatting.statements import format_module
 
 __all__ = ["format_module"]

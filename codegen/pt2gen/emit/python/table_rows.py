@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from pt2gen.emit.literals import literal, string, tuple_text
+from pt2gen.emit.python.literals import literal, string, tuple_text
+from pt2gen.emit.python.names import extra_name, part_names
 from pt2gen.model import Definition, Fixed, Named, Type, Wrapped
-from pt2gen.names import extra_name, part_names
 
 KeyOf = Callable[[str], str]
 """Gives the expression that stands for a type of the schema."""

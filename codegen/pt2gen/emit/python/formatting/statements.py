@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from pt2gen.emit.formatting.fallback import black_item, black_statement
-from pt2gen.emit.formatting.line_breaks import (
+from pt2gen.emit.python.formatting.fallback import black_item, black_statement
+from pt2gen.emit.python.formatting.line_breaks import (
     INDENT,
     WIDTH,
     item_lines,
     statement_lines,
 )
-from pt2gen.emit.formatting.tokens import CLOSING, OPENING, UnusualError
+from pt2gen.emit.python.formatting.tokens import CLOSING, OPENING, UnusualError
 
 _TIGHT_COMMA = re.compile(r",[^ ]")
 _SPARE_PARENTHESES = re.compile(r"(?:[=:]|return|if|while) \(.*\):?$")

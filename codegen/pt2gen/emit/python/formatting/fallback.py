@@ -1,6 +1,6 @@
 """Ask black about one statement, inside just enough code to make it a module."""
 
-from pt2gen.emit.formatting.line_breaks import INDENT, WIDTH
+from pt2gen.emit.python.formatting.line_breaks import INDENT, WIDTH
 
 # What must stand before a statement that starts with such a word.
 _BEFORE = {"elif": "if x:", "else": "if x:", "except": "try:"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pt2gen.emit.formatting.tokens import (
+from pt2gen.emit.python.formatting.tokens import (
     Break,
     Token,
     UnusualError,

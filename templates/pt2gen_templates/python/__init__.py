@@ -1,0 +1,1 @@
+"""The templates of the Python package, and in `runtime` its hand-written modules."""
