@@ -9,6 +9,7 @@ import torch
 
 import pt2kit
 import pt2kit.torch
+from proofs.releases import further_cases
 from proofs.releases.column import run_converted, run_unconverted
 from pt2kit import migrate
 from tests.graph.tampering import Tampered
@@ -117,3 +118,22 @@ def test_a_live_program_is_checked_for_the_release_it_is_saved_for():
     pt2kit.torch.save(program, io.BytesIO(), strict=True)
     with pytest.raises(pt2kit.ConversionError, match="softshrink"):
         pt2kit.torch.save(program, io.BytesIO(), release="2.4", strict=True)
+
+
+@pytest.mark.parametrize("name", ["inplace_2.13", "sum_dims_2.7", "true_guard_2.13"])
+def test_what_is_rewritten_for_an_old_release_still_runs(name):
+    source = FIXTURES / "faults" / f"{name}.pt2"
+    assert_runs(convert(convert(source, "2.4")[0], INSTALLED)[0], source)
+
+
+def test_rewritten_writes_and_guards_do_what_the_originals_did(tmp_path):
+    """Down to 2.4 and up again. `make releases` runs them on 2.4 itself."""
+    paths = []
+    for case in *further_cases.mutation_cases(), *further_cases.guard_cases():
+        further_cases.write(case, tmp_path)
+        paths.append(path := tmp_path / f"{case.name}.pt2")
+        path.write_bytes(convert(path, "2.6" if "ratio" in case.name else "2.4")[0])
+    assert not_run(run_converted(paths, INSTALLED, PYTHON)) == {}
+    counting = torch_load(convert(paths[0], INSTALLED)[0]).module()
+    ones = torch.ones(3, 3)
+    assert [counting(ones, ones)[0].tolist() for _ in "ab"] == [[1, 2, 2], [1, 3, 3]]

@@ -18,6 +18,7 @@ COMMANDS = {
     "inspect": "Show what an archive holds.",
     "validate": "Check archives: the schema, then the meaning.",
     "convert": "Write an archive for another release.",
+    "verify": "Run two archives with torch, and compare the results.",
     "canonicalize": "Put a program in a stable order, with stable names.",
     "hash": "Print a digest of what a program computes.",
     "diff": "Show how two programs differ.",

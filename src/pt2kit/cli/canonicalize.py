@@ -2,10 +2,13 @@
 
 import click
 
-import pt2kit
+from pt2kit.cli import terminal
 from pt2kit.cli.saving import output_argument, save, saving_options
+from pt2kit.messages import located
 from pt2kit.migrate import Release
 from pt2kit.tools.compare.canonical import canonicalize
+from pt2kit.tools.sources import BareProgram, opened
+from pt2kit.tools.weightless import forget_deleted_weights, read_bare, save_bare
 
 
 @click.command()
@@ -27,8 +30,17 @@ def command(
     """Write the archive IN as OUT, in a stable order and with stable names.
 
     Programs that differ only in names, or in the order of independent nodes, become
-    equal. No node crosses a mutation, a random draw or an assertion.
+    equal. No node crosses a mutation, a random draw or an assertion. IN may be a
+    program's bare JSON, and OUT then is too.
     """
-    with pt2kit.open(source) as archive:
-        result = canonicalize(archive, keep_metadata=keep_metadata)
+    with opened(source) as found:
+        if isinstance(found, BareProgram):
+            program = read_bare(found, drop_unknown)
+            with located(found.label):
+                program = canonicalize(program, keep_metadata=keep_metadata)
+            for note in save_bare(program, found, output, release):
+                terminal.note(f"note: {note}")
+            return
+        forget_deleted_weights(found)
+        result = canonicalize(found, keep_metadata=keep_metadata)
         save(result, output, release, drop_unknown)

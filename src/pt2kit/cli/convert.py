@@ -4,11 +4,12 @@ import os
 
 import click
 
-import pt2kit
 from pt2kit.cli import terminal
 from pt2kit.cli.progress import progress_bar
 from pt2kit.cli.saving import drop_unknown_option, output_argument, release_option
 from pt2kit.migrate import Release
+from pt2kit.tools.sources import BareProgram, opened
+from pt2kit.tools.weightless import forget_deleted_weights, read_bare, save_bare
 
 
 @click.command()
@@ -34,12 +35,23 @@ def command(
 
     Says what it dropped or rewrote, and warns of operators that may compute something
     else there. What the release cannot express is refused, and OUT is then left as it was.
+    IN may be a program's bare JSON, and OUT then is too.
     """
-    with pt2kit.open(source) as archive, progress_bar("Converting") as report:
-        origin = archive.release
-        notes = archive.save(
-            output, release, progress=report, drop_unknown=drop_unknown, strict=strict
-        )
+    with opened(source) as found, progress_bar("Converting") as report:
+        origin = found.release
+        if isinstance(found, BareProgram):
+            notes = save_bare(
+                read_bare(found, drop_unknown), found, output, release, strict
+            )
+        else:
+            forget_deleted_weights(found)
+            notes = found.save(
+                output,
+                release,
+                progress=report,
+                drop_unknown=drop_unknown,
+                strict=strict,
+            )
     if as_json:
         releases = {"from": str(origin), "to": str(release)}
         terminal.show_json({"path": output, **releases, "notes": notes})
