@@ -59,6 +59,9 @@ _METADATA: dict[str, type[Symbolic]] = {
     "sym_bool": s.SymBool,
     "sym_float": s.SymFloat,
 }
+# Newer loaders bound what is asserted, and fail on these. Such a condition is recorded as
+# true, which it is wherever the program goes on.
+_OPAQUE = "Piecewise", "FloatTrueDiv", "ToFloat", "TruncToInt"
 _LARGEST_POWER = 62
 _LONGEST_EXPRESSION = 100_000  # in characters; each node records all that it rests on
 
@@ -95,6 +98,9 @@ class Assertions:
     def add(self, guard: Guard) -> None:
         message = f"Guard failed: {format_guard(guard)}"
         holds = self._condition(replace_inputs(guard, self._resolved), _ONE)
+        calls = (x for x in e.subexpressions(holds.expr) if isinstance(x, e.Call))
+        if isinstance(holds.held, Ref) and any(x.function in _OPAQUE for x in calls):
+            self._graph.sym_bool_values[holds.held.name] = s.SymBool(as_bool=True)
         target = "torch.ops.aten._assert_scalar.default"
         arguments = {"self": holds.held, "assert_msg": message}
         self.nodes.append(self._builder.call(self._graph, target, arguments))
