@@ -170,6 +170,9 @@ def test_a_language_adds_its_rule_only_where_it_is_an_output():
     assert rules({"userID": {"type": "int", "name": "key"}}) == {"code-name-changed"}
     said = pt2gen("generate", "--restamp", exits=1).stderr
     assert "in Go it was user_id, and is now key" in said
+    with Path("mine.py").open("a") as module:
+        module.write('\ntracks_names("Ada", lambda definition: 1 / 0)(emit)')
+    assert "mine.py:5:1: error" in pt2gen("check", exits=1).stderr
     set_up(settings='history = "schemas"', emit="python")
     assert rules(same_in_go) == {"python-name-changed"}
 
@@ -185,6 +188,8 @@ def test_an_override_replaces_one_template_and_is_checked():
     pt2gen("check")
     write(override, original + "OWN = 2\n")
     assert "+OWN = 2" in pt2gen("check", exits=1).stderr
+    write(override, "OWN = = 2\n")
+    assert "syntax (__init__.py, line 1)" in pt2gen("generate", exits=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Python modules from templates: marked, and laid out as black would."""
 
+import ast
 from collections.abc import Mapping
 
 from pt2gen.emit import TEMPLATES
@@ -20,6 +21,8 @@ def render_modules(
         name: request.render(f"{folder}/{name}.jinja", context)
         for name, context in contexts.items()
     }
+    for name, text in texts.items() if request.templates else ():
+        ast.parse(text, name)  # the formatter passes over what is not Python
     return {name: HEADER + HANDS_OFF + format_module(x) for name, x in texts.items()}
 
 
