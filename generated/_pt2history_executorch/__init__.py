@@ -555,7 +555,10 @@ _NEW_OR_CHANGED: dict[Version, dict[_Key, _Table | None]] = {
                 ("as_int", "as_int", "int", None),
             ),
         ),
-        ("ref", "TensorArgument"): ("struct", (("name", "name", "str", None),)),
+        ("ref", "TensorArgument"): (
+            "struct",
+            (("name", "name", "str", None),),
+        ),
         ("ref", "TensorMeta"): (
             "struct",
             (
@@ -568,7 +571,10 @@ _NEW_OR_CHANGED: dict[Version, dict[_Key, _Table | None]] = {
                 ("layout", "layout", ("ref", "Layout"), None),
             ),
         ),
-        ("ref", "TokenArgument"): ("struct", (("name", "name", "str", None),)),
+        ("ref", "TokenArgument"): (
+            "struct",
+            (("name", "name", "str", None),),
+        ),
         ("ref", "UserInputMutationSpec"): (
             "struct",
             (

@@ -580,7 +580,10 @@ _NEW_OR_CHANGED: dict[Version, dict[_Key, _Table | None]] = {
                 ("as_int", "as_int", "int", None),
             ),
         ),
-        ("ref", "TensorArgument"): ("struct", (("name", "name", "str", None),)),
+        ("ref", "TensorArgument"): (
+            "struct",
+            (("name", "name", "str", None),),
+        ),
         ("ref", "TensorMeta"): (
             "struct",
             (
@@ -696,7 +699,10 @@ _NEW_OR_CHANGED: dict[Version, dict[_Key, _Table | None]] = {
             "struct",
             (("arg", "arg", ("ref", "TokenArgument"), None),),
         ),
-        ("ref", "TokenArgument"): ("struct", (("name", "name", "str", None),)),
+        ("ref", "TokenArgument"): (
+            "struct",
+            (("name", "name", "str", None),),
+        ),
     },
     (7, 3): {
         ("ref", "ExportedProgram"): (

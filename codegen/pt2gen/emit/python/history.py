@@ -1,5 +1,7 @@
 """The emitter of history tables: each version's types as data, for code that migrates."""
 
+import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pt2gen.emit.python.diff_rules import python_names
@@ -8,6 +10,7 @@ from pt2gen.emit.python.modules import HEADER, render_modules
 from pt2gen.emit.python.names import Names
 from pt2gen.emit.python.table_rows import shape, table_options, table_rows
 from pt2gen.evolution.plans import Plan, plans_between
+from pt2gen.model import Definition
 from pt2gen.plugin import Files, Request, Schema
 
 
@@ -27,7 +30,7 @@ def emit(request: Request) -> Files:
 
 def history_module(request: Request) -> str:
     schemas = request.versions
-    tables = [_tables(each) for each in schemas]
+    tables = list(_tables(schemas))
     plans = [None, *plans_between(schemas, [python_names])]
     versions = list(map(_entry, schemas, [{}, *tables], tables, plans))
     contexts = {"__init__.py": {"versions": versions}}
@@ -65,13 +68,20 @@ def _plan_arguments(plan: Plan) -> str:
     return ", ".join(f"{name}={text}" for name, text in arguments.items() if text)
 
 
-def _tables(schema: Schema) -> dict[str, str]:
-    classes, tables = Names(schema).types, {}
-    for each in schema.without_aliases.definitions:
-        rows = "".join(f"{x}," for x in table_rows(each, classes[each.name], _key))
-        parts = f'"{each.kind}"', f"({rows})", table_options(each, _key)
-        tables[each.name] = f"({', '.join(filter(None, parts))})"
-    return tables
+def _tables(schemas: Sequence[Schema]) -> Iterator[dict[str, str]]:
+    """Each version's entries. Most types stay as they are, and are written out once."""
+    entry = functools.cache(_table)
+    for schema in schemas:
+        classes, types = Names(schema).types, schema.without_aliases.definitions
+        yield {each.name: entry(each, classes[each.name]) for each in types}
+
+
+def _table(definition: Definition, class_name: str) -> str:
+    """A row a line, which leaves the formatter little to split."""
+    rows = [f"    {row}," for row in table_rows(definition, class_name, _key)]
+    lines = [f'"{definition.kind}",', *(["(", *rows, "),"] if rows else ["(),"])]
+    lines += [f"{x}," for x in [table_options(definition, _key)] if x]
+    return "(" + "".join(f"\n            {line}" for line in lines) + "\n        )"
 
 
 def _key(name: str) -> str:
