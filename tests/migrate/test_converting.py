@@ -1,10 +1,12 @@
 """What is written for each release, and what is refused."""
 
+import dataclasses
 import json
 
 import pytest
 
 import pt2kit
+import pt2schema as s
 from pt2kit import graph
 from tests.command import run
 from tests.graph.tampering import Tampered
@@ -259,3 +261,21 @@ def test_a_delegate_that_breaks_its_schema_is_not_written():
     t.change_delegate(lambda module: module["original_module"].pop("opset_version"))
     with pytest.raises(pt2kit.FormatError, match="the delegate is damaged"):
         convert(t.archive(), "executorch-1.6")
+
+
+def test_a_parameter_of_integers_is_pickled_for_torch_2_9():
+    archive = pt2kit.open(fixture("2.13", "mlp"))
+    name, weight = next(iter(archive.tensors().items()))
+    whole = dataclasses.replace(weight, dtype="int32", requires_grad=False)
+    program = archive.program()
+    spec = program.graph_module.signature.input_specs[0].parameter
+    assert spec.parameter_name == name
+    program.graph_module.graph.tensor_values[spec.arg.name].dtype = s.ScalarType.INT
+    archive.set_program(program)
+    archive.set_tensors({**archive.tensors(), name: whole})
+    for release, is_pickled in ("2.9", True), ("2.10", False):
+        data, notes = convert(archive.tobytes(), release)
+        assert any("parameters of integers" in note for note in notes) == is_pickled
+        assert (b'"use_pickle": true' in data.replace(b'":t', b'": t')) == is_pickled
+        stored = pt2kit.open(data).tensors()[name]
+        assert stored.is_param and (stored.numpy() == whole.numpy()).all()

@@ -47,6 +47,7 @@ class Feature(Enum):
     RAW_WEIGHTS = (2, 9), "storages as members of their own"
     QUOTED_NAN = (2, 9), "NaN written as a string"
     GUARD_CODE = (2, 9), "guard code"
+    RAW_INTEGER_PARAMETERS = (2, 10), "a parameter of integers among the raw weights"
 
     def __init__(self, since: Version, text: str, also: Family | None = None) -> None:
         self.since, self.text, self.also = since, text, also

@@ -26,7 +26,7 @@ from pt2kit.archive.writing.portability import (
     portable_samples,
     portable_values,
 )
-from pt2kit.archive.writing.raw_writer import RawWriter
+from pt2kit.archive.writing.raw_writer import RawWriter, needs_pickle
 from pt2kit.archive.writing.review import is_text, review_values
 from pt2kit.errors import ConversionError, Error, FormatWarning
 from pt2kit.ir.additions import ADDITIONS
@@ -195,7 +195,8 @@ class Plan:
         table: Table = getattr(entry, kind.role)
         source, raw = entry.program.release, self.target.raw_weights
         payload_member = kind.payload_member(self._container, name)
-        if isinstance(table, RawTable) and raw and self._copy(name, table):
+        is_copied = raw and not self._pickles_parameters(table, source)
+        if isinstance(table, RawTable) and is_copied and self._copy(name, table):
             if source != self.target and table.pickled():
                 note_objects(table.values, self.target, self.notes)
             return
@@ -210,6 +211,17 @@ class Plan:
             self._raw[kind].write(name, values, fields, self.target)
         else:
             self.members[payload_member] = PayloadStream(values)
+
+    def _pickles_parameters(self, table: Table, source: migrate.Release) -> bool:
+        if source == self.target or self.target.has(Feature.RAW_INTEGER_PARAMETERS):
+            return False
+        names = [n for n, x in table.values.items() if needs_pickle(x, self.target)]
+        if names:
+            self.notes.append(
+                f"pickled the parameters of integers, which {self.target.title} loads "
+                f"in no other way: {listed(names)}"
+            )
+        return bool(names)
 
     def _copy(self, name: str, table: RawTable) -> bool:
         """A config that was written in the current schema spells out every field."""

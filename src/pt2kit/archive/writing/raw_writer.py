@@ -14,7 +14,7 @@ from pt2kit.archive.reading.tables import RawTable, Value
 from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.tensor_meta import meta_from_tensor
 from pt2kit.ir.additions import added_fields
-from pt2kit.migrate import Release
+from pt2kit.migrate import Feature, Release
 from pt2kit.migrate.writing import write_config
 
 
@@ -28,6 +28,14 @@ def config_entry(value: Value, path_name: str = "") -> s.PayloadMeta:
         ),
         **(added_fields(value.entry) if value.entry else {}),
     )
+
+
+def needs_pickle(value: Value, target: Release) -> bool:
+    """torch 2.9 has each raw parameter require grad, which one of integers cannot."""
+    if target.has(Feature.RAW_INTEGER_PARAMETERS) or not isinstance(value, Tensor):
+        return False
+    is_inexact = "float" in value.dtype or "complex" in value.dtype
+    return value.is_param and value.has_data and not is_inexact
 
 
 class RawWriter:
@@ -60,11 +68,16 @@ class RawWriter:
         config_fields: Mapping[str, Any],
         target: Release,
     ) -> None:
-        config = {name: self._entry(value) for name, value in values.items()}
+        config = {name: self._entry(value, target) for name, value in values.items()}
         data = write_config(s.PayloadConfig(config=config, **config_fields), target)
         self._members[self._kind.config_member(program)] = Region(data)
 
-    def _entry(self, value: Value) -> s.PayloadMeta:
+    def _entry(self, value: Value, target: Release) -> s.PayloadMeta:
+        if isinstance(value, Tensor) and needs_pickle(value, target):
+            value.check()
+            key = "pickled", *value.view_key
+            name = self._add(self._kind.tensor_prefix, key, PayloadStream(value))
+            return replace(config_entry(value, name), use_pickle=True)
         return self._tensor(value) if isinstance(value, Tensor) else self._object(value)
 
     def _tensor(self, tensor: Tensor) -> s.PayloadMeta:
