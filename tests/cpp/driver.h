@@ -22,10 +22,10 @@ Reply answer_with(std::string_view text, bool skips, Load load, Dump dump) {
     return {true, dump(copy)};
 }
 
-#define ANSWER(NS, T)                                                                     \
-    [](std::string_view text, bool skips) {                                               \
-        return answer_with<::NS::Unknown, ::NS::T>(text, skips, ::NS::loads<::NS::T>,     \
-                                                   ::NS::dumps<::NS::T>);                 \
+#define ANSWER(NS, T)                                                                 \
+    [](std::string_view text, bool skips) {                                           \
+        return answer_with<::NS::Unknown, ::NS::T>(text, skips, ::NS::loads<::NS::T>, \
+                                                   ::NS::dumps<::NS::T>);             \
     }
 
 inline int serve(const std::vector<Answer>& answers) {

@@ -24,15 +24,14 @@ bool is_in(Rows<Block> blocks, char32_t code) {
 
 // Without Unicode's tables, these go by whole blocks.
 constexpr Block kUnprintable[] = {
-    {0, 0x1F},        {0x7F, 0xA0},     {0xAD, 0xAD},     {0x61C, 0x61C},
-    {0x2000, 0x200F}, {0x2028, 0x202F}, {0x205F, 0x206F}, {0x3000, 0x3000},
-    {0xD800, 0xF8FF}, {0xFEFF, 0xFEFF}, {0xFFF0, 0xFFFB}, {0xFFFE, 0xFFFF},
-    {0x323B0, kInvalid},
+    {0, 0x1F},        {0x7F, 0xA0},     {0xAD, 0xAD},        {0x61C, 0x61C},   {0x2000, 0x200F},
+    {0x2028, 0x202F}, {0x205F, 0x206F}, {0x3000, 0x3000},    {0xD800, 0xF8FF}, {0xFEFF, 0xFEFF},
+    {0xFFF0, 0xFFFB}, {0xFFFE, 0xFFFF}, {0x323B0, kInvalid},
 };
 constexpr Block kLetters[] = {
-    {'A', 'Z'},       {'_', '_'},       {'a', 'z'},       {0xAA, 0xAA},
-    {0xB5, 0xB5},     {0xBA, 0xBA},     {0xC0, 0xD6},     {0xD8, 0xF6},
-    {0xF8, 0x1FFF},   {0x3041, 0xD7A3}, {0xF900, 0xFDFB}, {0x20000, 0x323AF},
+    {'A', 'Z'},     {'_', '_'},       {'a', 'z'},       {0xAA, 0xAA},
+    {0xB5, 0xB5},   {0xBA, 0xBA},     {0xC0, 0xD6},     {0xD8, 0xF6},
+    {0xF8, 0x1FFF}, {0x3041, 0xD7A3}, {0xF900, 0xFDFB}, {0x20000, 0x323AF},
 };
 
 std::u32string codes_of(std::string_view text) {
@@ -134,9 +133,9 @@ Error syntax_error(std::string_view text, std::size_t offset) {
     const std::string_view before = text.substr(0, offset);
     const std::string_view rest = text.substr(offset);
     const std::size_t line_start = before.rfind('\n') + 1;
-    const std::string place =
-        " at line " + std::to_string(std::count(before.begin(), before.end(), '\n') + 1) +
-        ", column " + std::to_string(offset - line_start + 1);
+    const std::string place = " at line " +
+                              std::to_string(std::count(before.begin(), before.end(), '\n') + 1) +
+                              ", column " + std::to_string(offset - line_start + 1);
     if (rest.empty()) return error_at(nullptr, "JSON", "the end of the text" + place);
     const char32_t code = codes_of(rest.substr(0, 4))[0];
     if (code == kInvalid || is_surrogate(code)) {

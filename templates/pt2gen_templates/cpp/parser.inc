@@ -39,6 +39,7 @@ private:
     // `out` is a newly made value.
     bool read(const Shape& shape, void* out) {
         switch (shape.form) {
+            case Form::String: return read_string(as<std::string>(out));
             case Form::Json: return any(&as<Json>(out));
             case Form::Optional:
                 return peek() == 'n' ? take_word("null") : read(*shape.item, shape.add(out, {}));
@@ -60,6 +61,13 @@ private:
 
     // An untagged union's variant must fit whole. The validator weighs those that do not.
     bool may_skip() const { return skips_ && trials_ == 0; }
+
+    bool read_string(std::string& out) {
+        std::string_view text;
+        if (!string(text)) return false;
+        out.assign(text);
+        return true;
+    }
 
     bool read_scalar(const Shape& shape, void* out) {
         Scalar value;

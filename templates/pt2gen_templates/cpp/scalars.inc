@@ -76,7 +76,7 @@ Fit store(const Scalar& scalar, const Shape& shape, void* out) {
         case Form::Number: return store_number(scalar, as<Number>(out));
         case Form::String:
             if (!is_string) return Fit::WrongType;
-            as<std::string>(out) = std::string(scalar.text);  // `assign` would allocate spare room.
+            as<std::string>(out).assign(scalar.text);
             return Fit::Yes;
         case Form::Bytes:
             if (!is_string || has_surrogate(scalar.text)) return Fit::WrongType;

@@ -162,6 +162,13 @@ private:
                 out = {scratch_.data(), static_cast<std::size_t>(to - scratch_.data())};
                 return true;
             }
+            // Most escapes are of a quote.
+            if (*at == '\\' && end_ - at > 1 && at[1] == '"') {
+                *to++ = '"';
+                at_ += 2;
+                size = static_cast<std::size_t>(to - scratch_.data());
+                continue;
+            }
             const char32_t code = *at == '\\' ? escape() : character();
             if (code == kInvalid) {
                 at_ = at;

@@ -2,9 +2,24 @@
 
 namespace {
 
+// `plain_prefix` tells how many of `kWord` characters are plain, before the first that is not.
+#if defined(__GNUC__) && defined(__SSE2__)
+
+constexpr std::size_t kWord = 16;
+
+inline std::size_t plain_prefix(const char* text) {
+    using Signed = signed char __attribute__((vector_size(kWord)));
+    using Marks = char __attribute__((vector_size(kWord)));
+    Signed word;
+    std::memcpy(&word, text, kWord);
+    const auto marks = Marks((word < ' ') | (word == 0x7F) | (word == '"') | (word == '\\'));
+    return static_cast<std::size_t>(__builtin_ctz(__builtin_ia32_pmovmskb128(marks) | 1 << kWord));
+}
+
+#else
+
 constexpr std::size_t kWord = 8;
 
-// How many of the `kWord` characters at `text` are plain, before the first that is not.
 inline std::size_t plain_prefix(const char* text) {
     const auto byte = [text](int index) {
         return std::uint64_t{static_cast<unsigned char>(text[index])} << (8 * index);
@@ -14,12 +29,14 @@ inline std::size_t plain_prefix(const char* text) {
     constexpr std::uint64_t ones = 0x0101010101010101;
     // Each term sets the top bit of a byte that is special. A carry can mark a plain one
     // too, but only after a special one.
-    const std::uint64_t marks = ((word - ones * ' ') | (word + ones) | ((word ^ ones * '"') - ones) |
-                                 ((word ^ ones * '\\') - ones)) &
+    const std::uint64_t marks = ((word - ones * ' ') | (word + ones) |
+                                 ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones)) &
                                 ones * 0x80;
     if (!marks) return kWord;
     return static_cast<std::size_t>((((marks - 1) & ~marks) >> 7 & ones) * ones >> 56);
 }
+
+#endif
 
 constexpr char32_t kInvalid = 0xFFFFFFFF;
 

@@ -341,7 +341,8 @@ std::optional<Error> load(std::string_view text, const Shape& shape, void* out, 
     // The tree may be deeper than the limit, so that the error can have a path.
     Scanner scanner(text, 4 * kMaxDepth);
     Json tree;
-    if (scanner.any(&tree) && scanner.at_end()) return Validator(unknown).document(tree, shape, out);
+    if (scanner.any(&tree) && scanner.at_end())
+        return Validator(unknown).document(tree, shape, out);
     if (scanner.is_too_deep()) return too_deep(nullptr);
     return syntax_error(text, static_cast<std::size_t>(scanner.position() - text.data()));
 }

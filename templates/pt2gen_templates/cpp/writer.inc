@@ -65,7 +65,7 @@ private:
     }
 
     void write_int(std::int64_t value) {
-        make_room(24);
+        if (room() < 24) flush();
         at_ = std::to_chars(at_, at_ + 24, value).ptr;
     }
 
@@ -101,7 +101,7 @@ private:
                 while (from != end && is_plain(*from)) *to++ = *from++;
                 if (from == end) break;
             }
-            const char32_t code = next_code(from, end);
+            const char32_t code = *from & 0x80 ? next_code(from, end) : char32_t(*from++);
             to = put_escape(to, code == kInvalid ? 0xFFFD : code);
         }
         at_ = to;
@@ -136,6 +136,16 @@ private:
         put("]");
     }
 
+    void write_key(const Field& field) {
+        if (!field.is_plain) {
+            write_string(field.key);
+            return put(": ");
+        }
+        put("\"");
+        put(field.key);
+        put("\": ");
+    }
+
     void write_entry(std::string_view key, const Shape& shape, const void* value, bool is_first) {
         if (!is_first) put(", ");
         write_string(key);
@@ -155,9 +165,12 @@ private:
         for (const Field& field : shape.fields) {
             const void* value = value_of(field, owner);
             if (field.presence == Presence::MayBeAbsent && !field.shape->size(value)) continue;
-            write_entry(field.key, *field.shape, value, std::exchange(is_first, false));
+            if (!std::exchange(is_first, false)) put(", ");
+            write_key(field);
+            write(*field.shape, value);
         }
-        if (shape.extra) write_entries(*shape.extra->shape, value_of(*shape.extra, owner), is_first);
+        if (shape.extra)
+            write_entries(*shape.extra->shape, value_of(*shape.extra, owner), is_first);
     }
 
     void write_union(const Shape& shape, const Slot& slot) {
@@ -186,21 +199,20 @@ private:
     }
 
     void put(std::string_view text) {
-        make_room(text.size());
-        if (text.size() > sizeof buffer_) {
-            text_ += text;
-            return;
-        }
+        if (text.size() > room()) return flush(text);
         std::memcpy(at_, text.data(), text.size());
         at_ += text.size();
     }
 
-    void make_room(std::size_t size) {
-        if (static_cast<std::size_t>(buffer_ + sizeof buffer_ - at_) < size) flush();
-    }
+    std::size_t room() const { return static_cast<std::size_t>(buffer_ + sizeof buffer_ - at_); }
 
-    void flush() {
-        text_.append(buffer_, static_cast<std::size_t>(at_ - buffer_));
+    void flush(std::string_view more = {}) {
+        const auto size = static_cast<std::size_t>(at_ - buffer_);
+        // Room that is never written costs little, and copying a long text costs much.
+        if (!text_.empty() && text_.capacity() - text_.size() < size + more.size()) {
+            text_.reserve(4 * text_.capacity());
+        }
+        text_.append(buffer_, size).append(more);
         at_ = buffer_;
     }
 

@@ -1,10 +1,10 @@
 """C++17: a header and a source file that need the standard library alone."""
 
 from pt2gen.emit.cpp.declarations import Declarations
-from pt2gen.emit.cpp.names import namespace_of
+from pt2gen.emit.cpp.names import namespace_of, part_names
 from pt2gen.emit.cpp.spelling import Spelling
 from pt2gen.emit.cpp.tables import table
-from pt2gen.plugin import Files, Request
+from pt2gen.plugin import Files, Request, tracks_names
 
 # In the order in which they build on each other.
 _RUNTIME = (
@@ -20,6 +20,7 @@ _RUNTIME = (
 )
 
 
+@tracks_names("C++", part_names)
 def emit(request: Request) -> Files:
     schema = request.schema
     namespace = namespace_of(request.name, request.options.get("namespace", ""))
