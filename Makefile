@@ -3,12 +3,13 @@ BIN := .venv/bin
 TORCH_BIN := .venv-torch/bin
 MARKS ?= torch or corpus or slow
 INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
+CPP_SOURCES := $(wildcard */cpp/*.h */cpp/*.cpp templates/*/cpp/*.h templates/*/cpp/*.inc)
 
 # The generator needs little, so it has a small environment, unless .venv is there anyway.
 GENERATOR_READY := $(wildcard .venv/ready)
 PT2GEN := $(if $(GENERATOR_READY),$(BIN)/pt2gen,$(PYTHON) codegen/standalone.py)
 
-.PHONY: regen check freeze test test-full test-shared lint bench fuzz releases operators kernels live
+.PHONY: regen check freeze test test-full test-shared lint bench fuzz fuzz-cpp releases operators kernels live
 
 regen: $(GENERATOR_READY)  ## Restamp schema.yaml and write generated/
 	@$(PT2GEN) generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
@@ -32,7 +33,8 @@ test-shared: .venv-torch/ready  ## The tests on other people's files; a missing 
 lint: .venv-torch/ready
 	$(TORCH_BIN)/black --check -q --diff .
 	$(TORCH_BIN)/ruff check -q .
-	$(TORCH_BIN)/clang-format --dry-run -Werror engine/*.[ch]
+	$(TORCH_BIN)/clang-format --dry-run -Werror engine/*.[ch] $(CPP_SOURCES)
+	clang-tidy --quiet generated/cpp/*/*.cpp examples/cpp/*.cpp -- -std=c++17 -Igenerated/cpp/pt2schema
 	$(TORCH_BIN)/mypy
 
 bench: .venv-torch/ready  ## Every speed and memory target; SUITES="codec" picks some
@@ -41,6 +43,9 @@ bench: .venv-torch/ready  ## Every speed and memory target; SUITES="codec" picks
 
 fuzz: .venv/ready  ## The C engine against Python, under sanitizers; takes INPUTS and SEED
 	$(BIN)/python -m tests.engine.fuzz $(if $(INPUTS),--inputs $(INPUTS)) $(if $(SEED),--seed $(SEED))
+
+fuzz-cpp: .venv/ready  ## The generated C++ against Python, under sanitizers; takes INPUTS and SEED
+	$(BIN)/python -m tests.cpp.fuzz $(if $(INPUTS),--inputs $(INPUTS)) $(if $(SEED),--seed $(SEED))
 
 releases: .venv/ready  ## Run converted programs on each real torch release
 	$(BIN)/pip install -q uv

@@ -7,10 +7,12 @@ from pathlib import Path
 from pt2gen.emit import cpp
 from pt2gen.emit.cpp.names import global_names
 from pt2gen.plugin import Options, Request
+from tests.paths import ROOT
 
 COMPILERS = ("g++", "clang++")
 FLAGS = ["-std=c++17", "-fno-exceptions", "-fno-rtti", "-Wall", "-Wextra", "-Werror"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+DIFFERENCES = {"utf-16"}
 
 
 def generate(schema, folder, name="made", **options):
@@ -40,3 +42,10 @@ def driver(schema, folder, compiler, *flags):
         f"int main() {{ return serve({{{answers}}}); }}\n"
     )
     return compiled(compiler, folder / "driver", *flags, folder / "main.cpp")
+
+
+def torch_program(folder, compiler, source, *flags):
+    """A program on the C++ that `make regen` wrote for torch's schema."""
+    generated = ROOT / "generated" / "cpp" / "pt2schema"
+    sources = [source, generated / "pt2schema.cpp"]
+    return compiled(compiler, folder / source.stem, f"-I{generated}", *flags, *sources)
