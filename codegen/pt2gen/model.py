@@ -200,6 +200,15 @@ class Definition(Described):
         )
 
 
+def earlier_names(definition: Definition) -> dict[str, str]:
+    """Those that data may hold, each with what it holds today."""
+    if definition.base == "str":
+        members = definition.members
+        return {old: str(x.value) for x in members for old in x.was if old != x.value}
+    fields = () if definition.untagged else definition.fields
+    return {old: x.name for x in fields for old in x.was if old != x.name}
+
+
 def expand(type_: Type, definitions: Mapping[str, Definition]) -> Type:
     """The type with each alias written out. The frontend bounds the result's size."""
 

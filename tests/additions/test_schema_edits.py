@@ -6,6 +6,7 @@ import pytest
 
 from pt2kit import graph
 from tests.additions.project import Project, edit_schema
+from tests.cpp.additions import check_additions
 from tests.paths import FIXTURES
 
 
@@ -20,6 +21,7 @@ def test_the_product_follows_each_kind_of_edit(tmp_path):
     thrift = (generated / "thrift/pt2schema/pt2schema.thrift").read_text()
     assert re.search(r"\d+0: list<GraphArgument> as_trial_graphs;", thrift)
     assert "### TrialPlacement" in (generated / "reference/README.md").read_text()
+    check_additions(generated / "cpp/pt2schema", tmp_path)
 
     report = project.run("make", "check", fails=True)
     assert "src/pt2kit/ir/dtypes.py: error: ScalarType.TRIAL8 has no row" in report

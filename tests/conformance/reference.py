@@ -98,6 +98,6 @@ class Reference:
         if not primitives:
             yield
             return
-        patch = {"scalar": narrow_scalar, "any_json": narrow_json}
+        patch = {"scalar": narrow_scalar, "any_json": narrow_json, "usual": {}}
         with mock.patch.multiple(self._validator, **patch):
             yield

@@ -50,7 +50,7 @@ AWKWARD = {
     "MaybeText": {"kind": "alias", "type": "Optional[str]"},
     "Nulls": struct(twice="Optional[MaybeText]", gone=absent("MaybeText"), any="Any"),
     "Chain": struct(next="Optional[Chain]", pair=absent("Tuple[Chain, Long]")),
-    "Sum": union(leaf="Tuple[()]", minus="Sum", plus="Tuple[Sum, Sum]"),
+    "Sum": union(leaf="Tuple[()]", minus="Sum", plus="Tuple[Sum, int]"),
     "Numeric": untagged(nothing="Optional[bool]", integer="integer", number="number"),
     "Empty": struct(),
     "GREETING": 'a "b" \\ é',

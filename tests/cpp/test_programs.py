@@ -91,7 +91,7 @@ def _check_sums(run):
     for stem in ("mlp", "views", "tied", "dtypes"):
         for path in since(9, corpus(f"torch-*/{stem}.pt2")):
             with pt2kit.open(path) as archive:
-                for name, weight in archive.weights.items():
+                for name, weight in archive.weights().items():
                     done = run(path, name)
                     if "cannot sum" not in done.stderr:
                         total = weight.numpy().astype(float).sum()
@@ -105,7 +105,9 @@ def _check_sums(run):
 def _check_operators(run):
     path = FIXTURES / "torch-2.13" / "cond.pt2"
     program = pt2schema.loads(program_json(path), pt2schema.ExportedProgram)
-    counts = collections.Counter(x.target for x in pt2schema.walk(program, pt2schema.Node))
+    counts = collections.Counter(
+        x.target for x in pt2schema.walk(program, pt2schema.Node)
+    )
     lines = [x for x in run(path).stdout.splitlines() if not x.startswith("sum of")]
     assert lines == [f"{counts[target]} {target}" for target in sorted(counts)]
 

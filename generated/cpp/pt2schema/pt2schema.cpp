@@ -373,9 +373,24 @@ bool equal(const Shape& shape, const void* left, const void* right) {
 
 namespace {
 
+// `plain_prefix` tells how many of `kWord` characters are plain, before the first that is not.
+#if defined(__GNUC__) && defined(__SSE2__)
+
+constexpr std::size_t kWord = 16;
+
+inline std::size_t plain_prefix(const char* text) {
+    using Signed = signed char __attribute__((vector_size(kWord)));
+    using Marks = char __attribute__((vector_size(kWord)));
+    Signed word;
+    std::memcpy(&word, text, kWord);
+    const auto marks = Marks((word < ' ') | (word == 0x7F) | (word == '"') | (word == '\\'));
+    return static_cast<std::size_t>(__builtin_ctz(__builtin_ia32_pmovmskb128(marks) | 1 << kWord));
+}
+
+#else
+
 constexpr std::size_t kWord = 8;
 
-// How many of the `kWord` characters at `text` are plain, before the first that is not.
 inline std::size_t plain_prefix(const char* text) {
     const auto byte = [text](int index) {
         return std::uint64_t{static_cast<unsigned char>(text[index])} << (8 * index);
@@ -385,12 +400,14 @@ inline std::size_t plain_prefix(const char* text) {
     constexpr std::uint64_t ones = 0x0101010101010101;
     // Each term sets the top bit of a byte that is special. A carry can mark a plain one
     // too, but only after a special one.
-    const std::uint64_t marks = ((word - ones * ' ') | (word + ones) | ((word ^ ones * '"') - ones) |
-                                 ((word ^ ones * '\\') - ones)) &
+    const std::uint64_t marks = ((word - ones * ' ') | (word + ones) |
+                                 ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones)) &
                                 ones * 0x80;
     if (!marks) return kWord;
     return static_cast<std::size_t>((((marks - 1) & ~marks) >> 7 & ones) * ones >> 56);
 }
+
+#endif
 
 constexpr char32_t kInvalid = 0xFFFFFFFF;
 
@@ -589,7 +606,7 @@ Fit store(const Scalar& scalar, const Shape& shape, void* out) {
         case Form::Number: return store_number(scalar, as<Number>(out));
         case Form::String:
             if (!is_string) return Fit::WrongType;
-            as<std::string>(out) = std::string(scalar.text);  // `assign` would allocate spare room.
+            as<std::string>(out).assign(scalar.text);
             return Fit::Yes;
         case Form::Bytes:
             if (!is_string || has_surrogate(scalar.text)) return Fit::WrongType;
@@ -805,6 +822,13 @@ private:
                 out = {scratch_.data(), static_cast<std::size_t>(to - scratch_.data())};
                 return true;
             }
+            // Most escapes are of a quote.
+            if (*at == '\\' && end_ - at > 1 && at[1] == '"') {
+                *to++ = '"';
+                at_ += 2;
+                size = static_cast<std::size_t>(to - scratch_.data());
+                continue;
+            }
             const char32_t code = *at == '\\' ? escape() : character();
             if (code == kInvalid) {
                 at_ = at;
@@ -944,6 +968,7 @@ private:
     // `out` is a newly made value.
     bool read(const Shape& shape, void* out) {
         switch (shape.form) {
+            case Form::String: return read_string(as<std::string>(out));
             case Form::Json: return any(&as<Json>(out));
             case Form::Optional:
                 return peek() == 'n' ? take_word("null") : read(*shape.item, shape.add(out, {}));
@@ -965,6 +990,13 @@ private:
 
     // An untagged union's variant must fit whole. The validator weighs those that do not.
     bool may_skip() const { return skips_ && trials_ == 0; }
+
+    bool read_string(std::string& out) {
+        std::string_view text;
+        if (!string(text)) return false;
+        out.assign(text);
+        return true;
+    }
 
     bool read_scalar(const Shape& shape, void* out) {
         Scalar value;
@@ -1163,7 +1195,7 @@ private:
     }
 
     void write_int(std::int64_t value) {
-        make_room(24);
+        if (room() < 24) flush();
         at_ = std::to_chars(at_, at_ + 24, value).ptr;
     }
 
@@ -1199,7 +1231,7 @@ private:
                 while (from != end && is_plain(*from)) *to++ = *from++;
                 if (from == end) break;
             }
-            const char32_t code = next_code(from, end);
+            const char32_t code = *from & 0x80 ? next_code(from, end) : char32_t(*from++);
             to = put_escape(to, code == kInvalid ? 0xFFFD : code);
         }
         at_ = to;
@@ -1234,6 +1266,16 @@ private:
         put("]");
     }
 
+    void write_key(const Field& field) {
+        if (!field.is_plain) {
+            write_string(field.key);
+            return put(": ");
+        }
+        put("\"");
+        put(field.key);
+        put("\": ");
+    }
+
     void write_entry(std::string_view key, const Shape& shape, const void* value, bool is_first) {
         if (!is_first) put(", ");
         write_string(key);
@@ -1253,9 +1295,12 @@ private:
         for (const Field& field : shape.fields) {
             const void* value = value_of(field, owner);
             if (field.presence == Presence::MayBeAbsent && !field.shape->size(value)) continue;
-            write_entry(field.key, *field.shape, value, std::exchange(is_first, false));
+            if (!std::exchange(is_first, false)) put(", ");
+            write_key(field);
+            write(*field.shape, value);
         }
-        if (shape.extra) write_entries(*shape.extra->shape, value_of(*shape.extra, owner), is_first);
+        if (shape.extra)
+            write_entries(*shape.extra->shape, value_of(*shape.extra, owner), is_first);
     }
 
     void write_union(const Shape& shape, const Slot& slot) {
@@ -1284,21 +1329,20 @@ private:
     }
 
     void put(std::string_view text) {
-        make_room(text.size());
-        if (text.size() > sizeof buffer_) {
-            text_ += text;
-            return;
-        }
+        if (text.size() > room()) return flush(text);
         std::memcpy(at_, text.data(), text.size());
         at_ += text.size();
     }
 
-    void make_room(std::size_t size) {
-        if (static_cast<std::size_t>(buffer_ + sizeof buffer_ - at_) < size) flush();
-    }
+    std::size_t room() const { return static_cast<std::size_t>(buffer_ + sizeof buffer_ - at_); }
 
-    void flush() {
-        text_.append(buffer_, static_cast<std::size_t>(at_ - buffer_));
+    void flush(std::string_view more = {}) {
+        const auto size = static_cast<std::size_t>(at_ - buffer_);
+        // Room that is never written costs little, and copying a long text costs much.
+        if (!text_.empty() && text_.capacity() - text_.size() < size + more.size()) {
+            text_.reserve(4 * text_.capacity());
+        }
+        text_.append(buffer_, size).append(more);
         at_ = buffer_;
     }
 
@@ -1340,15 +1384,14 @@ bool is_in(Rows<Block> blocks, char32_t code) {
 
 // Without Unicode's tables, these go by whole blocks.
 constexpr Block kUnprintable[] = {
-    {0, 0x1F},        {0x7F, 0xA0},     {0xAD, 0xAD},     {0x61C, 0x61C},
-    {0x2000, 0x200F}, {0x2028, 0x202F}, {0x205F, 0x206F}, {0x3000, 0x3000},
-    {0xD800, 0xF8FF}, {0xFEFF, 0xFEFF}, {0xFFF0, 0xFFFB}, {0xFFFE, 0xFFFF},
-    {0x323B0, kInvalid},
+    {0, 0x1F},        {0x7F, 0xA0},     {0xAD, 0xAD},        {0x61C, 0x61C},   {0x2000, 0x200F},
+    {0x2028, 0x202F}, {0x205F, 0x206F}, {0x3000, 0x3000},    {0xD800, 0xF8FF}, {0xFEFF, 0xFEFF},
+    {0xFFF0, 0xFFFB}, {0xFFFE, 0xFFFF}, {0x323B0, kInvalid},
 };
 constexpr Block kLetters[] = {
-    {'A', 'Z'},       {'_', '_'},       {'a', 'z'},       {0xAA, 0xAA},
-    {0xB5, 0xB5},     {0xBA, 0xBA},     {0xC0, 0xD6},     {0xD8, 0xF6},
-    {0xF8, 0x1FFF},   {0x3041, 0xD7A3}, {0xF900, 0xFDFB}, {0x20000, 0x323AF},
+    {'A', 'Z'},     {'_', '_'},       {'a', 'z'},       {0xAA, 0xAA},
+    {0xB5, 0xB5},   {0xBA, 0xBA},     {0xC0, 0xD6},     {0xD8, 0xF6},
+    {0xF8, 0x1FFF}, {0x3041, 0xD7A3}, {0xF900, 0xFDFB}, {0x20000, 0x323AF},
 };
 
 std::u32string codes_of(std::string_view text) {
@@ -1450,9 +1493,9 @@ Error syntax_error(std::string_view text, std::size_t offset) {
     const std::string_view before = text.substr(0, offset);
     const std::string_view rest = text.substr(offset);
     const std::size_t line_start = before.rfind('\n') + 1;
-    const std::string place =
-        " at line " + std::to_string(std::count(before.begin(), before.end(), '\n') + 1) +
-        ", column " + std::to_string(offset - line_start + 1);
+    const std::string place = " at line " +
+                              std::to_string(std::count(before.begin(), before.end(), '\n') + 1) +
+                              ", column " + std::to_string(offset - line_start + 1);
     if (rest.empty()) return error_at(nullptr, "JSON", "the end of the text" + place);
     const char32_t code = codes_of(rest.substr(0, 4))[0];
     if (code == kInvalid || is_surrogate(code)) {
@@ -1806,7 +1849,8 @@ std::optional<Error> load(std::string_view text, const Shape& shape, void* out, 
     // The tree may be deeper than the limit, so that the error can have a path.
     Scanner scanner(text, 4 * kMaxDepth);
     Json tree;
-    if (scanner.any(&tree) && scanner.at_end()) return Validator(unknown).document(tree, shape, out);
+    if (scanner.any(&tree) && scanner.at_end())
+        return Validator(unknown).document(tree, shape, out);
     if (scanner.is_too_deep()) return too_deep(nullptr);
     return syntax_error(text, static_cast<std::size_t>(scanner.position() - text.data()));
 }

@@ -1423,7 +1423,7 @@ constexpr Shape list_shape() {
         };
     } else {
         shape.at = [](const void* list, std::size_t index) {
-            return Item{&Of<T>::shape, &(*static_cast<const List*>(list))[index], {}};
+            return Item{&Of<T>::shape, &(*static_cast<const List*>(list)) [index], {}};
         };
         shape.add = [](void* list, std::string_view) -> void* {
             return &static_cast<List*>(list)->emplace_back();

@@ -49,7 +49,9 @@ class Declarations:
         self.unions = [self._union(each) for each in self._of_kind("union")]
         self.structs = [self._struct(each) for each in spelling.structs]
         aliases = {each.name: each for each in self._of_kind("alias")}
-        needs = {k: [n for n in x.references if n in aliases] for k, x in aliases.items()}
+        needs = {
+            k: [n for n in x.references if n in aliases] for k, x in aliases.items()
+        }
         self.aliases = [self._alias(aliases[name]) for name in bottom_up(needs)]
         self.has_deprecations = any(
             each.deprecated is not None
@@ -85,7 +87,9 @@ class Declarations:
     def _enum(self, enum: Definition) -> Declaration:
         parts = []
         for member in enum.members:
-            line = f"{self._spelling.parts[enum.name][member.name]} {_attribute(member)}"
+            line = (
+                f"{self._spelling.parts[enum.name][member.name]} {_attribute(member)}"
+            )
             if isinstance(member.value, int):
                 subject = f"{enum.name}.{member.name}"
                 line += f"= {_integer(member.value, subject, member.at)}"

@@ -66,4 +66,6 @@ def braced(start: str, rows: Sequence[str], indent: int = 0) -> str:
     if len(rows) < 2 and indent + len(line := f"{start} {{{''.join(rows)}}};") <= WIDTH:
         return line
     margin = " " * indent
-    return f"{start} {{\n" + "".join(f"{margin}    {x},\n" for x in rows) + margin + "};"
+    return (
+        f"{start} {{\n" + "".join(f"{margin}    {x},\n" for x in rows) + margin + "};"
+    )

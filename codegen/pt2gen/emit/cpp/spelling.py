@@ -9,7 +9,7 @@ from typing import Any
 from pt2gen.acceptance import fits
 from pt2gen.emit.cpp import layout
 from pt2gen.emit.cpp.names import NAMER, UNION_MEMBERS, global_names, part_names
-from pt2gen.model import is_optional
+from pt2gen.model import earlier_names, is_optional
 from pt2gen.ordering import bottom_up, holders_of
 from pt2gen.plugin import (
     Definition,
@@ -123,7 +123,9 @@ class Spelling:
             case Wrapped("dict", inner):
                 return f"{self._name('Dict', scope)}<{self.type(inner, scope.on_heap)}>"
         if self._inline(type_.inner) & scope.cycle:
-            return f"{self._name('Box', scope)}<{self.type(type_.inner, scope.on_heap)}>"
+            return (
+                f"{self._name('Box', scope)}<{self.type(type_.inner, scope.on_heap)}>"
+            )
         return f"std::optional<{self.type(type_.inner, scope)}>"
 
     def field_type(self, field: Field, scope: Scope) -> str:
@@ -199,7 +201,9 @@ class Spelling:
             case list():
                 held = f"{cls}::Array{{{', '.join(self._json(x, cls) for x in value)}}}"
             case _:
-                pairs = (f"{{{_key(k)}, {self._json(x, cls)}}}" for k, x in value.items())
+                pairs = (
+                    f"{{{_key(k)}, {self._json(x, cls)}}}" for k, x in value.items()
+                )
                 held = f"{cls}::Object{{{', '.join(pairs)}}}"
         return f"{cls}{{{held}}}"
 
@@ -207,21 +211,24 @@ class Spelling:
         if definition.target:
             return self.value(value, definition.target, scope)
         spelled = self.type(Named(definition.name), scope)
+        today = earlier_names(definition)
         if definition.kind == "enum":
-            member = definition.members_by_value[value]
+            member = definition.members_by_value[today.get(value, value)]
             return f"{spelled}::{self.parts[definition.name][member.name]}"
         inside = replace(scope, cycle=self.scope(definition).cycle)
         if definition.kind == "struct":
+            value = {today.get(key, key): item for key, item in value.items()}
             return f"{spelled}{{{', '.join(self._fields(value, definition, inside))}}}"
         if definition.untagged:
             known = self.schema.by_name
             variant = next(x for x in definition.fields if fits(value, x.type, known))
         elif definition.tag is not None:
             value = dict(value)
-            variant = definition.fields_by_name[value.pop(definition.tag)]
+            key = value.pop(definition.tag)
+            variant = definition.fields_by_name[today.get(key, key)]
         else:
             [(key, value)] = value.items()
-            variant = definition.fields_by_name[key]
+            variant = definition.fields_by_name[today.get(key, key)]
         make = self.helpers[definition.name][variant.name]
         return f"{spelled}::{make}({self.value(value, variant.type, inside)})"
 

@@ -2,7 +2,7 @@
 
 from pt2gen.emit.cpp import layout
 from pt2gen.emit.cpp.spelling import Scope, Spelling
-from pt2gen.emit.table_rows import earlier_names
+from pt2gen.model import earlier_names
 from pt2gen.plugin import Definition, Field
 
 _IN_DETAIL = Scope(prefix="schema::")
@@ -42,7 +42,9 @@ def table(definition: Definition, spelling: Spelling) -> list[str]:
         arguments.append(_text(definition.tag))
     if definition.extra:
         row = f'required<&{owner}::{spelling.helpers[definition.name][None]}>("")'
-        statements.append(layout.statement(f"constexpr Field k{name}Extra =", f"{row};"))
+        statements.append(
+            layout.statement(f"constexpr Field k{name}Extra =", f"{row};")
+        )
         arguments.append(f"&k{name}Extra")
     if len(arguments) == 3 and arguments[-1] == "{}":
         arguments.pop()

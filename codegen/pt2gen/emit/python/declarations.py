@@ -14,7 +14,6 @@ from pt2gen.emit.python.names import (
     extra_name,
     free_name,
 )
-from pt2gen.emit.python.table_rows import earlier_names
 from pt2gen.model import (
     Definition,
     Described,
@@ -26,6 +25,7 @@ from pt2gen.model import (
     Schema,
     Type,
     Wrapped,
+    earlier_names,
     leaves,
 )
 from pt2gen.ordering import bottom_up

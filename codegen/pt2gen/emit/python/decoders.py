@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pt2gen.emit.python.codec_module import CodecModule, deeper, field_keys
 from pt2gen.emit.python.literals import literal, string, tuple_text
 from pt2gen.emit.python.names import Names, extra_name
-from pt2gen.emit.python.table_rows import earlier_names
 from pt2gen.model import (
     Definition,
     Fixed,
@@ -15,6 +14,7 @@ from pt2gen.model import (
     Schema,
     Type,
     Wrapped,
+    earlier_names,
     leaves,
 )
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pt2gen.emit.python.literals import literal, string, tuple_text
 from pt2gen.emit.python.names import extra_name, part_names
-from pt2gen.model import Definition, Fixed, Named, Type, Wrapped
+from pt2gen.model import Definition, Fixed, Named, Type, Wrapped, earlier_names
 
 KeyOf = Callable[[str], str]
 """Gives the expression that stands for a type of the schema."""
@@ -48,12 +48,3 @@ def table_options(definition: Definition, key_of: KeyOf) -> str:
         options["was"] = literal(earlier)
     entries = ", ".join(f'"{name}": {text}' for name, text in options.items())
     return entries and f"{{{entries}}}"
-
-
-def earlier_names(definition: Definition) -> dict[str, str]:
-    """Those that data may hold, each with what it holds today."""
-    if definition.base == "str":
-        members = definition.members
-        return {old: str(x.value) for x in members for old in x.was if old != x.value}
-    fields = () if definition.untagged else definition.fields
-    return {old: x.name for x in fields for old in x.was if old != x.name}
