@@ -22,7 +22,8 @@ struct Choice {
 // Reads from a tree, so it can check in the schema's order, and reports the same one of
 // several faults as Python's codec does. Each step returns false once there is an error.
 //
-// With a null `out`, a step is weighing a variant: it adds up faults and goes on.
+// With a null `out`, a step stores nothing. While it weighs a variant, it adds up faults and goes
+// on.
 class Validator {
 public:
     explicit Validator(Unknown unknown) : skips_(unknown == Unknown::skip) {}
@@ -219,10 +220,15 @@ private:
             }
         }
         for (const Entry& entry : entries) {
-            if (entry.field || !shape.extra) continue;
-            const Shape& dict = *shape.extra->shape;
-            void* place = out ? dict.add(shape.extra->in(out), entry.key) : nullptr;
-            if (!check(at.field(entry.key, *entry.value, step), *dict.item, place)) return false;
+            if (entry.field) continue;
+            const Place inside = at.field(entry.key, *entry.value, step);
+            if (shape.extra) {
+                const Shape& dict = *shape.extra->shape;
+                void* place = out ? dict.add(shape.extra->in(out), entry.key) : nullptr;
+                if (!check(inside, *dict.item, place)) return false;
+            } else if (out && !check(inside, Of<Json>::shape, nullptr)) {
+                return false;  // What is skipped may not nest past the limit either.
+            }
         }
         return true;
     }
