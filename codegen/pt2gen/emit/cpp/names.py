@@ -54,10 +54,10 @@ def global_names(schema: Schema) -> dict[str, str]:
 
 
 def part_names(definition: Definition, type_name: str | None = None) -> dict[str, str]:
-    """A union's accessors are functions, which may not have their class's name."""
+    """`A::A` would name a constructor, so no field or variant has its owner's name."""
     own = type_name or definition.name
-    taken = {*UNION_MEMBERS, own} if definition.kind == "union" else set()
-    return NAMER.parts(definition, taken)
+    taken = {"union": {*UNION_MEMBERS, own}, "struct": {own}}
+    return NAMER.parts(definition, taken.get(definition.kind, ()))
 
 
 def namespace_of(folder: str, option: str) -> str:
