@@ -200,8 +200,7 @@ def test_fields_of_a_newer_release_are_listed_and_never_lost_silently():
     with pytest.raises(pt2kit.ConversionError, match="colour"):
         archive.tobytes("2.9")
     archive.set_program(program)
-    with pytest.raises(pt2kit.ConversionError, match="colour"):
-        archive.tobytes()
+    assert b'"colour"' in members_of(archive.tobytes())[PROGRAM]
     assert "colour" in archive.save(io.BytesIO(), drop_unknown=True)[0]
 
 

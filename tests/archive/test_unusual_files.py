@@ -8,7 +8,6 @@ import pytest
 import pt2kit
 from pt2kit import graph
 from tests.archive.support import (
-    CONFIG,
     MLP,
     PROGRAM,
     altered,
@@ -143,15 +142,6 @@ def test_a_newer_file_can_still_be_damaged():
         finding.code for finding in graph.validate(altered(MLP, {PROGRAM: damage}))
     ]
     assert codes == ["newer-schema", "schema"]
-
-
-def test_a_newer_dtype_is_called_newer():
-    def widen(tree):
-        tree["config"]["net.0.bias"]["tensor_meta"]["dtype"] = 999
-
-    archive = pt2kit.open(altered(MLP, {PROGRAM: from_the_future, CONFIG: widen}))
-    with pytest.raises(pt2kit.FormatError, match=r"8\.99, newer"):
-        archive.tensors()
 
 
 @pytest.mark.filterwarnings("always")

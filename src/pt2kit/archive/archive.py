@@ -202,7 +202,7 @@ class Archive:
         return self._entry(name).program.read()
 
     def unknown_fields(self, name: str | None = None) -> tuple[str, ...]:
-        """The paths of fields that a newer release added, which `program` leaves out."""
+        """The paths of fields that a newer release added, which pt2kit only carries."""
         return self._entry(name).program.unknown_fields
 
     def tensors(self, name: str | None = None) -> dict[str, Tensor]:
@@ -307,8 +307,8 @@ class Archive:
         """Stream the archive to a path, atomically, or into a binary file.
 
         Returns notes on what was dropped or rewritten. `progress` is called with the
-        bytes done and the bytes in all. `drop_unknown` allows writing a program anew
-        although that loses the fields which a newer release added. Operators that may
+        bytes done and the bytes in all. `drop_unknown` drops the fields that a newer
+        release added, from whatever is written anew. Operators that may
         compute something else on `release` get a `KernelWarning`; `strict` refuses them.
         """
         with located(self.label):

@@ -13,6 +13,7 @@ from pt2kit.archive.signature import Homes, find_homes
 from pt2kit.archive.tensor import Tensor
 from pt2kit.errors import FormatError
 from pt2kit.ir.additions import ADDITIONS, added_fields
+from pt2kit.ir.unknown import unknown_fields, unknown_parts
 from pt2kit.migrate.detection import decoding
 
 
@@ -22,6 +23,7 @@ class NewProgram:
 
     data: bytes
     origin: StoredProgram | migrate.Release
+    own_unknown_fields: tuple[str, ...]
 
     @property
     def release(self) -> migrate.Release:
@@ -30,16 +32,16 @@ class NewProgram:
 
     @property
     def unknown_fields(self) -> tuple[str, ...]:
+        """Its own, and those of the stored program that it replaced."""
         origin = self.origin
-        return origin.unknown_fields if isinstance(origin, StoredProgram) else ()
+        stored = origin.unknown_fields if isinstance(origin, StoredProgram) else ()
+        return tuple(dict.fromkeys(stored + self.own_unknown_fields))
 
     def read(self) -> bytes:
         return self.data
 
     def decode(self) -> s.ExportedProgram:
-        return s.loads(self.data, s.ExportedProgram)
-
-    interface = decode
+        return s.loads(self.data, s.ExportedProgram, unknown="keep")
 
 
 @dataclass(frozen=True)
@@ -98,9 +100,7 @@ class ProgramEntry:
                 constants[name] = value
             else:
                 weights[name] = value
-        homes = (
-            find_homes(self.program.interface()) if self.homes is None else self.homes
-        )
+        homes = find_homes(self.program.decode()) if self.homes is None else self.homes
         return self._with_tables(weights, constants, homes)
 
     def with_program(self, program: s.ExportedProgram) -> "ProgramEntry":
@@ -146,4 +146,6 @@ def _snapshot(
         found = f"{type(program).__module__}.{type(program).__name__}"
         raise FormatError(f"expected a pt2schema.ExportedProgram, not {found}")
     with decoding("the program does not fit the schema: "):
-        return NewProgram(s.dumps(program), origin)
+        return NewProgram(
+            s.dumps(program), origin, unknown_fields(unknown_parts(program))
+        )

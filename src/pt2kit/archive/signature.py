@@ -6,7 +6,7 @@ from typing import Literal
 import pt2schema as s
 from pt2kit.archive.tensor import Tensor
 from pt2kit.errors import FormatError
-from pt2kit.ir.dtypes import DTYPES
+from pt2kit.ir.dtypes import dtype_number
 from pt2kit.ir.signature import stored_inputs
 from pt2kit.messages import listed
 
@@ -50,7 +50,7 @@ def stored_metadata(program: s.ExportedProgram) -> dict[str, s.TensorMeta]:
 
 def fits(tensor: Tensor, meta: s.TensorMeta) -> bool:
     """Whether the graph can take the tensor. A symbolic size takes any."""
-    if DTYPES[tensor.dtype].number != meta.dtype:
+    if dtype_number(tensor.dtype) != meta.dtype:
         return False
     if len(meta.sizes) != len(tensor.shape):
         return False

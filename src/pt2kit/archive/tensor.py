@@ -20,7 +20,7 @@ from pt2kit.archive.limits import (
     MAX_TIED_READINGS,
 )
 from pt2kit.errors import Error, FormatError
-from pt2kit.ir.dtypes import DTYPES
+from pt2kit.ir.dtypes import DTYPES, dtype_number
 from pt2kit.messages import located, quoted
 from pt2schema import PayloadMeta
 
@@ -54,7 +54,10 @@ class Storage:
 
 @dataclass(frozen=True, eq=False)
 class Tensor:
-    """A strided view of a storage. Strides and the offset count elements."""
+    """A strided view of a storage. Strides and the offset count elements.
+
+    A newer release's dtype has a name such as "unknown(99)", and cannot be read.
+    """
 
     dtype: str
     shape: tuple[int, ...]
@@ -71,7 +74,7 @@ class Tensor:
     def __post_init__(self) -> None:
         shape = tuple(self.shape)
         with located(self.where):
-            if self.dtype not in DTYPES:
+            if self.dtype not in DTYPES and not dtype_number(str(self.dtype)):
                 raise FormatError(f"{quoted(self.dtype)} is not a dtype of the schema")
             _check_indices("shape", shape)
             strides = tuple(self.strides) or row_major_strides(shape)
@@ -107,7 +110,8 @@ class Tensor:
 
     @property
     def itemsize(self) -> int:
-        return DTYPES[self.dtype].itemsize
+        """For an unknown dtype 1, the least that it can be."""
+        return DTYPES[self.dtype].itemsize if self.dtype in DTYPES else 1
 
     @property
     def numel(self) -> int:
@@ -115,6 +119,9 @@ class Tensor:
 
     @property
     def nbytes(self) -> int:
+        """For an unknown dtype, those of the storage."""
+        if self.dtype not in DTYPES:
+            return self.storage.nbytes
         return self.numel * self.itemsize
 
     @property
@@ -177,6 +184,13 @@ class Tensor:
                 f"and the tensor needs {self.extent.stop:,}"
             )
 
+    def _check_dtype(self) -> None:
+        if self.dtype not in DTYPES:
+            raise FormatError(
+                f"{self.where}: its dtype, {self.dtype}, is newer than this pt2kit "
+                "knows. Upgrade pt2kit"
+            )
+
     def check_crc(self) -> None:
         """As `check`, and raise if the storage's bytes are not those that were saved.
 
@@ -230,6 +244,7 @@ class Tensor:
         return b"".join(self.chunks())
 
     def _blob(self) -> Blob:
+        self._check_dtype()
         if self.storage.blob is None:
             raise Error(
                 f"{self.where} has no data: it was saved as a meta or fake tensor, or "
@@ -241,6 +256,8 @@ class Tensor:
 
 def check_expansion(tensors: Collection[Tensor], *, repeats_ties: bool = False) -> None:
     """Refuse tensors whose elements, written out, would dwarf what is stored."""
+    for tensor in tensors:
+        tensor._check_dtype()
     filled = [tensor for tensor in tensors if tensor.has_data]
     held = sum(storage.nbytes for storage in {tensor.storage for tensor in filled})
     limits = {MAX_READINGS: list({x.view_key: x for x in filled}.values())}

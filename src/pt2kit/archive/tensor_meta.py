@@ -7,20 +7,24 @@ from pt2kit.archive.tensor import Storage, Tensor
 from pt2kit.errors import FormatError
 from pt2kit.ir.additions import added_fields
 from pt2kit.ir.devices import device_text, parse_device
-from pt2kit.ir.dtypes import DTYPES, dtype_of
+from pt2kit.ir.dtypes import dtype_name, dtype_number, dtype_of
+from pt2kit.ir.unknown import member_name
 from pt2kit.messages import located, quoted
 
 
 def tensor_from_meta(
     meta: s.TensorMeta, storage: Storage, is_param: bool, where: str
 ) -> Tensor:
+    is_newer = isinstance(meta.dtype, s.UnknownMember)
     with located(where):
         if meta.layout != s.Layout.Strided:
-            raise FormatError(f"raw bytes cannot have the layout {meta.layout.name}")
+            raise FormatError(
+                f"raw bytes cannot have the layout {member_name(meta.layout)}"
+            )
         if len(meta.strides) != len(meta.sizes):
             raise FormatError("its strides do not fit its sizes")
         tensor = Tensor(
-            dtype=dtype_of(meta.dtype).name,
+            dtype=dtype_name(meta.dtype) if is_newer else dtype_of(meta.dtype).name,
             shape=tuple(map(_number, meta.sizes)),
             storage=storage,
             strides=tuple(map(_number, meta.strides)),
@@ -37,7 +41,7 @@ def tensor_from_meta(
 
 def meta_from_tensor(tensor: Tensor) -> s.TensorMeta:
     meta = s.TensorMeta(
-        dtype=DTYPES[tensor.dtype].number,
+        dtype=dtype_number(tensor.dtype),
         sizes=[s.SymInt.create(as_int=size) for size in tensor.shape],
         requires_grad=tensor.requires_grad,
         device=parse_device(tensor.device),

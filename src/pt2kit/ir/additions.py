@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import pt2schema as s
+from pt2kit.ir.unknown import struct_type
 
 # Hash method 2 counts each field that came later, so this never moves.
 KNOWN_VERSION = (8, 20)
@@ -64,9 +65,9 @@ _BY_OWNER = {
 
 def added_fields(struct: object) -> dict[str, Any]:
     """Those fields that one object has gained, and that differ from their defaults."""
-    if type(struct) not in _BY_OWNER or not dataclasses.is_dataclass(struct):
+    added = _BY_OWNER and _BY_OWNER.get(struct_type(struct))
+    if not added or not dataclasses.is_dataclass(struct):
         return {}
-    added = _BY_OWNER[type(struct)]
     return {
         field.name: getattr(struct, field.name)
         for field in dataclasses.fields(struct)
@@ -86,9 +87,9 @@ def used_additions(
     """Each use inside `value`, and outside the types of `skip`: its path and value."""
     owners = tuple(_BY_OWNER)
     for path, found in s.walk_paths(value, owners, skip=skip) if owners else ():
-        if found is not value and type(found) in skip:
+        if found is not value and isinstance(found, skip):
             continue
-        added = _BY_OWNER[type(found)]
+        added = _BY_OWNER[struct_type(found)]
         if dataclasses.is_dataclass(found):
             for name, held in added_fields(found).items():
                 yield f"{path}.{name}", added[name], held

@@ -12,6 +12,7 @@ import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.additions import ADDITIONS
 from pt2kit.ir.devices import device_text
+from pt2kit.ir.unknown import struct_type
 from pt2kit.messages import quoted
 
 _T = TypeVar("_T")
@@ -41,12 +42,13 @@ _UNIONS: dict[type, str] = {
 }
 _KINDS = _STRUCTS | _UNIONS
 _NAMING = tuple(_KINDS)
+_NAMING_STRUCTS = tuple(_STRUCTS)
 _SCALARS = frozenset([int, float, bool, str, bytes, tuple, type(None)])
 
 
 def _own_name(item: Any) -> str | None:
-    if type(item) in _STRUCTS:
-        return item.name  # type: ignore[no-any-return]
+    if isinstance(item, _NAMING_STRUCTS):
+        return item.name  # type: ignore[attr-defined,no-any-return]
     return item.value if type(item) in _UNIONS and item.type == "as_name" else None
 
 
@@ -67,7 +69,7 @@ def value_names(argument: Any) -> list[str]:
 def argument_refs(argument: Any) -> list[Ref]:
     """As `value_names`, with the kind of each value."""
     return [
-        Ref(name, _KINDS[type(item)])
+        Ref(name, _KINDS[struct_type(item)])
         for item in held(argument, _NAMING)
         if (name := _own_name(item)) is not None
     ]
@@ -75,7 +77,7 @@ def argument_refs(argument: Any) -> list[Ref]:
 
 def held(value: Any, types: Any) -> Iterator[Any]:
     """The objects of these types in whatever a field holds, subgraphs' insides apart."""
-    if type(value) is s.Graph:
+    if isinstance(value, s.Graph):
         return iter([value] if isinstance(value, types) else [])
     if isinstance(value, list | tuple | dict):
         items = value.values() if isinstance(value, dict) else value
@@ -117,6 +119,7 @@ def python_value(argument: Any, values: Mapping[str, Any] | None = None) -> Any:
         return [python_value(item, values) for item in argument]
     if cls is dict:
         return {key: python_value(item, values) for key, item in argument.items()}
+    cls = struct_type(argument)
     if cls in _KINDS and (name := _own_name(argument)) is not None:
         if values is not None and name not in values:
             raise Error(f"no value is given for {quoted(name)}")

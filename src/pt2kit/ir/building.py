@@ -10,6 +10,7 @@ from pt2kit.errors import Error
 from pt2kit.ir.arguments import Ref, value_names
 from pt2kit.ir.effects import passing
 from pt2kit.ir.operators import short_target
+from pt2kit.ir.unknown import struct_type
 from pt2kit.ir.walking import VALUE_TABLES, graphs_in
 
 Result = s.TensorMeta | s.SymInt | s.SymBool | s.SymFloat
@@ -61,9 +62,9 @@ def argument(value: Any) -> s.Argument:
         return _list_argument([argument(item) for item in value])
     if isinstance(value, complex):
         return s.Argument(as_complex=s.ComplexValue(real=value.real, imag=value.imag))
-    if type(value) not in _VARIANTS:
+    if struct_type(value) not in _VARIANTS:
         raise Error(f"a {type(value).__name__} cannot be the argument of a node")
-    return s.Argument(**{_VARIANTS[type(value)]: copy.deepcopy(value)})
+    return s.Argument(**{_VARIANTS[struct_type(value)]: copy.deepcopy(value)})
 
 
 def _named(ref: Ref) -> dict[str, str]:
@@ -152,6 +153,6 @@ def _stem(target: str) -> str:
 
 
 def _declared(graph: s.Graph, name: str, result: Result) -> s.Argument:
-    kind = _RESULT_KINDS[type(result)]
+    kind = _RESULT_KINDS[struct_type(result)]
     getattr(graph, f"{kind}_values")[name] = copy.deepcopy(result)
     return argument(Ref(name, kind))

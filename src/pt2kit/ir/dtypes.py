@@ -7,7 +7,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from pt2kit.errors import FormatError
-from pt2schema import ScalarType
+from pt2kit.ir.unknown import member_name
+from pt2schema import ScalarType, UnknownMember
 
 if TYPE_CHECKING:
     import numpy as np
@@ -92,10 +93,21 @@ _BY_NUMBER = {int(dtype.number): dtype for dtype in DTYPES.values()}
 def dtype_of(number: int) -> DType:
     """The dtype that a `ScalarType` stands for."""
     if number not in _BY_NUMBER:
-        raise FormatError(f"{int(number)} is not the number of a known dtype")
+        raise FormatError(
+            f"{getattr(number, 'value', number)} is not the number of a known dtype"
+        )
     return _BY_NUMBER[number]
 
 
 def dtype_name(number: ScalarType) -> str:
     """Such as "float32"."""
-    return _BY_NUMBER[number].name if number in _BY_NUMBER else number.name.lower()
+    known = _BY_NUMBER.get(number)
+    return known.name if known else member_name(number).lower()
+
+
+def dtype_number(name: str) -> Any:
+    """The inverse of `dtype_name`: a `ScalarType`, an `UnknownMember`, or else None."""
+    if name in DTYPES:
+        return DTYPES[name].number
+    unknown = re.fullmatch(r"unknown\((-?[0-9]{1,19})\)", name)
+    return unknown and UnknownMember(value=int(unknown[1]))

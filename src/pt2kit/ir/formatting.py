@@ -11,6 +11,7 @@ from pt2kit.ir.arguments import Ref, python_value
 from pt2kit.ir.devices import device_text
 from pt2kit.ir.dtypes import dtype_name
 from pt2kit.ir.sizes import Symbolic, expression_text
+from pt2kit.ir.unknown import member_name
 from pt2kit.ir.walking import Metadata
 
 _ABBREVIATIONS = (("float", "f"), ("complex", "c"), ("uint", "u"), ("int", "i"))
@@ -25,6 +26,8 @@ _MEMORY_FORMATS = {
 def size_value(size: Symbolic) -> int | float | bool | str:
     """A fixed size as itself, and a symbolic one as infix text."""
     value = size.value
+    if isinstance(value, s.UnknownVariant):
+        return _value_text(value)
     return expression_text(value.expr_str) if isinstance(value, s.SymExpr) else value
 
 
@@ -71,6 +74,10 @@ def _value_text(value: Any) -> str:
             return f"torch.{_MEMORY_FORMATS.get(value, value.name.lower())}"
         case s.Layout():
             return f"torch.{value.name.lower().replace('sparse', 'sparse_')}"
+        case s.UnknownVariant():
+            return f"unknown({value.name})"
+        case s.UnknownMember():
+            return member_name(value)
         case s.Graph():
             return "graph"
         case Enum():

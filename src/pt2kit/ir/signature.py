@@ -55,12 +55,20 @@ def program_outputs(program: s.ExportedProgram) -> list[Port]:
 
 def _port(spec: s.InputSpec | s.OutputSpec) -> Port:
     body: Any = spec.value
+    if isinstance(body, s.UnknownVariant):
+        return Port("unknown", None, None, _unknown_argument(body))
     if spec.type == "constant_input":
         return Port(spec.type, body.name or None, None, _literal(body.value))
     argument = _as_argument(getattr(body, "arg", body))
     field = TARGET_FIELDS.get(spec.type)
     name = next(iter(value_names(argument)), None)
     return Port(spec.type, name, getattr(body, field) if field else None, argument)
+
+
+def _unknown_argument(variant: s.UnknownVariant) -> s.Argument:
+    argument = s.Argument(as_none=True)
+    argument.type, argument.value = "<unknown>", variant
+    return argument
 
 
 def _literal(constant: s.ConstantValue) -> s.Argument:

@@ -83,6 +83,12 @@ def walk_nodes(top: s.ExportedProgram | s.Graph) -> Iterator[s.Node]:
     return s.walk(top, s.Node)
 
 
+def all_value_names(program: s.ExportedProgram) -> set[str]:
+    """Those of every graph."""
+    tables = (getattr(g, table) for g in graphs_in(program) for table in VALUE_TABLES)
+    return {name for table in tables for name in table}
+
+
 def value_metadata(graph: s.Graph, name: str) -> Metadata | None:
     """What the graph records of a value, from whichever of its tables has it."""
     return (

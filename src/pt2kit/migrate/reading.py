@@ -1,15 +1,12 @@
 """Upgrading a program of any release to the current schema."""
 
 import contextlib
-import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import pt2schema
 from pt2kit.collector import collector_paused
 from pt2kit.errors import FormatError
-from pt2kit.ir.signature import STORED_KINDS
-from pt2kit.ir.walking import VALUE_TABLES
 from pt2kit.migrate.detection import (
     Stamp,
     decoding,
@@ -36,15 +33,18 @@ def read_program(
     *,
     unknown: Callable[[str], object] | None = None,
     describe: Describe | None = None,
+    keep_unknown: bool = False,
 ) -> pt2schema.ExportedProgram:
     """Decode a program's JSON, upgrading it first if its schema needs that.
 
     `unknown` gets the path of each field dropped from a newer minor version; without
-    it, and in any known version, such a field is an error. `describe` gives the
-    metadata of a tensor that torch 2.1 embedded in the JSON.
+    it, and in any known version, such a field is an error. `keep_unknown` instead keeps
+    a newer version's fields, variants and enum values, and then its `schema_version`.
+    `describe` gives the metadata of a tensor that torch 2.1 embedded in the JSON.
     """
     stamp = read_stamp(data)
-    policy: Any = unknown if unknown and stamp.is_newer else "error"
+    policy: Any = ("keep" if keep_unknown else unknown) if stamp.is_newer else None
+    policy = policy or "error"
     cls = pt2schema.ExportedProgram
     with decoding():
         if steps_above(stamp.version, stamp.is_executorch):
@@ -53,27 +53,9 @@ def read_program(
                     cls, _upgraded(data, stamp, describe), unknown=policy
                 )
         program = pt2schema.loads(data, cls, unknown=policy)
-    set_version(program, pt2schema.SCHEMA_VERSION)
+    if policy != "keep" or not any(pt2schema.walk_unknown(program)):
+        set_version(program, pt2schema.SCHEMA_VERSION)
     return program
-
-
-def read_interface(data: bytes) -> pt2schema.ExportedProgram:
-    """What a program says of its weights, without the rest, which may be too new."""
-    tree = parse(data)
-    with _expecting_schema(stamp_of(tree)):
-        module = tree["graph_module"]
-        specs = module["signature"]["input_specs"]
-        stored = [spec for spec in specs if not spec.keys().isdisjoint(STORED_KINDS)]
-        names = {body["arg"]["name"] for spec in stored for body in spec.values()}
-        tensors = module["graph"]["tensor_values"]
-        module["signature"] = {"input_specs": stored, "output_specs": []}
-        module["module_call_graph"] = []
-        module["graph"] = {
-            **{key: [] for key in ("inputs", "outputs", "nodes")},
-            **{table: {} for table in VALUE_TABLES},
-            "tensor_values": {name: tensors[name] for name in names & tensors.keys()},
-        }
-    return read_program(json.dumps(tree).encode(), unknown=lambda path: None)
 
 
 def _upgraded(data: bytes, stamp: Stamp, describe: Describe | None) -> Json:

@@ -14,8 +14,9 @@ from pt2kit import migrate
 from pt2kit.archive import Archive, PickleInfo
 from pt2kit.archive.layout import FLAT_PROGRAM
 from pt2kit.archive.limits import MAX_JSON_BYTES, MIB, check_size
-from pt2kit.archive.reading.tables import warn_of_unknown
+from pt2kit.archive.reading.tables import warn_of_parts
 from pt2kit.errors import BareProgramError, Error
+from pt2kit.ir.unknown import unknown_parts
 from pt2kit.messages import located, quoted
 
 File = str | os.PathLike[str] | bytes | IO[bytes]
@@ -56,10 +57,9 @@ class NamedProgram:
         if isinstance(self.source, Archive):
             program = self.source.program(self.name)
             return program, list(self.source.unknown_fields(self.name))
-        unknown: list[str] = []
         with located(self.source.label):
-            program = migrate.read_program(self.data, unknown=unknown.append)
-        return program, list(warn_of_unknown(self.source.label, unknown))
+            program = migrate.read_program(self.data, keep_unknown=True)
+        return program, list(warn_of_parts(self.source.label, unknown_parts(program)))
 
 
 @contextlib.contextmanager

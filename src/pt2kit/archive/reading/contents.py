@@ -1,7 +1,6 @@
 """What a file holds, by role. Sorting the names reads no member."""
 
 import re
-import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,7 +13,6 @@ from pt2kit.archive import layout
 from pt2kit.archive.container.blobs import Blob
 from pt2kit.archive.container.zip_reader import ZipMember
 from pt2kit.archive.layout import Container, TableKind
-from pt2kit.archive.lazy import lazy
 from pt2kit.archive.pickles.payload import check_byte_order
 from pt2kit.archive.reading.embedded import EmbeddedTable, describe_literal
 from pt2kit.archive.reading.sources import Files
@@ -24,12 +22,12 @@ from pt2kit.archive.reading.tables import (
     SharedMembers,
     Table,
     read_json,
-    warn_of_unknown,
+    warn_of_parts,
 )
 from pt2kit.archive.sniff import describe_members
-from pt2kit.errors import FormatError, FormatWarning
+from pt2kit.errors import FormatError
+from pt2kit.ir.unknown import unknown_parts
 from pt2kit.messages import located, quoted
-from pt2kit.migrate.reading import read_interface
 from pt2kit.migrate.releases import dotted
 
 Role = Literal[
@@ -92,33 +90,18 @@ class StoredProgram:
         data = self.read()
         if self._release is None:
             self._detect(data)
-        unknown: list[str] = []
-        with located(self._where_with_version(data)):
-            program = migrate.read_program(
-                data, unknown=unknown.append, describe=describe_literal
-            )
-        if self._unknown_fields is None:
-            self._unknown_fields = warn_of_unknown(self.where, unknown)
-        return program
-
-    def interface(self) -> s.ExportedProgram:
-        """The program; or, if it is too new to be read, what it says of its weights."""
-        try:
-            return self.decode()
-        except FormatError:
-            if not migrate.read_stamp(self.read()).is_newer:
-                raise
-        return self._without_nodes
-
-    @lazy
-    def _without_nodes(self) -> s.ExportedProgram:
-        data = self.read()
         where = self._where_with_version(data)
         with located(where):
-            program = read_interface(data)
-        message = f"{where}: its graph cannot be read, and is left as it is"
-        warnings.warn(message, FormatWarning, stacklevel=2)
+            program = migrate.read_program(
+                data, keep_unknown=True, describe=describe_literal
+            )
+        if self._unknown_fields is None:
+            parts = unknown_parts(program) if where != self.where else []
+            self._unknown_fields = warn_of_parts(where, parts)
         return program
+
+    def is_newer(self) -> bool:
+        return migrate.read_stamp(self.read()).is_newer
 
     @contextmanager
     def telling_if_newer(self) -> Iterator[None]:
@@ -143,7 +126,9 @@ class StoredProgram:
                 return PickledTable(member, files.members[member], where)
         config = kind.config_member(name)
         if self._container == "folders" and config in files.members:
-            return RawTable(kind, config, files.members, shared, files.label)
+            return RawTable(
+                kind, config, files.members, shared, files.label, self.is_newer
+            )
         return Table()
 
     def _where_with_version(self, data: bytes) -> str:

@@ -1,8 +1,7 @@
 """A program's two tables of named values: its state dict and its constants."""
 
-import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +17,13 @@ from pt2kit.archive.tensor_meta import tensor_from_meta
 from pt2kit.archive.values import interpret
 from pt2kit.errors import FormatError, FormatWarning
 from pt2kit.ir.additions import ADDITIONS, used_additions
+from pt2kit.ir.unknown import (
+    UnknownPart,
+    field_paths,
+    named,
+    unknown_fields,
+    unknown_parts,
+)
 from pt2kit.messages import listed, quoted
 from pt2kit.migrate.detection import decoding, parse
 
@@ -79,6 +85,7 @@ class RawTable(Table):
     files: Mapping[str, Blob]
     shared: SharedMembers
     label: str
+    is_newer: Callable[[], bool]  # a config has no version: its program's counts
 
     @property
     def where(self) -> str:
@@ -126,10 +133,12 @@ class RawTable(Table):
 
     @lazy
     def _decoded(self) -> tuple[s.PayloadConfig, tuple[str, ...]]:
-        unknown: list[str] = []
         with decoding(f"{self.where}: "):
-            config = s.from_dict(s.PayloadConfig, self._tree, unknown=unknown.append)
-        return config, warn_of_unknown(self.where, unknown)
+            config = s.from_dict(s.PayloadConfig, self._tree, unknown="keep")
+            parts = unknown_parts(config)
+            if not all(part.is_field for part in parts) and not self.is_newer():
+                s.from_dict(s.PayloadConfig, self._tree, unknown="ignore")  # it raises
+        return config, warn_of_parts(self.where, parts)
 
     @lazy
     def _places(self) -> list[tuple[str, Format | None]]:
@@ -197,9 +206,17 @@ def plain_or_opaque(opaque: Opaque) -> Value:
     return opaque
 
 
+def warn_of_parts(where: str, parts: list[UnknownPart]) -> tuple[str, ...]:
+    """As `warn_of_unknown`, and of variants and enum values too."""
+    if others := [part for part in parts if not part.is_field]:
+        message = f"{where} has parts that pt2kit does not know: {named(others)}"
+        warnings.warn(message, FormatWarning, stacklevel=2)
+    return warn_of_unknown(where, unknown_fields(parts))
+
+
 def warn_of_unknown(where: str, paths: Iterable[str]) -> tuple[str, ...]:
     """Warn once of fields that a newer writer added, and return their paths."""
-    fields = tuple(dict.fromkeys(re.sub(r"\[\d+\]", "[*]", path) for path in paths))
+    fields = field_paths(paths)
     if fields:
         warnings.warn(
             f"{where} comes from a newer release, and has fields that pt2kit does not "

@@ -19,6 +19,7 @@ from pt2kit.archive.reading.tables import PickledTable, RawTable, Table
 from pt2kit.archive.sharing import shared_tensors
 from pt2kit.archive.signature import find_homes
 from pt2kit.archive.tensor import Tensor
+from pt2kit.archive.writing import unknown
 from pt2kit.archive.writing.additions import report_additions, with_current_schema
 from pt2kit.archive.writing.portability import (
     detach_written_buffers,
@@ -30,6 +31,7 @@ from pt2kit.archive.writing.raw_writer import RawWriter, needs_pickle
 from pt2kit.archive.writing.review import is_text, review_values
 from pt2kit.errors import ConversionError, Error, FormatWarning
 from pt2kit.ir.additions import ADDITIONS
+from pt2kit.ir.unknown import UnknownPart, named, unknown_parts, without_unknown
 from pt2kit.messages import listed, quoted
 from pt2kit.migrate.kernels.warning import warn_or_refuse
 from pt2kit.migrate.releases import Feature, dotted
@@ -133,15 +135,12 @@ class Plan:
             )
 
     def _add_program(self, name: str, entry: ProgramEntry) -> None:
-        stored, source = entry.program, entry.program.release
+        stored = entry.program
         version: Blob | None = None
-        is_same = source == self.target and not self.converting
-        if isinstance(stored, StoredProgram) and is_same:
+        if isinstance(stored, StoredProgram) and self._stays_as_it_is(entry):
             data, samples, version = stored.blob, entry.samples, stored.version
             if not entry.is_as_stored:
-                self.notes += review_values(
-                    name, entry, stored.interface(), self.target
-                )
+                self.notes += review_values(name, entry, stored.decode(), self.target)
         else:
             entry, data, samples = self._rewrite(name, entry)
         self.members[layout.program_member(self._container, name)] = data
@@ -162,10 +161,14 @@ class Plan:
         self, name: str, entry: ProgramEntry
     ) -> tuple[ProgramEntry, Blob, Blob | None]:
         program, source = entry.program.decode(), entry.program.release
-        self._drop_fields(name, entry.program.unknown_fields)
         if entry.homes is None:  # else its values were placed when they were set
             entry = entry.placed(find_homes(program))
         self.notes += review_values(name, entry, program, self.target)
+        if self._carries_unknown(name, entry, program):
+            return entry, Region(s.dumps(program)), entry.samples
+        work = f"writing {quoted(name)} for {self.target.title}"
+        program = without_unknown(program, work, ConversionError)
+        self._drop_fields(name, entry.program.unknown_fields)
         has_samples = bool(entry.samples and entry.samples.size)
         written = write_program(
             program,
@@ -183,6 +186,34 @@ class Plan:
         if samples and source != self.target and self.target.sample_inputs:
             samples = portable_samples(samples, source, self.target, self.notes)
         return entry, Region(written.data), samples
+
+    def _stays_as_it_is(self, entry: ProgramEntry) -> bool:
+        """Unknown parts have a meaning only in the format that they came in."""
+        return entry.program.release == self.target and not self.converting
+
+    def _carries_unknown(
+        self, name: str, entry: ProgramEntry, program: s.ExportedProgram
+    ) -> bool:
+        stated = program.schema_version.major, program.schema_version.minor
+        is_latest = self.target.schema_version >= migrate.LATEST.schema_version
+        if not (
+            stated > s.SCHEMA_VERSION and is_latest and self._stays_as_it_is(entry)
+        ):
+            return False
+        if self.drop_unknown:
+            unknown.drop_fields(program)
+        if not unknown_parts(program):
+            return False
+        self._drop_fields(name, unknown.lost_fields(entry, program))
+        unknown.check_references(entry, program)
+        self._note_kept(name, unknown_parts(program))
+        return True
+
+    def _note_kept(self, name: str, parts: list[UnknownPart]) -> None:
+        self.notes.append(
+            f"kept unchanged in {quoted(name)}, and not understood, so they may be out "
+            f"of date: {named(parts)}"
+        )
 
     def _overlapping(self, entry: ProgramEntry) -> list[tuple[str, ...]]:
         """They matter only where a write to a weight is put off to the end of a call."""
@@ -203,12 +234,22 @@ class Plan:
         if isinstance(table, PickledTable) and source == self.target:
             self.members[payload_member] = table.blob
             return
-        if isinstance(stored := getattr(entry.stored, kind.role, None), RawTable):
-            self._drop_fields(name, stored.unknown_fields)
+        stored, newer = getattr(entry.stored, kind.role, None), None
+        stays = self._stays_as_it_is(entry)
+        if isinstance(stored, RawTable) and stored.unknown_fields:
+            if stays and not self.drop_unknown:
+                newer = stored.config
+                self._note_kept(name, unknown_parts(newer))
+            else:
+                self._drop_fields(name, stored.unknown_fields)
+        if not (stays and isinstance(stored, RawTable) and stored.is_newer()):
+            for tensor in table.values.values():
+                if isinstance(tensor, Tensor):
+                    tensor._check_dtype()
         values = portable_values(table.values, source, self.target, self.notes)
         if raw:
             fields = entry.config_fields(kind.role)
-            self._raw[kind].write(name, values, fields, self.target)
+            self._raw[kind].write(name, values, fields, self.target, newer)
         else:
             self.members[payload_member] = PayloadStream(values)
 

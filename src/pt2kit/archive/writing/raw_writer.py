@@ -1,5 +1,6 @@
 """Lays out a table as a config and raw storages, as from torch 2.9."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
@@ -13,6 +14,7 @@ from pt2kit.archive.pickles.payload_writer import PayloadStream
 from pt2kit.archive.reading.tables import RawTable, Value
 from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.tensor_meta import meta_from_tensor
+from pt2kit.archive.writing.unknown import copy_fields
 from pt2kit.ir.additions import added_fields
 from pt2kit.migrate import Feature, Release
 from pt2kit.migrate.writing import write_config
@@ -67,9 +69,14 @@ class RawWriter:
         values: Mapping[str, Value],
         config_fields: Mapping[str, Any],
         target: Release,
+        newer: s.PayloadConfig | None,
     ) -> None:
+        """`newer` is a stored config whose unknown fields are to be kept."""
         config = {name: self._entry(value, target) for name, value in values.items()}
         data = write_config(s.PayloadConfig(config=config, **config_fields), target)
+        if newer:
+            copy_fields(newer, tree := json.loads(data))
+            data = json.dumps(tree).encode()
         self._members[self._kind.config_member(program)] = Region(data)
 
     def _entry(self, value: Value, target: Release) -> s.PayloadMeta:

@@ -7,6 +7,7 @@ import warnings
 from pt2kit.archive.container.blobs import Progress
 from pt2kit.collector import collector_paused
 from pt2kit.errors import Error
+from pt2kit.ir.unknown import refuse_unknown
 from pt2kit.messages import located
 from pt2kit.tools.compare.normal.comparable import Comparable, compared_source
 from pt2kit.tools.compare.normal.listing import Listing, indented
@@ -66,6 +67,8 @@ def _listing(
         names = subject.names(name)
         for each in names:
             program = subject.program(each, method, not graph_only, progress)
+            if method > 1:  # it counts each field that is not at its default
+                refuse_unknown(program.unknown_parts, f"hash method {method}")
             found = Listing(program).lines()
             if method == 1 and (missed := list(dict.fromkeys(program.left_out()))):
                 more = f" and {len(missed) - 3} more" if len(missed) > 3 else ""

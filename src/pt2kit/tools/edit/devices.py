@@ -9,6 +9,7 @@ import pt2schema as s
 from pt2kit.archive import Archive, Opaque, Tensor
 from pt2kit.ir.devices import device_text, parse_device
 from pt2kit.ir.operators import short_target
+from pt2kit.ir.unknown import named, refuse_unknown, unknown_parts
 from pt2kit.messages import listed, quoted
 from pt2kit.tools.edit.payloads import without_data
 from pt2kit.tools.edit.rewriting import ProgramEdit, rewrite
@@ -18,6 +19,7 @@ _DEVICE_TYPE = re.compile(
     r"cpu|cuda|meta|mps|xpu|xla|hpu|mtia|maia|hip|ipu|ve|fpga|lazy|vulkan|open[gc]l"
     r"|mkldnn|ideep|privateuseone"
 )
+_DEVICE = re.compile(rf"(?:{_DEVICE_TYPE.pattern})(?::[0-9]+)?")
 _AUTOCAST = re.compile(r".*\.(wrap_with_autocast|_enter_autocast)")
 _ONE_DEVICE_KERNELS = {
     "cuda": re.compile(
@@ -76,8 +78,20 @@ class _Mover:
                 moved = parse_device(new)
                 found.type, found.index = moved.type, moved.index
         edit.changed = self._count > before
+        self._check_unknown(edit.program)
         self._values(edit.archive, edit.name)
         self._samples(edit.archive, edit.name)
+
+    def _check_unknown(self, program: s.ExportedProgram) -> None:
+        """An unknown part that names a device cannot be moved with the rest."""
+        left = [
+            part
+            for part in unknown_parts(program)
+            if any(self.relocate(x) != x for x in filter(_DEVICE.fullmatch, part.texts))
+        ]
+        refuse_unknown((x for x in left if not x.is_field), "moving to another device")
+        if left:
+            warnings.warn(f"a device is not moved in {named(left)}", stacklevel=5)
 
     def _node(self, node: s.Node) -> None:
         self._targets.add(node.target)

@@ -20,8 +20,7 @@ def strip_sample_inputs(archive: Source, name: str | None = None) -> Archive:
     archive = as_archive(archive)
     result = archive.copy()
     for each in chosen_programs(result, name):
-        program = result._entry(each).program
-        if result.sample_inputs_bytes(each) and program.interface().guards_code:
+        if result.sample_inputs_bytes(each) and result.program(each).guards_code:
             warnings.warn(
                 f"{quoted(each)} has guard code, which torch runs only beside sample "
                 "inputs; without them it checks shapes and ranges alone",
@@ -44,12 +43,7 @@ def strip_weights(
     """
     archive = as_archive(archive)
     strip = functools.partial(_strip_values, state_dict_only=state_dict_only)
-    result = archive.copy()
-    if archive.release.family == "executorch":
-        result = rewrite(archive, name, strip, _strip_compiled)
-    else:  # which has no delegates, so its graph need not be read
-        for each in chosen_programs(result, name):
-            strip(ProgramEdit(result, each, result._entry(each).program.interface()))
+    result = rewrite(archive, name, strip, _strip_compiled)
     if unknown := [m.name for m in result.members if m.role == "unknown"]:
         warnings.warn(
             f"members that are not understood stay, and may hold weights: "

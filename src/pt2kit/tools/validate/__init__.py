@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 import pt2schema as s
@@ -10,6 +9,7 @@ from pt2kit import archive
 from pt2kit.archive import Archive, is_delegate
 from pt2kit.archive.container.blobs import Progress
 from pt2kit.errors import Error
+from pt2kit.ir.unknown import unknown_parts, without_unknown
 from pt2kit.ir.walking import walk_graphs
 from pt2kit.tools.sources import (
     BareProgram,
@@ -21,7 +21,7 @@ from pt2kit.tools.sources import (
 from pt2kit.tools.validate import payloads
 from pt2kit.tools.validate.findings import CODES, Finding
 from pt2kit.tools.validate.meaning import check_meaning
-from pt2kit.tools.validate.schema import schema_faults
+from pt2kit.tools.validate.schema import newer_schema, schema_faults
 
 __all__ = ["CODES", "Finding", "validate"]
 
@@ -77,9 +77,6 @@ def _check_stored(stored: NamedProgram, no_pickle: bool) -> Iterator[Finding]:
         program, unknown = stored.read()
     except Error as error:
         yield from schema_faults(stored, error)
-        if isinstance(stored.source, Archive):
-            with suppress(Error):  # of a newer file, the weights can still be checked
-                program = stored.source._entry(stored.name).program.interface()
     else:
         for path in unknown:
             yield Finding("unknown-field", path, "a newer release wrote this field")
@@ -89,6 +86,12 @@ def _check_stored(stored: NamedProgram, no_pickle: bool) -> Iterator[Finding]:
 
 
 def _check_decoded(program: s.ExportedProgram, no_pickle: bool) -> Iterator[Finding]:
+    if newer := [part for part in unknown_parts(program) if not part.is_field]:
+        version = program.schema_version.major, program.schema_version.minor
+        for part in newer:
+            yield newer_schema(part.path, f"unknown {part.what}", version)
+        return
+    program = without_unknown(program, "validating")
     graphs = list(walk_graphs(program))
     yield from check_meaning(program, graphs, no_pickle)
     for path, graph in graphs:

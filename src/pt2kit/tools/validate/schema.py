@@ -35,13 +35,17 @@ def schema_faults(stored: NamedProgram, refusal: Error) -> list[Finding]:
 def _finding(fault: s.DecodeError, stamp: Stamp) -> Finding:
     """A minor version can add variants and members, and breaks nothing else."""
     if stamp.is_newer and fault.found.startswith("unknown "):
-        message = (
-            f"{fault.found}: schema {dotted(stamp.version)} is newer than this pt2kit "
-            "knows, so the program's meaning was not checked"
-        )
-        return Finding("newer-schema", fault.path, message)
+        return newer_schema(fault.path, fault.found, stamp.version)
     message = f"expected {fault.expected}, found {fault.found}"
     return Finding("schema", fault.path, message)
+
+
+def newer_schema(path: str, found: str, version: tuple[int, int]) -> Finding:
+    message = (
+        f"{found}: schema {dotted(version)} is newer than this pt2kit knows, so the "
+        "program's meaning was not checked"
+    )
+    return Finding("newer-schema", path, message)
 
 
 def _mismatches(data: bytes, release: migrate.Release) -> list[s.DecodeError]:

@@ -46,7 +46,7 @@ def list_weights(archive: Source, name: str | None = None) -> list[Weight]:
 
 def _weights(archive: Archive, name: str | None, path: str | None) -> Iterator[Weight]:
     entry = archive._entry(name)
-    program = entry.program.interface()
+    program = entry.program.decode()
     with located(archive.label):
         require_weights(program, entry.values())
     ports = program_inputs(program)

@@ -193,9 +193,7 @@ def _off_meta(
         return tensors
     devices = {
         filled[key].storage: device_text(metadata.device)
-        for key, metadata in stored_metadata(
-            archive._entry(name).program.interface()
-        ).items()
+        for key, metadata in stored_metadata(archive.program(name)).items()
         if key in filled and metadata.device.type != "meta"
     }
     return tensors | {

@@ -11,6 +11,8 @@ from pt2kit.archive import Archive
 from pt2kit.archive.writing.additions import schema_objects
 from pt2kit.errors import Error, FormatError
 from pt2kit.ir.additions import ADDITIONS, used_additions
+from pt2kit.ir.unknown import refuse_unknown, unknown_parts, without_unknown
+from pt2kit.ir.walking import all_value_names
 from pt2kit.messages import listed, located, quoted
 from pt2kit.migrate import Release
 from pt2kit.migrate.kernels.crossing import cross_kernels
@@ -39,7 +41,7 @@ _EXECUTORCH_DIALECTS = ("EDGE", "OLD_EXIR_ATEN", "OLD_EXIR_ATEN_DISABLED")
 
 def build_program(archive: Archive, name: str, options: Options) -> ExportedProgram:
     with refusing(FormatError, archive.label):
-        stored = archive.program(name)
+        stored = _known_program(archive, name)
         _check_opsets(stored.opset_version, options.expected_opset_version)
         if ADDITIONS:
             _check_additions(archive, name)
@@ -104,6 +106,15 @@ def _build(
         with refusing(FormatError, "the program fails its verifier"):
             program.validate()  # type: ignore[no-untyped-call]
     return program
+
+
+def _known_program(archive: Archive, name: str) -> s.ExportedProgram:
+    """An unknown field is left out, unless it names a value and so may be an operand."""
+    program, work = archive.program(name), "building a live program"
+    if parts := unknown_parts(program):
+        names = all_value_names(program)
+        refuse_unknown((x for x in parts if not x.is_field or x.texts & names), work)
+    return without_unknown(program, work)
 
 
 def _check_additions(archive: Archive, name: str) -> None:

@@ -7,6 +7,7 @@ from typing import TypeVar, overload
 import pt2schema as s
 from pt2kit.archive import Archive
 from pt2kit.collector import collector_paused
+from pt2kit.ir.unknown import without_unknown
 from pt2kit.messages import located
 from pt2kit.tools.compare.canonical.graphs import Rewriter
 from pt2kit.tools.compare.canonical.interface import finish_interface, ordered_ports
@@ -48,6 +49,7 @@ def canonicalize(
 def _canonical_program(
     source: s.ExportedProgram, keep_metadata: bool
 ) -> s.ExportedProgram:
+    source = without_unknown(source, "canonicalizing")
     program = Program(source, method=None)
     module, flow = source.graph_module, program.flow
     symbols = SymbolRenamer(program.new_symbols())

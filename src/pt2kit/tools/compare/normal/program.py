@@ -9,11 +9,13 @@ from typing import Any
 import pt2schema as s
 from pt2kit.archive import Archive, Delegate, Tensor
 from pt2kit.archive.container.blobs import Progress
+from pt2kit.archive.reading.tables import RawTable
 from pt2kit.archive.signature import require_weights
 from pt2kit.errors import FormatError
 from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.ir.effects import Effect
 from pt2kit.ir.signature import program_inputs, program_outputs
+from pt2kit.ir.unknown import unknown_parts, without_unknown
 from pt2kit.messages import quoted
 from pt2kit.syntax.treespec import TreeSpec, parse_treespec
 from pt2kit.tools.compare.normal.additions import FIELDS, Parts, without_fields
@@ -49,6 +51,8 @@ class Program:
         configs: Sequence[tuple[str, s.PayloadConfig]] = (),
     ) -> None:
         self.method = method
+        self.unknown_parts = unknown_parts(program)
+        program = without_unknown(program, "telling what the program computes")
         self._whole, self._configs = program, configs
         self._dropped = [x for x in FIELDS if method == 1 or (method and x.is_metadata)]
         self.source = source = without_fields(program, self._dropped)
@@ -83,7 +87,13 @@ class Program:
         ]
         program = archive.program(name)
         require_weights(program, stored)
-        return cls(program, method, stored, progress, configs)
+        result = cls(program, method, stored, progress, configs)
+        for table in (
+            (entry.stored.weights, entry.stored.constants) if entry.stored else ()
+        ):
+            if isinstance(table, RawTable):
+                result.unknown_parts += unknown_parts(table.config)
+        return result
 
     def _find_additions(self) -> None:
         """Those outside the graph go with their input or output, or with the top graph."""
