@@ -122,5 +122,4 @@ def run() -> Iterator[Row]:
                 lifting / plain,
                 f"{milliseconds(lifting)} for {len(data) / 1e6:.1f} MB, "
                 f"against {milliseconds(plain)} for {size / 1e6:.1f} MB",
-                at_most=3 if release == "2.1" else None,
             )

@@ -69,8 +69,8 @@ def _versions() -> "Versions":
         ),
         schema_names={},
         version_keys={},
-        module=None,
-        module_must_exist=False,
+        module="pt2kit.migrate.steps",
+        module_must_exist=True,
     )
     return Versions(_codec, evolution)
 

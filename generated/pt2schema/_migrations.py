@@ -158,7 +158,7 @@ class Migrations:
         return legs[::-1]
 
     def _conversion(
-        self, newer: Version, is_up: bool, by_hand: bool = True
+        self, newer: Version, is_up: bool, by_hand: bool = True, drops: bool = True
     ) -> Conversion:
         """Between a version and the one before it. Without `by_hand`, only what is derived."""
         plan = self.plans[newer]
@@ -180,6 +180,7 @@ class Migrations:
             Counterparts(plan.types if is_up else earlier, parts),
             functions,
             is_up=is_up,
+            drops=drops,
         )
 
     def _function(self, newer: Version, type_name: str, is_up: bool) -> Function | None:

@@ -12,7 +12,7 @@ from pt2kit import graph
 from tests.archive.support import CONFIG, MLP, PROGRAM, altered, members_of
 from tests.command import run
 
-pytestmark = pytest.mark.filterwarnings("always::pt2kit.FormatWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::pt2kit.FormatWarning")
 BIAS = "net.0.bias"
 
 

@@ -220,10 +220,8 @@ def test_an_archive_with_a_newer_dtype_can_still_be_saved():
         n: members[n].replace(b'"dtype": 7', b'"dtype": 99') for n in (PROGRAM, CONFIG)
     }
     archive = pt2kit.open(altered(MLP, newer))
-    with pytest.raises(pt2kit.FormatError, match=r"dtype.*99"):
-        archive.tensors()
-    with pytest.raises(pt2kit.FormatError, match=r"schema 8\.99, newer than.*dtype"):
-        archive.program()
+    with pytest.warns(pt2kit.FormatWarning, match="enum value 99"):
+        assert {x.dtype for x in archive.tensors().values()} == {"unknown(99)"}
     archive.extra_files["note"] = b"kept"
     assert newer.items() <= members_of(archive.tobytes()).items()
 

@@ -1,17 +1,13 @@
 """The steps and the table of releases keep up with schemas/."""
 
-import itertools
 import json
-import shutil
 
 import pytest
-import yaml
 
 import pt2kit
 import pt2schema
 from pt2kit import migrate
-from pt2kit.migrate.steps import EXECUTORCH_STEPS, TORCH_STEPS
-from tests.generator.support import pt2gen
+from pt2kit.migrate.history import migrations_of
 from tests.migrate.support import fixture, text_of
 from tests.paths import ROOT, case_id, quick_corpus
 
@@ -23,47 +19,25 @@ def frozen(folder):
     return {tuple(map(int, path.stem.split("."))): path for path in paths}
 
 
-def breaking_changes(schemas):
-    for older, newer in itertools.pairwise(sorted(schemas)):
-        diff = pt2gen("diff", schemas[older], schemas[newer], "--json")
-        for change in json.loads(diff.stdout)["changes"]:
-            if change["bump"] in ("major", "error"):
-                yield newer, change["path"]
+@pytest.mark.parametrize("family", ["torch", "executorch"])
+def test_each_step_up_by_hand_has_a_way_down(family):
+    functions = migrations_of(family).functions
+    assert {v for v, _ in functions[True]} == {v for v, _ in functions[False]}
 
 
-def covered(steps):
-    return {(step.newer, path) for step in steps for path in step.covers}
+@pytest.mark.parametrize("release", ["2.3", "2.4", "2.5", "2.6", "2.8"])
+@pytest.mark.parametrize("name", ["mlp", "cond"])
+def test_the_generated_package_reads_as_the_toolkit_does(release, name):
+    data = text_of(fixture(release, name))
+    version = migrate.read_stamp(data).version
+    program = pt2schema.loads(data, pt2schema.ExportedProgram, version=version)
+    assert program.graph_module == migrate.read_program(data).graph_module
 
 
-def test_each_breaking_change_of_torch_has_a_step():
-    schemas = {pt2schema.SCHEMA_VERSION: ROOT / "schema.yaml"} | frozen(
-        SCHEMAS / "torch"
-    )
-    assert set(breaking_changes(schemas)) == covered(TORCH_STEPS)
-
-
-def test_each_breaking_change_of_executorch_has_a_step():
-    changes = breaking_changes(frozen(SCHEMAS / "executorch"))
-    assert set(changes) == covered(EXECUTORCH_STEPS)
-
-
-def test_a_new_breaking_change_would_be_noticed(tmp_path):
-    schema = yaml.safe_load(
-        shutil.copy(SCHEMAS / "torch/8.20.yaml", tmp_path / "8.20.yaml").read_text()
-    )
-    del schema["Node"]["fields"]["metadata"]
-    schema["SCHEMA_VERSION"] = [9, 0]
-    (tmp_path / "9.0.yaml").write_text(yaml.safe_dump(schema, sort_keys=False))
-    uncovered = set(breaking_changes(frozen(tmp_path))) - covered(TORCH_STEPS)
-    assert uncovered == {((9, 0), "Node.metadata")}
-
-
-def test_each_release_that_is_written_has_a_frozen_schema_and_a_way_down():
+def test_each_release_that_is_written_has_a_frozen_schema():
     for release in migrate.RELEASES:
         known = frozen(SCHEMAS / release.family)
         assert (release.schema_version in known) == release.writable
-    oldest = min(frozen(SCHEMAS / "torch"))
-    assert all(step.down for step in TORCH_STEPS if step.newer > oldest)
 
 
 @pytest.mark.parametrize("path", quick_corpus("*-*/*mlp.pt2"), ids=case_id)

@@ -19,6 +19,7 @@ def find_module(name: str, package: Path) -> tuple[Path, Path]:
     for folder in package.resolve().parents:
         roots.append(folder)
         if (folder / FILE_NAME).is_file():
+            roots.append(folder / "src")
             break
     relative, top = Path(*name.split(".")), name.partition(".")[0]
     for root in roots:

@@ -41,7 +41,7 @@ class Addition(NamedTuple):
 def _find_additions() -> Iterator[Addition]:
     if s.SCHEMA_VERSION == KNOWN_VERSION:
         return
-    from _pt2history_torch import types
+    from pt2schema._history import types
 
     for type_name, known in types(KNOWN_VERSION).items():
         cls: Any = getattr(s, type_name, None)
@@ -87,7 +87,7 @@ def used_additions(
     """Each use inside `value`, and outside the types of `skip`: its path and value."""
     owners = tuple(_BY_OWNER)
     for path, found in s.walk_paths(value, owners, skip=skip) if owners else ():
-        if found is not value and isinstance(found, skip):
+        if found is not value and struct_type(found) in skip:
             continue
         added = _BY_OWNER[struct_type(found)]
         if dataclasses.is_dataclass(found):

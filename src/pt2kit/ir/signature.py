@@ -66,8 +66,8 @@ def _port(spec: s.InputSpec | s.OutputSpec) -> Port:
 
 
 def _unknown_argument(variant: s.UnknownVariant) -> s.Argument:
-    argument = s.Argument(as_none=True)
-    argument.type, argument.value = "<unknown>", variant
+    argument = s.from_dict(s.Argument, {"": None}, unknown="keep")
+    argument.value = variant
     return argument
 
 

@@ -13,7 +13,7 @@ import pt2schema
 from pt2kit.errors import FormatError
 from pt2kit.ir.additions import ADDITIONS, METADATA
 from pt2kit.ir.operators import DELEGATE_CALL
-from pt2kit.migrate.history import first_release, schema_of, tables_of
+from pt2kit.migrate.history import first_release, history_of, schema_of, tables_of
 from pt2kit.migrate.json_program import Json, place_of, value_name
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES, Feature
 from pt2kit.migrate.report import Report
@@ -41,7 +41,8 @@ _NON_FINITE = {
     "-Infinity": Feature.QUOTED_INFINITY,
     "NaN": Feature.QUOTED_NAN,
 }
-_CURRENT_NAMES = {"ConstantInputSpec": "InputToConstantInputSpec"}  # of renamed types
+_PLANS = history_of("torch").PLANS.values()
+_CURRENT_NAMES = {old: new for plan in _PLANS for old, new in plan.types.items()}
 _DELEGATE = "ref", "LoweredBackendModule"
 
 

@@ -12,6 +12,7 @@ from pt2kit.migrate.releases import (
     EXECUTORCH_RELEASES,
     TORCH_RELEASES,
     Container,
+    Family,
     Release,
     Version,
     dotted,
@@ -27,6 +28,10 @@ class Stamp(NamedTuple):
     version: Version
     is_executorch: bool
     torch_version: Version | None
+
+    @property
+    def family(self) -> Family:
+        return "executorch" if self.is_executorch else "torch"
 
     @property
     def is_newer(self) -> bool:

@@ -7,34 +7,46 @@ from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from pt2kit.migrate.releases import RELEASES, Feature, Release
+from pt2kit.migrate.releases import RELEASES, Family, Feature, Release
 from pt2schema import SCHEMA_VERSION, DecodeError
 from pt2schema._errors import Path, path_text
 from pt2schema._validator import Shape, Tables, Validator
 
 if TYPE_CHECKING:
-    from _pt2history_torch import TypeDef
+    from pt2schema._history import TypeDef
+    from pt2schema._migrations import Migrations
+
+ROOT = "ref", "ExportedProgram"
+# The generated history, and the module of hand-written steps that gate 4 checks.
+_MODULES = {
+    "torch": ("pt2schema._history", "pt2kit.migrate.steps"),
+    "executorch": ("_pt2history_executorch", "pt2kit.migrate.steps.executorch"),
+}
 
 
-def _history(release: Release | None) -> tuple[ModuleType, tuple[int, int]]:
-    """Imported on first use: most reads need none. None is the current schema."""
-    family = release.family if release else "torch"
-    version = release.schema_version if release else SCHEMA_VERSION
-    return importlib.import_module(f"_pt2history_{family}"), version
+def history_of(family: Family) -> ModuleType:
+    """Imported on first use: most reads need none."""
+    return importlib.import_module(_MODULES[family][0])
 
 
 @cache
+def migrations_of(family: Family) -> "Migrations":
+    from pt2schema._migrations import Migrations, functions_of
+
+    steps = functions_of(_MODULES[family][1], must_exist=True)
+    return Migrations(history_of(family), *steps)
+
+
 def tables_of(release: Release | None) -> Tables:
-    history, version = _history(release)
-    tables: Tables = history.tables(version)
-    return tables
+    """None is the current schema."""
+    migrations = migrations_of(release.family if release else "torch")
+    return migrations.tables(release.schema_version if release else SCHEMA_VERSION)
 
 
 @cache
 def schema_of(release: Release | None) -> Mapping[str, "TypeDef"]:
-    history, version = _history(release)
-    types: Mapping[str, TypeDef] = history.types(version)
-    return types
+    history = history_of(release.family if release else "torch")
+    return dict(history.types(release.schema_version if release else SCHEMA_VERSION))
 
 
 def first_release(type_name: str, has: Callable[["TypeDef"], bool]) -> Release | None:
@@ -53,7 +65,7 @@ def mismatches(
     collector = _Collector(tables_of(release), allows_unknown_fields)
     if release and not release.has(Feature.STRICT_INTS):
         collector.checks["int"] = collector.loose_int
-    collector.check(tree, ("ref", "ExportedProgram"))
+    collector.check(tree, ROOT)
     return collector.found
 
 

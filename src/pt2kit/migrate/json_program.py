@@ -1,10 +1,10 @@
 """A program as plain JSON, on its way from one schema to the next."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, wraps
 from typing import Any
 
-from pt2kit.migrate.report import node_place
+from pt2kit.migrate.report import Report, node_place
 
 Json = dict[str, Any]
 # Only for speed: any other variant or field is searched for subgraphs.
@@ -129,6 +129,17 @@ class JsonProgram:
         for node in self.nodes:
             if node["target"] == old:
                 node["target"] = new
+
+
+def on_json(step: Callable[..., None], *report: Report) -> Callable[[Json], Json]:
+    """A step on a whole program, as `pt2schema` calls it for `version=`."""
+
+    @wraps(step)
+    def function(tree: Json) -> Json:
+        step(JsonProgram(tree), *report)
+        return tree
+
+    return function
 
 
 def _graphs_inside(values: Iterable[Any]) -> Iterator[Json]:

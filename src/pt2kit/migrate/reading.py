@@ -19,7 +19,7 @@ from pt2kit.migrate.detection import (
 from pt2kit.migrate.history import mismatches
 from pt2kit.migrate.json_program import Json, JsonProgram
 from pt2kit.migrate.releases import dotted
-from pt2kit.migrate.steps import steps_above
+from pt2kit.migrate.stepping import step_up, steps_above
 from pt2kit.migrate.steps.embedded import Embedded, embedded_in
 from pt2kit.migrate.steps.torch_2_3 import without_null_variants
 
@@ -47,7 +47,7 @@ def read_program(
     policy = policy or "error"
     cls = pt2schema.ExportedProgram
     with decoding():
-        if steps_above(stamp.version, stamp.is_executorch):
+        if stamp.is_executorch or steps_above(stamp.version, stamp.family):
             with collector_paused():
                 return pt2schema.from_dict(
                     cls, _upgraded(data, stamp, describe), unknown=policy
@@ -89,8 +89,7 @@ def upgrade(tree: Any) -> Json:
     stamp = stamp_of(tree)
     program = JsonProgram(tree)
     with _expecting_schema(stamp):
-        for step in steps_above(stamp.version, stamp.is_executorch):
-            step.up(program)
+        step_up(program, stamp.version, stamp.family)
     major, minor = pt2schema.SCHEMA_VERSION
     program.tree["schema_version"] = {"major": major, "minor": minor}
     return program.tree

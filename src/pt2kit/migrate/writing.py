@@ -21,7 +21,7 @@ from pt2kit.migrate.history import first_release
 from pt2kit.migrate.json_program import JsonProgram
 from pt2kit.migrate.releases import Feature, Release
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps import steps_above
+from pt2kit.migrate.stepping import step_down
 from pt2kit.migrate.target_checks import adapt_to_target
 from pt2kit.migrate.target_checks.input_checks import carry_input_checks
 
@@ -112,8 +112,5 @@ def _encoded(program: pt2schema.ExportedProgram, report: Report) -> bytes:
     if target.schema_version == pt2schema.SCHEMA_VERSION:
         return pt2schema.dumps(program)
     converted = JsonProgram(pt2schema.to_dict(program))
-    steps = steps_above(target.schema_version, target.family == "executorch")
-    for step in reversed(steps):
-        assert step.down, "only the formats that nothing writes have no way down"
-        step.down(converted, report)
+    step_down(converted, target.schema_version, target.family, report)
     return json.dumps(conform(converted.tree, report), check_circular=False).encode()

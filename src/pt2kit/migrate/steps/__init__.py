@@ -1,62 +1,30 @@
-"""The hand-written steps between neighbouring schemas, one module for each.
+"""The hand-written steps of torch's history, under the names that gate 4 asks for.
 
-Additions need no step: old data reads as it is, and `conformance` takes them out again
-by the tables of the frozen schemas.
+A step that is given through `on_json` also applies the other functions of its version,
+so that pt2kit need not walk the program for them. Each therefore leaves alone what has
+its result's form already, as nightly builds also need.
 """
 
-from collections.abc import Callable, Set
-from dataclasses import dataclass
-
-from pt2kit.migrate.json_program import JsonProgram
-from pt2kit.migrate.releases import Version
+from pt2kit.migrate.json_program import on_json
+from pt2kit.migrate.releases import LATEST
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.steps import (
-    executorch,
-    torch_2_2,
-    torch_2_3,
-    torch_2_4,
-    torch_2_5,
-    torch_2_6,
-    torch_2_7,
-)
+from pt2kit.migrate.steps import torch_2_4, torch_2_5, torch_2_6, torch_2_7
 
+_UNREAD = Report(LATEST)  # `dumps` finds a loss by reading its result back
 
-@dataclass(frozen=True, slots=True)
-class Migration:
-    """What changed on the way to a schema, beyond additions.
+upgrade_OptionalTensorArgument_to_5_3 = torch_2_4.wrap_name
+upgrade_ExportedProgram_to_5_3 = on_json(torch_2_4.up)
+downgrade_ExportedProgram_from_5_3 = on_json(torch_2_4.down, _UNREAD)
 
-    Nightly builds write versions between two releases, so `up` leaves alone whatever
-    already has the newer form. `covers` names the breaking changes of the schema diff
-    that the step deals with. Nothing is written in the formats before 2.3.
-    """
+upgrade_ExportedProgram_to_7_3 = on_json(torch_2_5.up)
+downgrade_ExportedProgram_from_7_3 = on_json(torch_2_5.down, _UNREAD)
 
-    newer: Version
-    up: Callable[[JsonProgram], None]
-    down: Callable[[JsonProgram, Report], None] | None = None
-    covers: Set[str] = frozenset()
+upgrade_Argument_to_8_2 = torch_2_6.none_as_true
+upgrade_OptionalTensorArgument_to_8_2 = torch_2_6.none_as_true
+upgrade_ConstantValue_to_8_2 = torch_2_6.none_as_true
+upgrade_InputToConstantInputSpec_to_8_2 = torch_2_6.bool_as_bool
+upgrade_ExportedProgram_to_8_2 = on_json(torch_2_6.up)
+downgrade_ExportedProgram_from_8_2 = on_json(torch_2_6.down, _UNREAD)
 
-
-_NONE_HOLDERS = "Argument", "ConstantValue", "OptionalTensorArgument"
-TORCH_STEPS = (
-    Migration((2, 0), torch_2_2.up),
-    Migration((5, 1), torch_2_3.up),
-    Migration(
-        (5, 3), torch_2_4.up, torch_2_4.down, {"OptionalTensorArgument.as_tensor"}
-    ),
-    Migration((7, 3), torch_2_5.up, torch_2_5.down, {"ExportedProgram.dialect"}),
-    Migration(
-        (8, 2), torch_2_6.up, torch_2_6.down, {f"{n}.as_none" for n in _NONE_HOLDERS}
-    ),
-    Migration((8, 7), torch_2_7.up, torch_2_7.down),
-)
-_FROM_FORK = Migration((7, 3), executorch.up, executorch.down)
-# Steps within ExecuTorch's own history. It has only added so far.
-EXECUTORCH_STEPS: tuple[Migration, ...] = ()
-
-
-def steps_above(version: Version, is_executorch: bool) -> list[Migration]:
-    """The way from a schema to the current one, oldest step first."""
-    if not is_executorch:
-        return [step for step in TORCH_STEPS if step.newer > version]
-    own = [step for step in EXECUTORCH_STEPS if step.newer > version]
-    return [*own, _FROM_FORK, *steps_above(_FROM_FORK.newer, False)]
+upgrade_ExportedProgram_to_8_7 = on_json(torch_2_7.up)
+downgrade_ExportedProgram_from_8_7 = on_json(torch_2_7.down, _UNREAD)

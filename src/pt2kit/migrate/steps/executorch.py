@@ -1,7 +1,8 @@
 """Between ExecuTorch's fork of schema 5.x and torch's own line.
 
 The fork has since taken over `verifiers` and infinite ranges, and runs on a recent
-torch, so it joins that line at 7.3.
+torch, so it joins that line at 7.3. Hand-written steps within its own history, which has
+only added so far, belong here too.
 """
 
 import re
@@ -12,8 +13,8 @@ from pt2kit.ir.building import fresh_name
 from pt2kit.migrate.history import schema_of
 from pt2kit.migrate.json_program import JsonProgram, value_name, value_names
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES
-from pt2kit.migrate.report import Report
 
+JOINS_AT = 7, 3
 _ALLOCATION = "memory.alloc"
 _ALLOCATED_DTYPE = re.compile(r"(?<=;)[0-9]{1,4}$")
 
@@ -24,7 +25,7 @@ def up(program: JsonProgram) -> None:
     _renumber_dtypes(program, dtypes_in_torch())
 
 
-def down(program: JsonProgram, report: Report) -> None:
+def down(program: JsonProgram) -> None:
     program.tree["dialect"] = ""
     _renumber_dtypes(program, {new: old for old, new in dtypes_in_torch().items()})
     _name_nodes(program)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pt2kit.ir.building import fresh_name
-from pt2kit.migrate.json_program import JsonProgram, value_names
+from pt2kit.migrate.json_program import Json, JsonProgram, value_names
 from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report
 from pt2kit.syntax.treespec import TreeSpec, dump_treespec, parse_treespec
@@ -13,10 +13,15 @@ _NAMED_TUPLE = "collections.namedtuple"
 _LITERALS = {"as_none", "as_int", "as_float", "as_string", "as_bool"}
 
 
+def wrap_name(optional: Json) -> Json:
+    if isinstance(optional.get("as_tensor"), str):
+        optional["as_tensor"] = {"name": optional["as_tensor"]}
+    return optional
+
+
 def up(program: JsonProgram) -> None:
     for optional in program.optional_tensors():
-        if isinstance(optional.get("as_tensor"), str):
-            optional["as_tensor"] = {"name": optional["as_tensor"]}
+        wrap_name(optional)
     _name_constant_inputs(program)
     _respell_named_tuples(program, lambda context: _type_name(context, program))
 

@@ -12,7 +12,7 @@ OPEN_BOUND = 2**63 - 2
 
 
 def up(program: JsonProgram) -> None:
-    if dialect := program.tree.pop("dialect", None):
+    if dialect := program.tree.get("dialect"):
         program.tree.setdefault("verifiers", [dialect])
     program.retarget(OLD_GRAD_REGION, GRAD_REGION)
     for bounds in program.tree["range_constraints"].values():

@@ -49,14 +49,19 @@ class Conversion:
         functions: Mapping[str, Function],
         *,
         is_up: bool,
+        drops: bool = True,
     ) -> None:
-        """`functions` are by a type's name in the source."""
+        """`functions` are by a type's name in the source.
+
+        Without `drops`, the fields that the target lacks stay.
+        """
         self.source, self.functions, self.is_up = source, functions, is_up
         self.types = {
             key: _Difference(
                 entry,
                 target.get(("ref", counterparts.types.get(key[1], key[1]))),
                 counterparts.parts.get(key[1]),
+                drops,
             )
             for key, entry in source.items()
         }
@@ -127,6 +132,7 @@ class _Difference:
         source: tuple[Any, ...],
         target: tuple[Any, ...] | None,
         parts: Mapping[Any, Any] | None,
+        drops: bool,
     ) -> None:
         self.kind, rows = source[:2]
         self.options = options_of(source)
@@ -141,7 +147,8 @@ class _Difference:
             theirs = {name: text for name, _, _, text in target[1]}
             for name, _, _, text in rows:
                 if (key := self.successors.get(name, name)) not in theirs:
-                    self.leftovers[name] = json.loads(text) if text else ...
+                    if drops:
+                        self.leftovers[name] = json.loads(text) if text else ...
                 elif text and text != theirs[key]:
                     self.changed_defaults.add(name)
         is_renamed = any(old != new for old, new in self.successors.items())
