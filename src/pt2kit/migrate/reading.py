@@ -19,7 +19,7 @@ from pt2kit.migrate.detection import (
 from pt2kit.migrate.history import mismatches
 from pt2kit.migrate.json_program import Json, JsonProgram
 from pt2kit.migrate.releases import dotted
-from pt2kit.migrate.stepping import step_up, steps_above
+from pt2kit.migrate.stepping import reads_as_it_is, step_up
 from pt2kit.migrate.steps.embedded import Embedded, embedded_in
 from pt2kit.migrate.steps.torch_2_3 import without_null_variants
 
@@ -47,7 +47,7 @@ def read_program(
     policy = policy or "error"
     cls = pt2schema.ExportedProgram
     with decoding():
-        if stamp.is_executorch or steps_above(stamp.version, stamp.family):
+        if not reads_as_it_is(stamp.version):
             with collector_paused():
                 return pt2schema.from_dict(
                     cls, _upgraded(data, stamp, describe), unknown=policy

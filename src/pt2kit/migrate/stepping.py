@@ -1,19 +1,26 @@
 """Taking a program's JSON through the generated migrations of both histories."""
 
+from pt2kit.migrate import steps
 from pt2kit.migrate.history import ROOT, history_of, migrations_of
 from pt2kit.migrate.json_program import JsonProgram
 from pt2kit.migrate.releases import Family, Version
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps import executorch, torch_2_2, torch_2_3
 from pt2schema import SCHEMA_VERSION
+from pt2schema._step_names import FUNCTION_NAME
 
 _UNPUBLISHED = {(2, 0): torch_2_2.up, (5, 1): torch_2_3.up}  # no history has these
 
 
-def steps_above(version: Version, family: Family) -> list[Version]:
+def reads_as_it_is(version: Version) -> bool:
+    """Told without loading the history: a minor version needs no derived step."""
+    found = filter(None, map(FUNCTION_NAME.fullmatch, vars(steps)))
+    is_past_all = all(version >= (int(name[3]), int(name[4])) for name in found)
+    return is_past_all and version[0] == SCHEMA_VERSION[0]
+
+
+def _steps_above(version: Version, family: Family) -> list[Version]:
     """The later versions of a history, without those that only add."""
-    if family == "torch" and version >= SCHEMA_VERSION:
-        return []
     history, ups = history_of(family), migrations_of(family).functions[True]
     breaking = {
         v for v, found in history.CHANGES.items() for x in found if x.bump != "minor"
@@ -28,7 +35,7 @@ def step_up(program: JsonProgram, version: Version, family: Family) -> None:
     for newer, up in _UNPUBLISHED.items():
         if newer > version:
             up(program)
-    for newer in steps_above(version, family):
+    for newer in _steps_above(version, family):
         _take(program, family, newer)
     if family == "executorch":
         executorch.up(program)
@@ -42,7 +49,7 @@ def step_down(
     if family == "executorch":
         step_down(program, executorch.JOINS_AT, "torch", report)
         executorch.down(program)
-    for newer in reversed(steps_above(version, family)):
+    for newer in reversed(_steps_above(version, family)):
         _take(program, family, newer, report)
 
 
