@@ -77,7 +77,8 @@ class _Loaded:
         request = Request(schema, name, tuple(self.history), options, output.templates)
         if not output.only:
             module = self.paths.migrations
-            exists = bool(module and find_module(module, output.folder)[1].exists())
+            places = output.folder, self.paths.schema
+            exists = bool(module and find_module(module, *places)[1].exists())
             evolution = Evolution(module, exists, self.paths.version_fields)
             request = replace(request, evolution=evolution)
         files = run_emitter(output.emit, request, self.file.source, output.folder)

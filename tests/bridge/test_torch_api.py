@@ -19,6 +19,7 @@ import pt2kit.torch
 from proofs.live.likeness import describe
 from proofs.live.round_trip import saved
 from pt2kit.graph import validate
+from tests.archive.support import MLP, PROGRAM, altered
 from tests.bridge.programs import changed, export, fixture, reloaded
 from tests.paths import case_id, quick_corpus
 from tests.torch_support import assert_runs, register_demo_operators, torch_load
@@ -277,3 +278,17 @@ def test_a_stream_that_cannot_rewind_and_a_path_as_a_name(mlp, tmp_path):
         pt2kit.torch.save(mlp, stream, extra_files={Path("notes", "a"): "x"})
     archive = pt2kit.open(gzip.decompress((tmp_path / "model.gz").read_bytes()))
     assert dict(archive.extra_files) == {"notes/a": b"x"}
+
+
+@pytest.mark.filterwarnings("ignore::pt2kit.FormatWarning")
+def test_an_unknown_field_stops_a_load_only_if_it_names_a_value():
+    def newer(held):
+        def change(tree):
+            tree["schema_version"]["minor"] = 99
+            tree["graph_module"]["graph"]["nodes"][1]["later"] = held
+
+        return io.BytesIO(altered(MLP, {PROGRAM: change}))
+
+    assert pt2kit.torch.load(newer("red")).graph.find_nodes(op="output")
+    with pytest.raises(pt2kit.FormatError, match=r"nodes\[1\]\.later"):
+        pt2kit.torch.load(newer({"name": "linear"}))

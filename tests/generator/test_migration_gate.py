@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -158,3 +159,16 @@ def test_unrelated_edits_merge(project, style):
         project.schema, "    DONE: 2\n", "<<<<<<< a\n    A: 2\n=======\n>>>>>>> b\n"
     )
     assert "needs a person" in pt2gen("generate", "--restamp", exits=1).stderr
+
+
+def test_steps_under_src_serve_a_package_outside_the_project(project, tmp_path_factory):
+    project.edit(TEXT_ID)
+    source = Path("src")
+    source.mkdir(exist_ok=True)
+    project.steps.unlink(missing_ok=True)
+    (source / project.steps.name).write_text(STEP)
+    out = tmp_path_factory.mktemp("elsewhere") / "tasks"
+    pt2gen("generate", "--out", out)
+    pt2gen("check", "--out", out)
+    (source / project.steps.name).unlink()
+    assert "is missing" in pt2gen("check", "--out", out, exits=1).stderr

@@ -46,4 +46,5 @@ class MigrationGate:
 
     def _steps(self) -> StepsModule:
         assert self.module
-        return StepsModule(find_module(self.module, self.package or self.beside)[1])
+        _, file = find_module(self.module, self.package or self.beside, self.beside)
+        return StepsModule(file)

@@ -13,14 +13,20 @@ def import_root(package: Path) -> Path:
     return next((x for x in parents if not (x / "__init__.py").exists()), parents[-1])
 
 
-def find_module(name: str, package: Path) -> tuple[Path, Path]:
-    """Its import root and its file: where it lies above the package, or else should."""
+def find_module(
+    name: str, package: Path, schema: Path | None = None
+) -> tuple[Path, Path]:
+    """Its import root and its file: where it lies above the package, or else should.
+
+    `--out` may put a package outside the project, so above the schema counts too.
+    """
     roots = []
-    for folder in package.resolve().parents:
-        roots.append(folder)
-        if (folder / FILE_NAME).is_file():
-            roots.append(folder / "src")
-            break
+    for start in filter(None, (package, schema)):
+        for folder in start.resolve().parents:
+            roots.append(folder)
+            if (folder / FILE_NAME).is_file():
+                roots.append(folder / "src")
+                break
     relative, top = Path(*name.split(".")), name.partition(".")[0]
     for root in roots:
         for file in root / relative / "__init__.py", root / f"{relative}.py":

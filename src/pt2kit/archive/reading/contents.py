@@ -221,9 +221,9 @@ def _accounted_for(table: Table) -> list[str]:
 
 def _check_container(files: Files, container: Container) -> None:
     # A member whose name is damaged would pass for absent. A config tells of storages.
-    for name, member in files.members.items():
-        if isinstance(member, ZipMember) and not _STORAGE_MEMBER.fullmatch(name):
-            member.check_header()
+    for name, stored in files.members.items():
+        if isinstance(stored, ZipMember) and not _STORAGE_MEMBER.fullmatch(name):
+            stored.check_header()
     if container == "flat":
         return
     with located(files.label):
