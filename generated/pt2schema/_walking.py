@@ -6,6 +6,7 @@
 """Finds objects by their type, and enters only the fields that can lead to one."""
 
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any
 
 from ._base import ABSENT
@@ -54,6 +55,7 @@ class Search:
         }
         # Types refer to each other in circles, so the visitors exist before their parts.
         parts: dict[type, dict[str, Visitor]] = {cls: {} for cls in tables}
+        self._parts = parts
         self.entering = {cls: self._entering(cls, parts[cls]) for cls in tables}
         for cls, fields in self.routes.items():
             parts[cls].update((field[1], self._visitor(field[2])) for field in fields)
@@ -109,7 +111,34 @@ class Search:
             return lambda found, x: None if x is nothing else visit(found, x)
         if shape[0] in ("dict", "extra"):
             return lambda found, entries: each(found, entries.values())
-        return list.extend if visit is list.append else each
+        if visit is list.append:
+            return list.extend
+        return self._unions_visitor(shape[1]) or each
+
+    def _unions_visitor(self, item: Shape) -> Visitor | None:
+        """For a list of unions, or of structs around one, whose items mostly lead nowhere.
+
+        It makes no call for those, which is most of the time that a walk takes.
+        """
+        if not self._is_passed_through(item):
+            return None
+        unwrap = None
+        if self.tables[item][0] == "struct" and len(self.routes[item]) == 1:
+            [(_, attribute, item)] = self.routes[item]
+            unwrap = attrgetter(attribute)
+        if not self._is_passed_through(item) or self.tables[item][0] != "union":
+            return None
+        variants = self._parts[item]
+
+        def unions(found: list[Any], items: Any) -> None:
+            for union in map(unwrap, items) if unwrap else items:
+                if union.type in variants:
+                    variants[union.type](found, union.value)
+
+        return unions
+
+    def _is_passed_through(self, shape: Shape) -> bool:
+        return shape in self.tables and shape not in self.wanted | self.skip
 
     def _tuple_visitor(self, shapes: tuple[Shape, ...]) -> Visitor:
         parts = [(i, self._visitor(x)) for i, x in enumerate(shapes) if self._leads(x)]

@@ -49,13 +49,15 @@ def format_type(metadata: Metadata | None) -> str:
 
 def format_argument(argument: Any) -> str:
     """An argument, or whatever else a field holds."""
-    match argument:
-        case s.Argument(type="as_tensor", value=s.TensorArgument(name=name)):
-            return name
-        case s.Argument(type="as_operator"):
-            return argument.as_operator
-        case s.Argument(type="as_device"):
-            return f"torch.device({device_text(argument.as_device)!r})"
+    match argument.type if type(argument) is s.Argument else None:
+        case "as_tensor":
+            return str(argument.value.name)
+        case "as_int" | "as_ints" | "as_float" | "as_bool":
+            return repr(argument.value)
+        case "as_operator":
+            return str(argument.value)
+        case "as_device":
+            return f"torch.device({device_text(argument.value)!r})"
     return _value_text(python_value(argument))
 
 

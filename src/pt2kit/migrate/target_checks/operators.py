@@ -45,12 +45,19 @@ _EXECUTORCH_NAMESPACES = "torch.ops.dim_order_ops.", "torch.ops.executorch_prim.
 
 def adapt_operators(graphs: list[s.Graph], source: Release, report: Report) -> None:
     custom: dict[str, None] = {}
+    settled: set[str] = set()  # operators whose calls need no look
     for graph in graphs:
         for node in graph.nodes:
-            if node.target.startswith(tuple(_EXECUTORCH_ONLY)):
+            if node.target in settled:
+                pass
+            elif node.target.startswith(tuple(_EXECUTORCH_ONLY)):
                 _require_executorch(node, report)
             elif _is_surveyed(node.target):
-                _adapt_call(node, source, report)
+                wanted = _target_schema(node.target, node, source, report)
+                if wanted and _varies(node.target):
+                    _adapt_call(node, wanted, source, report)
+                elif not report.has_refusals:  # which count each call
+                    settled.add(node.target)
             elif _needs_library(node.target, report.target):
                 custom[short_target(node.target)] = None
             for named in node.inputs:  # such as what `auto_functionalized` calls
@@ -109,10 +116,9 @@ def _target_schema(
     return wanted
 
 
-def _adapt_call(node: s.Node, source: Release, report: Report) -> None:
-    wanted = _target_schema(node.target, node, source, report)
-    if wanted is None or not _varies(node.target):
-        return
+def _adapt_call(
+    node: s.Node, wanted: OperatorSchema, source: Release, report: Report
+) -> None:
     known = schema_history(node.target)
     origin = known.get(str(operator_provider(source, node.target)))
     if origin and len(origin.results) != len(wanted.results):

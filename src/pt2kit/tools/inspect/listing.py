@@ -1,5 +1,6 @@
 """A program as text, in the manner of torch's `print(program)`."""
 
+import functools
 from collections.abc import Iterator
 
 import pt2schema as s
@@ -51,6 +52,7 @@ def _class(graph: s.Graph, name: str, ports: list[Port], indent: str) -> Iterato
     yield f"{inner}def forward({', '.join(['self', *_parameters(graph, ports)])}):"
     nested: list[tuple[str, s.Graph, list[Port]]] = []
     last_source = None
+    _, *inner_graphs = s.walk(graph, s.Graph, skip=s.Graph)
     for index, node in enumerate(graph.nodes):
         source = _source_line(node.metadata.get("stack_trace", ""))
         if source and source != last_source:
@@ -65,7 +67,8 @@ def _class(graph: s.Graph, name: str, ports: list[Port], indent: str) -> Iterato
                 (label, original.graph_module.graph, program_inputs(original))
             )
             yield f"{body}# Delegated to {delegate.backend_id}"
-        nested += [(found.name, found.graph, []) for found in subgraphs(node)]
+        if inner_graphs:
+            nested += [(found.name, found.graph, []) for found in subgraphs(node)]
         yield body + _statement(graph, node, label)
     yield f"{body}return {_returned(graph)}"
     for label, subgraph, subgraph_ports in nested:
@@ -99,6 +102,7 @@ def _returned(graph: s.Graph) -> str:
     return f"({outputs},)" if len(graph.outputs) == 1 else f"({outputs})"
 
 
+@functools.lru_cache(maxsize=1024)
 def _source_line(stack_trace: str) -> str | None:
     """The innermost frame of a trace."""
     for frame in parse_stack_trace(stack_trace)[-1:]:

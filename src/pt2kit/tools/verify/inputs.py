@@ -61,7 +61,9 @@ def _read_arrays(path: str) -> dict[str, Any]:
 def _value(array: Any, meta: s.TensorMeta | None, path: str) -> Any:
     if meta is None:
         if array.size != 1:
-            raise Error(f"{path}: an input that is a number has the shape {array.shape}")
+            raise Error(
+                f"{path}: an input that is a number has the shape {array.shape}"
+            )
         return array.item()
     dtype = dtype_of(meta.dtype)
     if dtype.wider and array.dtype.kind in "fc":  # an .npz cannot hold bfloat16

@@ -121,7 +121,9 @@ def verify(
     leader, follower = (a, b) if inputs or a.has_samples else (b, a)
     with tempfile.TemporaryDirectory(prefix="pt2kit-verify-") as name:
         folder = Path(name)
-        calls = [_given(path, a, folder / f"{n}.given") for n, path in enumerate(inputs)]
+        calls = [
+            _given(path, a, folder / f"{n}.given") for n, path in enumerate(inputs)
+        ]
         calls = calls or [{"form": "samples", "label": "the sample inputs"}]
         for number, call in enumerate(calls):
             call["share"] = str(folder / f"{number}.inputs")
