@@ -19,8 +19,8 @@ def checksum_problems(file: SchemaFile, regenerate: str) -> list[Diagnostic]:
     at, stated = file.source.header or (Position(1, 1), None)
     message = "the schema has no checksum header"
     details = (f"the content's checksum is {file.schema.checksum}",)
-    if file.source.checksum_conflict:
-        message = "the checksum line has a merge conflict"
+    if file.source.conflicts:
+        message = "the checksum or the version has a merge conflict"
     elif stated is not None:
         message = "the checksum is stale: the schema was edited after it was stamped"
     return [file.source.diagnostic(at, message, f"run `{regenerate}`", details=details)]

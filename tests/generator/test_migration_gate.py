@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from pt2gen.frontend import parse_schema
+from pt2gen.model import Version
 from tests.generator.projects import Project
 from tests.generator.support import enum, pt2gen, snapshot, struct
 
@@ -148,7 +150,7 @@ def test_unrelated_edits_merge(project, style):
         git("add", ".")
         git("commit", "-m", branch)
     assert git("-c", f"merge.conflictStyle={style}", "merge", "one") == 1
-    assert "checksum line has a merge conflict" in pt2gen("check", exits=1).stderr
+    assert "version has a merge conflict" in pt2gen("check", exits=1).stderr
     pt2gen("generate", "--restamp")
     pt2gen("check")
     assert git("diff", "--check") == 0
@@ -172,3 +174,21 @@ def test_steps_under_src_serve_a_package_outside_the_project(project, tmp_path_f
     pt2gen("check", "--out", out)
     (source / project.steps.name).unlink()
     assert "is missing" in pt2gen("check", "--out", out, exits=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("above", "sides", "resolved"),
+    [
+        ("", ["SCHEMA_VERSION: [1, 10]", "SCHEMA_VERSION: [2, 0]"], 1),
+        ("SCHEMA_VERSION:\n", ["- 2\n- 0", "- 1\n- 9"], 0),
+        ("SCHEMA_VERSION:\n- 1\n", ["- 9", "- 10"], 1),
+    ],
+)
+def test_of_two_merged_versions_the_higher_stays(above, sides, resolved):
+    start = f"E: {{kind: enum, fields: {{A: 0}}}}\n{above}"
+    text = start + "<<<<<<< a\n{}\n=======\n{}\n>>>>>>> b\n".format(*sides)
+    clean = parse_schema("s", f"{start}{sides[resolved]}\n".encode()).stamped()
+    file = parse_schema("s", f"# checksum<<{clean.schema.checksum}>>\n{text}".encode())
+    assert not file.is_stamped
+    assert file.stamped().source.text == clean.source.text
+    assert file.stamped().with_version(Version(3, 0)).schema.version == (3, 0)

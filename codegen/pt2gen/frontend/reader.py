@@ -1,5 +1,6 @@
 """A schema file to its model."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from pt2gen.frontend.nodes import Entry, Items, Node, Scalar, Table, describe, i
 from pt2gen.frontend.recursion import check_defaults_end, check_types_end
 from pt2gen.frontend.source import MAX_BYTES, Source
 from pt2gen.model import Position, Schema, Version
+
+_FRACTION_OR_FLAG = re.compile(r"(?i)[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|true|false")
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class SchemaFile:
         if self.is_stamped:
             return self
         source = self.source.stamped(self.schema.checksum)
-        if self.source.header:  # only a comment changes, and no position moves
+        if self.source.header and not self.source.conflicts:  # no position moves
             return replace(self, source=source)
         return _parse_source(source).annotated(self.annotations)
 
@@ -154,8 +157,11 @@ def _constant(entry: Entry, findings: Findings) -> int | str:
             message = f"TREESPEC_VERSION must be a whole number, found {describe(node)}"
             findings.error(node.at, message)
         return number or 0
-    return (
-        text
-        if number is None or (isinstance(node, Scalar) and node.is_quoted)
-        else number
-    )
+    if isinstance(node, Scalar) and node.is_quoted:
+        return text
+    if number is None and _FRACTION_OR_FLAG.fullmatch(text):
+        message = f"a constant is a whole number or text, found {describe(node)}"
+        findings.error(
+            node.at, message, f"to have it as text, write `{name}: '{text}'`"
+        )
+    return text if number is None else number

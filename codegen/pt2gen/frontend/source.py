@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pt2gen.diagnostics import Diagnostic, Refusal, Severity
+from pt2gen.frontend.conflicts import CHECKSUM_LINE, Conflict, find_conflicts
 from pt2gen.model import Position
 
 MAX_BYTES = 4 * 2**20
@@ -13,9 +14,6 @@ MAX_BYTES = 4 * 2**20
 # What YAML counts as the end of a line.
 _LINE = re.compile("[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029]|\\Z)")
 _LINE_ENDS = "\r\n\x85\u2028\u2029"
-_HEADER = re.compile(r"[ \t]*#[ \t]*checksum[ \t]*<<(.*?)>>")
-_CONFLICT = re.compile(r"<{7,}(?: |$)")
-_CONFLICT_PART = re.compile(r"(?:\|{7,}|={7,}|(>{7,}))(?: |$)")
 _FILE_PATH = re.compile(r"(?![#%{\[])(?:(?!: |\s#).)*\.ya?ml")
 
 
@@ -87,50 +85,38 @@ class Source:
     @cached_property
     def yaml_text(self) -> str:
         """The text for the YAML parser, with every position unchanged."""
-        source = self
-        for number in filter(None, (self.pasted_line, *self.checksum_conflict)):
-            source = source.overwrite(Position(number, 1), len(self.line(number)), "#")
-        return source.text
+        ignored = {self.pasted_line, *self._conflict_leftovers}
+        return "".join(
+            "#" + line[len(self.line(number)) :] if number in ignored else line
+            for number, line in enumerate(self.lines, 1)
+        )
 
     @cached_property
-    def conflicts(self) -> list[range]:
-        """The lines of each merge conflict, with its markers."""
-        found, start = [], 0
-        for number in range(1, len(self.lines) + 1) if "<<<<<<<" in self.text else ():
-            part = _CONFLICT_PART.match(self.line(number))
-            if _CONFLICT.match(self.line(number)):
-                start = number
-            elif start and part and part[1]:
-                found.append(range(start, number + 1))
-                start = 0
-        return found
-
-    @cached_property
-    def checksum_conflict(self) -> range:
-        """A conflict whose sides have only checksum lines. Stamping resolves it."""
-        for numbers in self.conflicts[:1]:
-            inside = map(self.line, numbers[1:])
-            if all(_CONFLICT_PART.match(x) or _HEADER.match(x) for x in inside):
-                return numbers
-        return range(0)
+    def conflicts(self) -> list[Conflict]:
+        if "<<<<<<<" not in self.text:
+            return []
+        return list(find_conflicts([x.rstrip(_LINE_ENDS) for x in self.lines]))
 
     def refuse_other_conflicts(self) -> None:
         message = "a merge conflict that needs a person: both sides edited these lines"
-        fix = (
-            "resolve it; a conflict in the checksum line or in generated files can stay"
-        )
-        if others := [x for x in self.conflicts if x != self.checksum_conflict]:
+        fix = "resolve it; a conflict in the checksum, the version or generated files can stay"
+        if starts := [x.lines[0] for x in self.conflicts if x.kept is None]:
             raise Refusal(
-                *(self.diagnostic(Position(x[0], 1), message, fix) for x in others)
+                *(self.diagnostic(Position(x, 1), message, fix) for x in starts)
             )
+
+    @cached_property
+    def _conflict_leftovers(self) -> set[int]:
+        """The lines that stamping removes."""
+        return {number for each in self.conflicts for number in each.dropped}
 
     @cached_property
     def header(self) -> tuple[Position, str] | None:
         """The checksum that the comments above the content state, and where."""
-        if self.checksum_conflict:
-            return Position(self.checksum_conflict[0], 1), ""
+        if self._conflict_leftovers:
+            return Position(min(self._conflict_leftovers), 1), ""
         for number, line in enumerate(self.lines, 1):
-            if found := _HEADER.match(line):
+            if found := CHECKSUM_LINE.match(line):
                 return Position(number, found.start(1) + 1), found[1]
             is_content = line.strip() and not line.lstrip().startswith(
                 ("#", "%", "---")
@@ -140,13 +126,8 @@ class Source:
         return None
 
     def stamped(self, checksum: str) -> "Source":
-        if conflict := self.checksum_conflict:
-            kept = [self.lines[x - 1] for x in conflict if _HEADER.match(self.line(x))]
-            lines = (
-                *self.lines[: conflict[0] - 1],
-                *kept[:1],
-                *self.lines[conflict[-1] :],
-            )
+        if leftovers := self._conflict_leftovers:
+            lines = (x for at, x in enumerate(self.lines, 1) if at not in leftovers)
             return replace(self, text="".join(lines)).stamped(checksum)
         if self.header:
             at, stated = self.header
