@@ -303,3 +303,35 @@ def test_data_migrates_down_to_the_nesting_limit(tmp_path, monkeypatch):
     s = project.release(types(b={"type": "Next", "was": "a"}))
     data = b'{"a": ' * s.MAX_DEPTH + b'""' + b"}" * s.MAX_DEPTH
     assert s.dumps(s.loads(data, s.Node, version=(1, 0)), version=(1, 0)) == data
+
+
+def with_defaults(key, variant, text, /, **was):
+    notes = {x: {"was": was[x]} if was else {} for x in ("key", "variant", "text")}
+    item = {key: "m"}
+    return {
+        "Root": struct(
+            items=("List[Optional[Item]]", [item, None]),
+            pair=("Tuple[Mode, Either]", [text, item]),
+            keyed=("Dict[str, Keyed]", {"k": {variant: item}}),
+            tagged=("Tagged", {"t": variant, **item}),
+        ),
+        "Item": struct({key: {"type": "str", **notes["key"]}}),
+        "Mode": enum({text: {"value": text, **notes["text"]}}) | {"base": "str"},
+        "Either": union(number="int", item="Item") | {"untagged": True},
+        "Keyed": union({variant: {"type": "Item", **notes["variant"]}}),
+        "Tagged": union({variant: {"type": "Item", **notes["variant"]}}) | {"tag": "t"},
+    }
+
+
+def test_a_default_that_follows_a_rename_is_no_change(tmp_path, monkeypatch):
+    project = Project(tmp_path, monkeypatch)
+    first = project.release(with_defaults("sku", "one", "on"))
+    written = first.to_dict(first.Root())
+    renamed = with_defaults("code", "single", "up", key="sku", variant="one", text="on")
+    s = project.release(renamed)
+    assert s.SCHEMA_VERSION == (1, 1)
+    assert s.from_dict(s.Root, written) == s.Root()
+    assert s.from_dict(s.Root, {}, version=(1, 0)) == s.Root()
+    assert s.to_dict(s.Root(), version=(1, 0)) == written
+    renamed["Root"]["fields"]["items"]["default"] = [{"code": "n"}, None]
+    assert project.release(renamed).SCHEMA_VERSION == (2, 0)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from pt2gen.compat.defaults import respelled
 from pt2gen.compat.pairing import Pairing
 from pt2gen.compat.rules import Change, Effect, when
 from pt2gen.compat.successors import Successors
@@ -31,7 +32,7 @@ def compare_fields(
         if after.name != field.name:
             yield _rename(field, after, new, path, field.name in successors.guessed)
         yield from compare_types(field.type, after.type, path, pairing)
-        yield from _compare_defaults(field, after, path)
+        yield from _compare_defaults(field, after, path, pairing)
         yield from _compare_ids(field.id, after.id, path)
         if not new.untagged:
             yield from compare_earlier_names(
@@ -181,7 +182,9 @@ def _may_widen(type_: Type, pairing: Pairing) -> bool:
     )
 
 
-def _compare_defaults(old: Field, new: Field, path: str) -> Iterator[Change]:
+def _compare_defaults(
+    old: Field, new: Field, path: str, pairing: Pairing
+) -> Iterator[Change]:
     before, after = old.default, new.default
     if old.is_required:
         if after:
@@ -194,7 +197,7 @@ def _compare_defaults(old: Field, new: Field, path: str) -> Iterator[Change]:
         yield Change(
             "default-removed" if before else "absence-forbidden", path, message
         )
-    elif _sorted_json(before) != _sorted_json(after):
+    elif _sorted_json(after) not in _spellings(old, pairing):
         rule, cause = (
             "default-changed",
             f"changed from {before} to {after or 'absence'}",
@@ -203,6 +206,13 @@ def _compare_defaults(old: Field, new: Field, path: str) -> Iterator[Change]:
             rule, cause = "absence-filled", f"{after} takes the place of absence"
         message = f"default {cause}; data that leaves the field out changes meaning"
         yield Change(rule, path, message)
+
+
+def _spellings(old: Field, pairing: Pairing) -> Iterator[str | None]:
+    yield _sorted_json(old.default)
+    if old.default:
+        value = respelled(json.loads(old.default), old.type, pairing)
+        yield json.dumps(value, sort_keys=True)
 
 
 def _sorted_json(text: str | None) -> str | None:
