@@ -367,7 +367,8 @@ def import_command(
     if imported.annotations:
         edits[out.with_name(f"{out.stem}.annotations.yaml")] = imported.annotations
     apply_edits(edits)
-    for notice in imported.notices:
+    written = (replace(x, file=shown(out)) for x in imported.schema.warnings)
+    for notice in (*imported.notices, *written):
         notify(notice)
     _show_edits(edits, "")
     if imported.root:

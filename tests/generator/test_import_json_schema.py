@@ -129,6 +129,17 @@ def test_names_docs_and_no_twins(tmp_path):
     assert imported.notices == ""
 
 
+def test_a_title_that_repeats_its_key_is_no_doc(tmp_path):
+    lists = {
+        key: {"type": "array", "items": {"enum": [key]}}
+        for key in ("statuses", "buildCaches", "children", "timeSeries")
+    }
+    titled = {"pet_name": {**TEXT, "title": "Pet Name"}, "n": {**TEXT, "title": "Nick"}}
+    types = Imported(tmp_path, record(titled | lists)).types
+    assert [types["Root"]["fields"][x].get("doc") for x in titled] == [None, "Nick"]
+    assert list(types)[1:] == ["Status", "BuildCache", "Child", "TimeSeriesItem"]
+
+
 def test_constants_and_conditions_make_tagged_unions(tmp_path):
     def test(value):
         return {"properties": {"kind": {"const": value}}}

@@ -80,6 +80,46 @@ def test_an_ordinary_module(tmp_path, monkeypatch):
     }
 
 
+AWKWARD = """
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+class Span(NamedTuple):
+    start: int
+    label: str
+
+@dataclass
+class A:
+    n: int
+
+@dataclass
+class B:
+    n: int
+
+@dataclass
+class Job:
+    either: A | B
+    span: Span = Span(1, "a")
+    limit: float = float("inf")
+    word: str = "None"
+    mode: str | None = "None"
+    modes: list[str | None] = field(default_factory=lambda: ["None"])
+"""
+
+
+def test_no_meaning_changes_in_silence(tmp_path):
+    (tmp_path / "awkward.py").write_text(AWKWARD)
+    path = tmp_path / "s.yaml"
+    done = pt2gen("import", "--python", tmp_path / "awkward.py", "-o", path)
+    fields = read_schema(path).schema.by_name["Job"].fields
+    assert [x.default for x in fields[1:4]] == ['[1, "a"]', '"Infinity"', '"None"']
+    assert str(fields[1].type) == "Tuple[int, str]"
+    for field in fields[4:]:
+        assert field.may_be_absent
+        assert f"Job.{field.name}: a schema cannot spell its default" in done.stderr
+    assert "s.yaml:" in done.stderr and "never reads its variant 'b'" in done.stderr
+
+
 def test_ids_and_docs_go_to_annotations(tmp_path):
     (tmp_path / "numbered.py").write_text(WITH_IDS)
     path = tmp_path / "s.yaml"

@@ -14,6 +14,23 @@ RESERVED_TYPE_NAMES = (*_RESERVED, "False", "Absent", "DecodeError")
 _LONGEST = 60
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PLURAL = re.compile(r"(?<=[^aeiou])ies$|(?:(?<=ss|ch|sh)|(?<=x))es$|(?<=[^siua])s$")
+# The ends of plurals that the rule gets wrong, and of their singulars.
+_IRREGULAR = {
+    "statuses": "status",
+    "aliases": "alias",
+    "caches": "cache",
+    "cookies": "cookie",
+    "movies": "movie",
+    "indices": "index",
+    "matrices": "matrix",
+    "vertices": "vertex",
+    "children": "child",
+    "people": "person",
+    "schemas": "schema",
+    "menus": "menu",
+    "series": "series",
+    "species": "species",
+}
 _VARIANTS = {"str": "text", "bool": "flag", "int": "integer", "float": "number"}
 
 
@@ -68,6 +85,11 @@ def snake_name(text: str, fallback: str) -> str:
     return name if name.isidentifier() else f"{fallback}_{name}".rstrip("_")
 
 
+def only_repeats(doc: str, name: str) -> bool:
+    """As a title does that a tool made from the name."""
+    return len(doc) <= _LONGEST and snake_name(doc, "") == snake_name(name, "")
+
+
 def member_names(labels: Iterable[str]) -> list[str]:
     namer = Namer(joint="_")
     signless = (re.sub(r"^-(?=\d)", "minus ", x) or "empty" for x in labels)
@@ -77,6 +99,8 @@ def member_names(labels: Iterable[str]) -> list[str]:
 def item_name(name: str) -> str:
     """What one of `name` is called."""
     single = _PLURAL.sub(lambda found: "y" * (found[0] == "ies"), name)
+    if plural := next((x for x in _IRREGULAR if name.lower().endswith(x)), None):
+        single = name[: 1 - len(plural)] + _IRREGULAR[plural][1:]
     return single if single != name else f"{name}Item"
 
 

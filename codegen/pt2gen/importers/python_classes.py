@@ -18,6 +18,7 @@ from typing import Annotated, Any, Literal
 
 from pt2gen.acceptance import fits
 from pt2gen.diagnostics import Diagnostic, Refusal
+from pt2gen.frontend import SchemaFile
 from pt2gen.importers.naming import Namer, member_names, type_name, variant_names
 from pt2gen.importers.writer import NOWHERE, Imported, annotations_text, stamped_schema
 from pt2gen.model import (
@@ -63,13 +64,17 @@ def import_python(name: str) -> Imported:
         )
     }
     constants |= {key: x for key, x in versions.items() if type(x) in (int, str)}
+    schema = stamped_schema(name, definitions, constants)
+    if misread := _misread_defaults(definitions, schema):
+        definitions = [reader.without_defaults(x, misread) for x in definitions]
+        schema = stamped_schema(name, definitions, constants)
     if not any(x.id for each in definitions for x in each.fields):
-        return Imported(stamped_schema(name, definitions, constants), reader.notices)
+        return Imported(schema, reader.notices)
     # Ids are torch's convention. Its checksum is of sorted types, with no notes, and
     # with defaults as Python prints them.
     definitions.sort(key=lambda each: each.name)
     schema = stamped_schema(name, map(_without_notes, definitions), constants, str)
-    if _defaults(schema.schema.definitions) != _defaults(definitions):
+    if _misread_defaults(definitions, schema):
         schema = stamped_schema(name, map(_without_notes, definitions), constants)
     return Imported(schema, reader.notices, annotations=annotations_text(definitions))
 
@@ -117,10 +122,20 @@ def _without_notes(definition: Definition) -> Definition:
     return replace(definition, doc="", fields=fields)
 
 
-def _defaults(definitions: typing.Iterable[Definition]) -> list[Any]:
-    return [
-        json.loads(x.default) for each in definitions for x in each.fields if x.default
-    ]
+def _misread_defaults(
+    definitions: list[Definition], written: SchemaFile
+) -> set[tuple[str, str]]:
+    """The fields whose default the text cannot say, as an optional string "None"."""
+
+    def value(field: Field) -> Any:
+        return json.loads(field.default or "null", parse_constant=str)
+
+    return {
+        (each.name, x.name)
+        for each in definitions
+        for x in each.fields
+        if value(x) != value(written.schema.by_name[each.name].fields_by_name[x.name])
+    }
 
 
 class _ClassReader:
@@ -131,7 +146,7 @@ class _ClassReader:
         self._names: dict[Any, Named] = {}
         self._classes: list[type] = []
         self._definitions: dict[str, Definition] = {}
-        self._aliases: list[Any] = []
+        self._aliases: list[Any] = []  # and named tuples: those being written out
 
     def read(self, classes: typing.Iterable[type]) -> list[Definition]:
         for cls in classes:
@@ -141,6 +156,20 @@ class _ClassReader:
             read = self._enum if issubclass(cls, enum.Enum) else self._struct
             self._definitions[name] = replace(read(cls, name), doc=_class_doc(cls))
         return [self._with_fitting_defaults(x) for x in self._definitions.values()]
+
+    def without_defaults(
+        self, definition: Definition, places: set[tuple[str, str]]
+    ) -> Definition:
+        fields = []
+        for field in definition.fields:
+            if (definition.name, field.name) in places:
+                self._place = f"{definition.name}.{field.name}"
+                self._widened(
+                    "a schema cannot spell its default, so it may be absent instead"
+                )
+                field = replace(field, default=None, may_be_absent=True)
+            fields.append(field)
+        return replace(definition, fields=tuple(fields))
 
     def _widened(self, message: str) -> None:
         text = f"{self._place}: {message}"
@@ -161,13 +190,16 @@ class _ClassReader:
     def _enum(self, cls: Any, name: str) -> Definition:
         return _enum(name, {x.name: x.value for x in cls})
 
-    def _struct(self, cls: Any, name: str) -> Definition:
+    def _hints(self, cls: type) -> dict[str, Any]:
         try:
-            hints = typing.get_type_hints(cls, include_extras=True)
+            return typing.get_type_hints(cls, include_extras=True)
         except Exception as error:
-            message = f"{name}: cannot read its annotations: {error}"
+            message = f"{cls.__name__}: cannot read its annotations: {error}"
             fix = "import each name that they use when the module runs"
             raise Refusal(Diagnostic(message, self._module, fix=fix)) from None
+
+    def _struct(self, cls: Any, name: str) -> Definition:
+        hints = self._hints(cls)
         docs = {
             k: x for base in cls.__mro__[::-1] for k, x in _field_docs(base).items()
         }
@@ -270,6 +302,8 @@ class _ClassReader:
         if cls.__module__.partition(".")[0] in _TEXT_MODULES:
             self._widened(f"any string reads for {cls.__name__}")
             return _STR
+        if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+            return self._named_tuple(cls)
         if cls is tuple and ... not in arguments and str(hint).endswith("]"):
             items = tuple(self._type(x) for x in arguments if x != ())
             return Fixed(items) if items else Primitive("unit")
@@ -284,6 +318,16 @@ class _ClassReader:
                 self._widened("an item may repeat")
             return Wrapped("list", self._type(arguments[0]) if arguments else _ANY)
         return None
+
+    def _named_tuple(self, cls: Any) -> Type | None:
+        """An array, as `json` writes it. None inside itself."""
+        if cls in self._aliases:
+            return None
+        hints = self._hints(cls)
+        self._aliases.append(cls)
+        items = tuple(self._type(hints.get(key, Any)) for key in cls._fields)
+        self._aliases.pop()
+        return Fixed(items) if items else Primitive("unit")
 
     def _literal(self, values: list[Any]) -> Type:
         held: list[Type] = []

@@ -13,7 +13,7 @@ from pt2gen.importers.json_schema.overlaps import list_overlaps
 from pt2gen.importers.json_schema.tidying import tidy
 from pt2gen.importers.json_schema.translation import Translation
 from pt2gen.importers.json_schema.type_names import Hint, with_names
-from pt2gen.importers.naming import RESERVED_TYPE_NAMES, Namer, type_name
+from pt2gen.importers.naming import RESERVED_TYPE_NAMES, Namer, only_repeats, type_name
 from pt2gen.importers.writer import Imported, stamped_schema
 from pt2gen.model import Definition, Named
 
@@ -74,8 +74,11 @@ def _definitions(documents: Documents, root: Node) -> dict[str, Node | bool]:
 def _described(definition: Definition, hint: Hint) -> Definition:
     if hint.node is None or hint.is_part:
         return definition
+    doc = description(hint.node)
     return replace(
-        definition, doc=description(hint.node), deprecated=deprecation(hint.node)
+        definition,
+        doc="" if only_repeats(doc, hint.word) else doc,
+        deprecated=deprecation(hint.node),
     )
 
 

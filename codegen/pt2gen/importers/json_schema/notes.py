@@ -6,6 +6,7 @@ from typing import Any
 
 from pt2gen.importers.json_schema.containers import ObjectForm
 from pt2gen.importers.json_schema.documents import REFERENCES, Documents, Node
+from pt2gen.importers.naming import only_repeats
 
 
 def field_notes(documents: Documents, form: ObjectForm, key: str) -> dict[str, Any]:
@@ -21,7 +22,8 @@ def field_notes(documents: Documents, form: ObjectForm, key: str) -> dict[str, A
     nodes += [
         x for x in linked if isinstance(x, Node) and not x.keywords.get("properties")
     ]
-    doc = next(filter(None, map(description, nodes)), "").strip()
+    docs = (x for x in map(description, nodes) if x and not only_repeats(x, key))
+    doc = next(docs, "").strip()
     defaults = (x.contents["default"] for x in nodes if "default" in x.contents)
     for default in itertools.islice(defaults, key not in form.required):
         if len(text := json.dumps(default, ensure_ascii=False)) <= 80:

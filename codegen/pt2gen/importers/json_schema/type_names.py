@@ -10,6 +10,7 @@ from pt2gen.importers.json_schema.documents import Node
 from pt2gen.importers.naming import (
     RESERVED_TYPE_NAMES,
     Namer,
+    only_repeats,
     snake_name,
     variant_names,
 )
@@ -67,8 +68,7 @@ def _renamed(definition: Definition, names: Mapping[str, str]) -> Definition:
     else:
         namer = Namer((x.name for x in fields), "_")
         fields = tuple(_with_code_name(x, namer) for x in fields)
-    only_repeats_name = snake_name(found.doc, "") == snake_name(name, "")
-    doc = "" if only_repeats_name else found.doc
+    doc = "" if only_repeats(found.doc, name) else found.doc
     return replace(found, name=name, doc=doc, fields=fields)
 
 
