@@ -37,7 +37,14 @@ MISTAKES = {
     "did you mean 'Any'": holding("type: any"),
     "is never absent": holding("type: int, required: false, default: 1"),
     "must be true or false": holding("type: int, required: maybe"),
-    "did you mean 'required'": holding("type: int, optional: true"),
+    "`required: false` if it may be absent": holding("type: int, optional: true"),
+    "write List[T]": holding('type: "Set[int]"'),
+    "declare an enum": holding("""type: "Literal['a']" """),
+    "JSON holds it as text": holding("type: datetime"),
+    "a type with brackets needs quotes": holding("type: None | List[int]"),
+    "write Any": "S: {kind: struct, extra: true, fields: {}}",
+    "'b', which is an earlier name": holding("type: T, default: {b: 1}")
+    + "T: {kind: struct, extra: Any, fields: {c: {type: int, default: 0, was: b}}}",
     "cannot be a name in code": holding("type: int, name: a-b"),
     "from 1 to 32767": holding("type: int, id: 0"),
     "says what to use instead": holding("type: int, deprecated: true"),
@@ -53,6 +60,9 @@ MISTAKES = {
     "must be a struct": "U: {kind: union, tag: t, fields: {a: {type: int}}}",
     "'x' is the tag of U": POINT + "U: {kind: union, tag: x, fields: {a: {type: P}}}",
     "a tag and be untagged": "U: {kind: union, tag: t, untagged: true, fields: {a: {type: int}}}",
+    "write `RATE: '1.5'`": "RATE: 1.5",
+    "write `EPS: '1e-5'`": "EPS: 1e-5",
+    "a whole number or text, found 'false'": "DEBUG: false",
     "a constant's name is in UPPER_CASE": "limit: 3",
 }
 

@@ -99,7 +99,11 @@ class DefaultReader:
 
     def _fields(self, table: Table, definition: Definition) -> dict[str, object]:
         name, fields = definition.name, definition.fields_by_name
+        earlier = {key: x.name for x in definition.fields for key in x.was}
         for key, entry in table.entries.items():
+            if key not in fields and (heir := earlier.get(key)):
+                message = f"the default names {quoted(key)}, which is an earlier name"
+                raise Mistake(entry.key.at, message, f"write {quoted(heir)}")
             if key not in fields and definition.extra is None:
                 message = f"the default names {quoted(key)}, which {name} does not have"
                 raise Mistake(entry.key.at, message, did_you_mean(key, fields))

@@ -28,7 +28,6 @@ _OTHER_WORDS = {
     **dict.fromkeys(("alias", "aliases", "renamed_from"), "was"),
     "additionalProperties": "extra",
     "discriminator": "tag",
-    "optional": "required",
 }
 
 
@@ -41,6 +40,8 @@ class KeyReader:
             if key.text in allowed:
                 continue
             fix = did_you_mean(_OTHER_WORDS.get(key.text, key.text), allowed)
+            if key.text == "optional" and "required" in allowed:
+                fix = "write `required: false` if it may be absent, and Optional[T] if it may be null"
             if not fix and is_null(value):
                 fix = "inside braces, text with a comma needs quotes"
             keys = f"the keys here are {', '.join(allowed)}"

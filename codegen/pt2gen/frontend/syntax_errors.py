@@ -16,7 +16,7 @@ _CAUSES = (
     ("^```", "this is a Markdown code fence", "delete the lines with ```"),
     ("^(<{7}|={7}|>{7})", "this is a marker from git", "resolve the merge conflict"),
     (
-        r"[{,]\s*type:\s*\w+(?P<here>\[)",
+        r"[{,]\s*(?:type|extra):\s*\w[\w.| ]*(?P<here>\[)",
         "inside braces, a type with brackets needs quotes",
         'put it in quotes, as in {type: "List[int]"}',
     ),

@@ -43,6 +43,20 @@ _FOREIGN_NAMES = {
     "boolean": "bool",
     **dict.fromkeys(("any", "json", "object"), "Any"),
 } | _FORMS
+# What to write for a type that the language lacks.
+_STAND_INS = {
+    **dict.fromkeys(
+        ("set", "frozenset", "sequence", "array", "iterable"), "write List[T]"
+    ),
+    **dict.fromkeys(("mapping", "map"), "write Dict[str, T]"),
+    **dict.fromkeys(
+        ("datetime", "date", "time", "uuid", "decimal", "path"),
+        "define it, or write str: JSON holds it as text",
+    ),
+    "literal": "declare an enum, and use its name: `Mode: {kind: enum, base: str, fields: {A: a, B: b}}`",
+    "true": "write Any for values of every kind",
+    "false": "write a type, or leave the key out",
+}
 
 
 def parse_type(node: Scalar, names: Collection[str]) -> Type:
@@ -88,7 +102,9 @@ class _TypeParser:
                 "a union is a type of its own", _untagged_hint(self.items(depth + 1))
             )
         if generic not in _FORMS:
-            fix = did_you_mean(name, map(str.capitalize, _FORMS))
+            fix = _STAND_INS.get(name.lower()) or did_you_mean(
+                name, map(str.capitalize, _FORMS)
+            )
             self.malformed(f"{quoted(name)} takes no brackets", fix)
         parsed = self.arguments(generic, depth + 1)
         self.expect("]", generic)
@@ -130,7 +146,11 @@ class _TypeParser:
         fix = did_you_mean(
             known or name, [known] if known else [*built_in, *self.names]
         )
-        fix = fix or f"define it, or use one of {', '.join(built_in)}"
+        fix = (
+            fix
+            or _STAND_INS.get(name.lower())
+            or f"define it, or use one of {', '.join(built_in)}"
+        )
         raise Mistake(self.node.at, f"unknown type {quoted(name)}", fix)
 
     def take(self, token: str) -> bool:
