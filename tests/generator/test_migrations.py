@@ -236,6 +236,10 @@ def test_data_states_its_own_version(tmp_path, monkeypatch, type_):
     # An object never passes for what it is not.
     stale = s.from_dict(s.Doc, {"v": first}, version=(2, 0))
     assert s.to_dict(stale) == s.to_dict([stale])[0] == {"v": second, "size": 2}
+    written = s.to_dict(stale)
+    envelope = {"docs": [[stale]], "pair": (stale, 1)}
+    assert s.to_dict(envelope) == {"docs": [[written]], "pair": [written, 1]}
+    assert s.to_dict((stale, 1), tuple[s.Doc, int]) == [written, 1]
     message = error_of(s, s.from_dict, s.Doc, {"v": future})
     assert message.startswith("$.v: expected one of the versions 1.0, 2.0, found 7")
     assert error_of(s, s.from_dict, s.Doc, {"v": "new"}).startswith(

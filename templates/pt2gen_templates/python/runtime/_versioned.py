@@ -124,8 +124,7 @@ class Versions:
         else:
             shape = codec.shape(hint, "dumps(value, cls)")
         target = self.current if version is None else self._to_write(_given(version))
-        keys = self._keys(shape)
-        if target == self.current and not keys:
+        if target == self.current and not self._may_state_version(shape):
             return codec.dumps(value, hint, indent, omit_defaults, ascii)
         is_stamped = self._is_current(self._stated_by(value, shape)[0])
         if target == self.current and is_stamped and not omit_defaults:
@@ -136,11 +135,29 @@ class Versions:
             )
         )
         if target == self.current:
-            stamp(keys, tree, shape, codec.tables, target, self._is_current)
+            self._stamp_each(value, tree)
         else:
             with _migrating():
                 tree = self._downgraded(tree, hint, shape, target, omit_defaults)
         return codec.dumps(tree, Any, indent, False, ascii)
+
+    def _may_state_version(self, shape: Shape) -> bool:
+        while inner := inside(shape):
+            shape = inner
+        if shape == "mixed" or isinstance(shape, tuple):
+            return bool(self.evolution.version_keys)
+        return bool(self._keys(shape))
+
+    def _stamp_each(self, value: object, tree: Any) -> None:
+        """`tree` is the value as written. Each outermost object goes by its own class."""
+        tables = self.codec.tables
+        if cls := class_of(value, tables):
+            stamp(self._keys(cls), tree, cls, tables, self.current, self._is_current)
+        elif isinstance(value, dict):
+            self._stamp_each([*value.values()], [*tree.values()])
+        elif isinstance(value, (list, tuple)):
+            for item, written in zip(value, tree, strict=False):
+                self._stamp_each(item, written)
 
     def _downgraded(
         self, tree: Any, hint: Any, shape: Shape, version: Version, omit_defaults: bool
