@@ -52,7 +52,8 @@ def test_nearly_every_struct_of_a_program_is_tried():
 def test_validate_and_view_take_it(use, tmp_path):
     plain, used = use.files(tmp_path)
     assert graph.validate(used) == graph.validate(plain)
-    assert drawn(used)["boxes"]
+    pages = [graph.view(stored(path)) for path in (plain, used)]
+    assert pages[0] != pages[1]
 
 
 @each_use
@@ -132,6 +133,29 @@ def test_view_draws_an_edge_for_a_name(holder, tmp_path):
         for path in (plain, used)
     ]
     assert edges[1] == edges[0] + 1
+
+
+@pytest.mark.parametrize("holder", [uses.graph_in_program, uses.graph_in_graph])
+def test_view_draws_a_graph_that_no_node_holds(holder, tmp_path):
+    plain, used = uses.Use("", holder).files(tmp_path)
+    operator = uses.branch().graph.nodes[0].target.split(".")[3]
+    assert operator not in [box["title"] for box in drawn(plain)["boxes"]]
+    assert operator in [box["title"] for box in drawn(used)["boxes"]]
+    assert operator in graph.view(used, format="dot")
+
+
+def test_view_shows_all_that_a_new_kind_of_output_holds(tmp_path):
+    used = write(tmp_path / "used.pt2", "mlp", uses.kind_of_output)
+    assert "seed=77" in graph.view(used)
+
+
+def test_a_negative_zero_is_not_the_default_of_zero(tmp_path, out):
+    plain, used = uses.Use("", uses.negative_zero).files(tmp_path)
+    assert digest(used) != digest(plain)
+    run("canonicalize", used, out)
+    assert "-0.0" in [repr(node.trial_bias) for node in uses.top(stored(out)).nodes]
+    refusal = run("convert", used, out, "--to", "2.13", exits=1)
+    assert "Node.trial_bias" in refusal.stderr
 
 
 def test_every_command_enters_a_subgraph(tmp_path, out):

@@ -14,7 +14,10 @@ from tests.paths import ROOT
 
 SOURCES = ("codegen", "templates", "generated", "src")
 NEW_TYPES = {
-    "TrialStateSpec": {"kind": "struct", "fields": {"arg": {"type": "TensorArgument"}}},
+    "TrialStateSpec": {
+        "kind": "struct",
+        "fields": {"arg": {"type": "TensorArgument"}, "seed": {"type": "int"}},
+    },
     "TrialPlacement": {
         "kind": "struct",
         "fields": {"device": {"type": "Device"}, "stream": {"type": "int"}},
@@ -24,7 +27,10 @@ NEW_FIELDS = {
     "Node": {
         "trial_after": {"type": "List[TensorArgument]", "default": "[]"},
         "trial_placement": {"type": "Optional[TrialPlacement]", "default": "None"},
+        "trial_bias": {"type": "float", "default": "0.0"},
     },
+    "ExportedProgram": {"trial_setup": {"type": "List[Graph]", "default": "[]"}},
+    "Graph": {"trial_fallback": {"type": "Optional[Graph]", "default": "None"}},
     "TensorMeta": {"trial_pinned": {"type": "bool", "default": "False"}},
     "Argument": {
         "as_trial_tensors": {"type": "Dict[str, TensorArgument]"},

@@ -47,9 +47,25 @@ def names_in_field(program, name=None):
     top(program).nodes[-1].trial_after = [tensor]
 
 
-def subgraph_in_variant(program):
+def branch():
     cond = s.from_dict(s.ExportedProgram, Tampered("cond").program)
-    pass_to_last(program, as_trial_graphs=[next(s.walk(cond, s.GraphArgument))])
+    return next(s.walk(cond, s.GraphArgument))
+
+
+def subgraph_in_variant(program):
+    pass_to_last(program, as_trial_graphs=[branch()])
+
+
+def graph_in_program(program):
+    program.trial_setup = [branch().graph]
+
+
+def graph_in_graph(program):
+    top(program).trial_fallback = branch().graph
+
+
+def negative_zero(program):
+    top(program).nodes[0].trial_bias = -0.0
 
 
 def inner_graph(program):
@@ -66,7 +82,8 @@ def type_in_field(program):
 
 
 def kind_of_output(program):
-    state = s.TrialStateSpec(arg=s.TensorArgument(name=first_result(program)))
+    result = s.TensorArgument(name=first_result(program))
+    state = s.TrialStateSpec(arg=result, seed=77)
     specs = program.graph_module.signature.output_specs
     specs.insert(0, s.OutputSpec(trial_state=state))
     top(program).outputs.insert(0, s.Argument(as_tensor=state.arg))
@@ -128,7 +145,11 @@ class Use:
 
 def notes_on_structs():
     """For each struct, its new field set in the first program that has that struct."""
-    structs = tuple(x for x in vars(s).values() if dataclasses.is_dataclass(x))
+    structs = tuple(
+        x
+        for x in vars(s).values()
+        if "trial_note" in getattr(x, "__dataclass_fields__", ())
+    )
     cases = [(path.stem, ()) for path in quick_corpus("torch-2.13/*.pt2")]
     uses = {}
     for case, setup in [("mlp", ()), *cases, ("mlp", (training_specs,))]:
@@ -149,6 +170,8 @@ USES = [
         lambda program: pass_to_last(program, as_trial_placement=placement()),
     ),
     Use("OutputSpec.trial_state", kind_of_output),
+    Use("ExportedProgram.trial_setup", graph_in_program),
+    Use("Graph.trial_fallback", graph_in_graph),
     Use("Node.trial_after", names_in_field),
     Use("Node.trial_placement", type_in_field),
     Use("TensorMeta.trial_pinned", partial(set_on_result, trial_pinned=True)),

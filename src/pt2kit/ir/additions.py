@@ -78,7 +78,12 @@ def added_fields(struct: object) -> dict[str, Any]:
 def has_default(struct: object, field: "dataclasses.Field[Any]") -> bool:
     make, value = field.default_factory, getattr(struct, field.name)
     default = field.default if make is dataclasses.MISSING else make()
-    return bool(value == default) or (value != value and default != default)  # NaN
+    if value is default:
+        return True
+    if isinstance(default, float) and isinstance(value, int | float):
+        return repr(float(value)) == repr(default)
+    # Equal is not enough: -0.0 equals 0.0, and 1 equals True.
+    return bool(value == default) and repr(value) == repr(default)
 
 
 def used_additions(

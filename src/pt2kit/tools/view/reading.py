@@ -9,7 +9,7 @@ from pt2kit.archive import Delegate, is_delegate
 from pt2kit.errors import FormatError
 from pt2kit.ir import formatting
 from pt2kit.ir.additions import used_additions
-from pt2kit.ir.arguments import value_names
+from pt2kit.ir.arguments import held, value_names
 from pt2kit.ir.signature import STORED_KINDS, Port, program_inputs, program_outputs
 from pt2kit.ir.walking import (
     defined_names,
@@ -43,17 +43,34 @@ def program_box(program: s.ExportedProgram, title: str) -> Box:
 
 
 def _added_facts(owner: object) -> dict[str, str]:
-    """The fields that the schema has gained, short of those that other boxes show."""
+    """What the schema has gained, short of that which other boxes show."""
     return {
-        path[2:]: formatting.format_argument(held)[:_LONGEST_TEXT]
-        for path, addition, held in used_additions(owner, _SHOWN_APART)
-        if addition.kind == "field"
+        path[2:]: formatting.format_argument(value)[:_LONGEST_TEXT]
+        for path, addition, value in used_additions(owner, _SHOWN_APART)
+        if addition.owner not in (s.ScalarType, s.Layout)  # part of a value's type
     }
+
+
+def _added_graphs(owner: object, outer: Modules) -> list[Box]:
+    """The graphs that an addition holds outside any node, each in a box of its own."""
+    boxes: dict[int, Box] = {}
+    for path, _, value in used_additions(owner, (s.Graph, s.Node)):
+        for graph in held(value, s.Graph):
+            if id(graph) not in boxes:
+                boxes[id(graph)] = _graph_box(graph, path[2:], outer)
+    return list(boxes.values())
+
+
+def _graph_box(graph: s.Graph, name: str, outer: Modules) -> Box:
+    box = Box("subgraph", name, name=name, facts=_added_facts(graph))
+    box.hold(_subgraph_content(graph, outer))
+    return box
 
 
 def _program_content(program: s.ExportedProgram, outer: Modules) -> list[Box]:
     reader = _GraphReader(program.graph_module.graph, outer)
-    return reader.boxes(program_inputs(program), program_outputs(program))
+    boxes = reader.boxes(program_inputs(program), program_outputs(program))
+    return boxes + _added_graphs(program, outer)
 
 
 def _subgraph_content(graph: s.Graph, outer: Modules) -> list[Box]:
@@ -78,7 +95,7 @@ class _GraphReader:
         boxes += map(self._output, outputs)
         link(boxes)
         _place_among_neighbours(self.unplaced)
-        return fold(boxes)
+        return fold(boxes) + _added_graphs(self.graph, self.outer)
 
     def _new_value(self, name: str, producer: Box | None) -> Value:
         metadata = value_metadata(self.graph, name)
@@ -143,10 +160,12 @@ class _GraphReader:
             shown = formatting.format_argument(item.arg)[:_LONGEST_TEXT]
             values = self._read(box, item.arg)
             box.arguments.append(Argument(item.name or str(index), shown, values))
-        for path, addition, held in used_additions(node, (s.Graph,)):
+        for path, addition, value in used_additions(node, (s.Graph,)):
+            shown = formatting.format_argument(value)[:_LONGEST_TEXT]
             if addition.kind == "field":
-                shown = formatting.format_argument(held)[:_LONGEST_TEXT]
-                box.arguments.append(Argument(path[2:], shown, self._read(box, held)))
+                box.arguments.append(Argument(path[2:], shown, self._read(box, value)))
+            elif "].arg." not in path:  # else it is in the argument's own text
+                box.facts[path[2:]] = shown
         for name in defined_names(node):
             self._new_value(name, box)
         if whole := list_name(node):
@@ -212,7 +231,10 @@ def _port_box(box: Box, port: Port, names: list[str]) -> Box:
 def _layout(metadata: s.TensorMeta) -> str:
     strides = ", ".join([str(formatting.size_value(step)) for step in metadata.strides])
     offset = formatting.size_value(metadata.storage_offset)
-    return f"strides [{strides}]" + (f", offset {offset}" if offset else "")
+    text = f"strides [{strides}]" + (f", offset {offset}" if offset else "")
+    if metadata.layout != s.Layout.Strided:
+        text += f", {formatting.format_argument(metadata.layout)}"
+    return text
 
 
 def _add_subgraphs(box: Box, graphs: list[s.GraphArgument], outer: Modules) -> None:
@@ -222,11 +244,7 @@ def _add_subgraphs(box: Box, graphs: list[s.GraphArgument], outer: Modules) -> N
         box.hold(_subgraph_content(graphs[0].graph, outer))
         box.facts |= _added_facts(graphs[0].graph)
         return
-    branches = [Box("subgraph", found.name, name=found.name) for found in graphs]
-    for branch, found in zip(branches, graphs, strict=True):
-        branch.hold(_subgraph_content(found.graph, outer))
-        branch.facts |= _added_facts(found.graph)
-    box.hold(branches)
+    box.hold([_graph_box(found.graph, found.name, outer) for found in graphs])
 
 
 def _add_delegate(box: Box, delegate: Delegate, outer: Modules) -> None:
