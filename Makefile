@@ -35,6 +35,7 @@ lint: .venv-torch/ready
 	$(TORCH_BIN)/ruff check -q .
 	$(TORCH_BIN)/clang-format --dry-run -Werror engine/*.[ch] $(CPP_SOURCES)
 	clang-tidy --quiet generated/cpp/*/*.cpp examples/cpp/*.cpp -- -std=c++17 -Igenerated/cpp/pt2schema
+	$(TORCH_BIN)/python -m tests.rust.lint
 	$(TORCH_BIN)/mypy
 
 bench: .venv-torch/ready  ## Every speed and memory target; SUITES="codec" picks some

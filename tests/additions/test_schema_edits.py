@@ -6,8 +6,9 @@ import pytest
 
 from pt2kit import graph
 from tests.additions.project import Project, edit_schema
-from tests.cpp.additions import check_additions
+from tests.cpp import additions as cpp
 from tests.paths import FIXTURES
+from tests.rust import additions as rust
 
 
 # One test, so that parallel workers do not each make a copy and run the quick tests.
@@ -21,7 +22,8 @@ def test_the_product_follows_each_kind_of_edit(tmp_path):
     thrift = (generated / "thrift/pt2schema/pt2schema.thrift").read_text()
     assert re.search(r"\d+0: list<GraphArgument> as_trial_graphs;", thrift)
     assert "### TrialPlacement" in (generated / "reference/README.md").read_text()
-    check_additions(generated / "cpp/pt2schema", tmp_path)
+    cpp.check_additions(generated / "cpp/pt2schema", tmp_path)
+    rust.check_additions(generated / "rust/pt2schema", tmp_path / "rust")
 
     report = project.run("make", "check", fails=True)
     assert "src/pt2kit/ir/dtypes.py: error: ScalarType.TRIAL8 has no row" in report

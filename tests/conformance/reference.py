@@ -12,6 +12,7 @@ class Answer:
 
     written: bytes | None = None
     paths: tuple[str, ...] = ()  # Python names the first
+    unions: tuple[str, ...] = ()  # the paths of the untagged unions around those
 
 
 class Reference:
@@ -45,7 +46,7 @@ class Reference:
             if not reader.paths:  # past a fault, no object can be built
                 raise
         if reader.paths:
-            return Answer(paths=tuple(reader.paths))
+            return Answer(paths=tuple(reader.paths), unions=tuple(reader.unions))
         if mode == "strict":
             with self._narrowed(narrow):
                 keeper = self._readers["skip"](self._codec.tables)
@@ -68,10 +69,17 @@ class Reference:
         class Collecting(base):
             def __init__(self, tables):
                 super().__init__(tables)
-                self.paths = []
+                self.paths, self.unions = [], []
 
             def report(self, path, expected, found):
                 self.paths.append(path_text(path))
+
+            def untagged(self, value, owner, path, depth):
+                before = len(self.paths)
+                try:
+                    return super().untagged(value, owner, path, depth)
+                finally:
+                    self.unions += [path_text(path)] * (len(self.paths) > before)
 
         return Collecting
 

@@ -66,13 +66,21 @@ def schema_source(name):
     """What `write_schema` takes. `random` with any number is a schema of that seed."""
     if name.startswith("random"):
         rng = random.Random(int(name.removeprefix("random")))
-        return random_schema(rng, 8, whole_language=True)
+        return within_64_bits(random_schema(rng, 8, whole_language=True))
     return {
         "torch": (ROOT / "schema.yaml").read_bytes(),
         "features": (ROOT / "tests/generator/every_feature.yaml").read_bytes(),
         "mistakable": MISTAKABLE,
         "awkward": AWKWARD,
     }[name]
+
+
+def within_64_bits(tree):
+    if isinstance(tree, dict):
+        return {key: within_64_bits(item) for key, item in tree.items()}
+    if isinstance(tree, list):
+        return list(map(within_64_bits, tree))
+    return tree % 2**63 if type(tree) is int and tree >= 2**63 else tree
 
 
 def as_mapping(schema):

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 
 from pt2gen.frontend import read_schema
 from tests.conformance.reference import Answer, Reference
-from tests.conformance.schemas import AWKWARD, as_mapping, schema_source
+from tests.conformance.schemas import AWKWARD, as_mapping, schema_source, within_64_bits
 from tests.engine import texts
 from tests.generator.random_schemas import damage, random_value
 from tests.generator.support import build
@@ -28,6 +28,7 @@ from tests.generator.support import build
 DIFFERENCES = {
     "lone-surrogate": "refuses a text with half of a surrogate pair in a string",
     "utf-16": "refuses UTF-16 and UTF-32",
+    "untagged-path": "may blame another variant of an untagged union that none fits",
 }
 """What a language may declare, and must then list in its docs."""
 
@@ -77,7 +78,7 @@ class Suite:
         for number in range(count):
             index = number % len(names)
             tree = random_value(rng, self._mapping, names[index], rng.randint(1, 4))
-            tree = _within_64_bits(tree) if rng.random() < 0.9 else tree
+            tree = within_64_bits(tree) if rng.random() < 0.9 else tree
             roll = rng.random()
             if roll < 0.1:
                 tree = texts.with_richer_scalars(rng, tree, stock)
@@ -127,8 +128,10 @@ def is_right(case, verdict, payload, differences=()):
     assert set(differences) <= set(DIFFERENCES)
     for answer in case.answers:
         if answer.written is None:
-            paths = map(_steps, answer.paths)
-            if verdict == "error" and _steps(payload.decode()) in paths:
+            path = _steps(payload.decode()) if verdict == "error" else ""
+            unions = answer.unions if "untagged-path" in differences else ()
+            is_inside = path.startswith(tuple(map(_steps, unions)))
+            if is_inside or path in map(_steps, answer.paths):
                 return True
         elif (verdict, payload) == ("ok", answer.written):
             return True
@@ -158,14 +161,6 @@ def _steps(path):
         return step[0] if is_plain else f"<{key[:90]}>"
 
     return _STEP.sub(usual, path)
-
-
-def _within_64_bits(tree):
-    if isinstance(tree, dict):
-        return {key: _within_64_bits(item) for key, item in tree.items()}
-    if isinstance(tree, list):
-        return list(map(_within_64_bits, tree))
-    return tree % 2**63 if type(tree) is int and tree >= 2**63 else tree
 
 
 def _with_newer_part(rng, tree):

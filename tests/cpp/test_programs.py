@@ -1,9 +1,6 @@
 """Real programs, through the C++ for torch's schema and through the example."""
 
 import collections
-import io
-import json
-import lzma
 import random
 import subprocess
 import zipfile
@@ -14,43 +11,15 @@ import pytest
 
 import pt2kit
 import pt2schema
+from tests.conformance.programs import MLP, check_programs, program_json, since
 from tests.cpp.building import torch_program
 from tests.paths import FIXTURES, ROOT, corpus, shared_files
-
-MLP = FIXTURES / "torch-2.13" / "mlp.pt2"
 
 
 @pytest.fixture(scope="module")
 def rewrite(tmp_path_factory):
     source = Path(__file__).with_name("rewrite.cpp")
     return torch_program(tmp_path_factory.mktemp("cpp"), "clang++", source)
-
-
-def since(minor, paths):
-    chosen = [x for x in paths if int(x.parent.name.split(".")[1]) >= minor]
-    assert chosen
-    return chosen
-
-
-def program_json(path):
-    data = path.read_bytes()
-    data = lzma.decompress(data) if path.suffix == ".xz" else data
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        ends = ("models/model.json", "serialized_exported_program.json")
-        [name] = (x for x in archive.namelist() if x.endswith(ends))
-        return archive.read(name)
-
-
-def check_programs(rewrite, paths):
-    # A schema that has grown since the fixtures' writes its new fields too.
-    newest = json.loads(program_json(MLP))["schema_version"]
-    is_theirs = tuple(newest.values()) == pt2schema.SCHEMA_VERSION
-    exact = set(since(11, paths)) if is_theirs else set()
-    for path in since(7, paths):
-        data = program_json(path)
-        done = subprocess.run([rewrite], input=data, capture_output=True)
-        expected = pt2schema.dumps(pt2schema.loads(data, pt2schema.ExportedProgram))
-        assert done.stdout == (data if path in exact else expected), (path, done.stderr)
 
 
 @pytest.mark.slow

@@ -15,6 +15,7 @@ from pt2gen.emit.request import EmitError, Emitter, Problem
 BUILT_IN = {
     "python": "python.package",
     "cpp": "cpp",
+    "rust": "rust",
     "thrift": "thrift",
     "markdown": "markdown",
     "json-schema": "json_schema",

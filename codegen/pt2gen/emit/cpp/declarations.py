@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pt2gen.emit.cpp import layout
 from pt2gen.emit.cpp.spelling import Scope, Spelling, TooLarge
+from pt2gen.emit.native import INT64
 from pt2gen.model import leaves
 from pt2gen.ordering import bottom_up
 from pt2gen.plugin import (
@@ -187,7 +188,7 @@ def _attribute(described: Described) -> str:
 
 
 def _integer(value: int, subject: str, at: Position | None) -> str:
-    if value not in layout.INT64:
+    if value not in INT64:
         raise _too_large(subject, at)
     return layout.integer(value)
 

@@ -5,8 +5,9 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from pt2gen.emit.native import INT64
+
 WIDTH = 100
-INT64 = range(-(2**63), 2**63)
 
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
 

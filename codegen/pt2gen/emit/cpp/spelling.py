@@ -9,6 +9,7 @@ from typing import Any
 from pt2gen.acceptance import fits
 from pt2gen.emit.cpp import layout
 from pt2gen.emit.cpp.names import NAMER, UNION_MEMBERS, global_names, part_names
+from pt2gen.emit.native import INT64
 from pt2gen.model import earlier_names, is_optional
 from pt2gen.ordering import bottom_up, holders_of
 from pt2gen.plugin import (
@@ -179,7 +180,7 @@ class Spelling:
                 return f"{spelled}()"
             case "number" if isinstance(value, float):
                 return f"{spelled}({layout.real(value)})"
-        if int(value) not in layout.INT64:
+        if int(value) not in INT64:
             raise TooLarge
         whole = layout.integer(int(value))
         return f"{spelled}(std::int64_t{{{whole}}})" if name == "number" else whole
@@ -190,7 +191,7 @@ class Spelling:
                 return f"{cls}()"
             case bool():
                 held = json.dumps(value)
-            case int() if value in layout.INT64:
+            case int() if value in INT64:
                 held = f"std::int64_t{{{layout.integer(value)}}}"
             case int():
                 held = f'{cls}::BigInt{{"{value}"}}'

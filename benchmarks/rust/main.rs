@@ -1,0 +1,33 @@
+//! Times the generated crate against `plain`, and prints the least seconds of each as JSON.
+
+use std::time::Instant;
+
+mod plain;
+
+fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
+    let start = Instant::now();
+    let result = work();
+    let elapsed = start.elapsed().as_secs_f64();
+    drop(std::hint::black_box(result));
+    elapsed
+}
+
+fn main() {
+    let data = std::fs::read(std::env::args().nth(1).unwrap()).unwrap();
+    let decode = || pt2schema::loads::<pt2schema::ExportedProgram>(&data).unwrap();
+    let decode_plain = || serde_json::from_slice::<plain::ExportedProgram>(&data).unwrap();
+    let (ours, theirs) = (decode(), decode_plain());
+    let mut least = [f64::INFINITY; 4];
+    for _ in 0..25 {
+        let round = [
+            seconds(decode),
+            seconds(decode_plain),
+            seconds(|| pt2schema::dumps(&ours).unwrap()),
+            seconds(|| serde_json::to_vec(&theirs).unwrap()),
+        ];
+        for (least, time) in least.iter_mut().zip(round) {
+            *least = least.min(time);
+        }
+    }
+    println!("{least:?}");
+}
