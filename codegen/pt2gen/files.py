@@ -2,14 +2,21 @@
 
 import contextlib
 import os
+import re
 import shutil
-from collections.abc import Mapping
+import signal
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pt2gen.diagnostics import Diagnostic, Refusal
 
 Edits = Mapping[Path, bytes | None]
 """The new content of each file; None deletes it."""
+
+STAGED = re.compile(r"\..+\.[0-9a-f]{8}\.tmp")
+"""The name of a file that is written, and not yet renamed."""
+
+_STOPS = [x for x in signal.Signals if x.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def shown(path: Path) -> str:
@@ -46,6 +53,43 @@ def apply_edits(edits: Edits) -> None:
     edits = {
         path if new is None else path.resolve(): new for path, new in edits.items()
     }
+    with contextlib.ExitStack() as locks:
+        for folder in sorted({path.parent.resolve() for path in edits}):
+            _remove_abandoned(folder, locks)
+        with _signals_deferred():
+            _apply(edits)
+
+
+def _remove_abandoned(folder: Path, locks: contextlib.ExitStack) -> None:
+    """Once no other run writes in a folder, what is staged there was left by a kill."""
+    with contextlib.suppress(ImportError, OSError):  # not every system has locks
+        import fcntl
+
+        descriptor = os.open(folder, os.O_RDONLY)
+        locks.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with contextlib.suppress(OSError):
+        for name in filter(STAGED.fullmatch, os.listdir(folder)):
+            (folder / name).unlink()
+
+
+@contextlib.contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """Ctrl-C and its like take effect when the block ends."""
+    received: list[int] = []
+    try:
+        with contextlib.ExitStack() as handlers:
+            with contextlib.suppress(ValueError):  # only the main thread may set one
+                for number in (x for x in _STOPS if signal.getsignal(x) is not None):
+                    earlier = signal.signal(number, lambda n, _: received.append(n))
+                    handlers.callback(signal.signal, number, earlier)
+            yield
+    finally:
+        for caught in received:
+            signal.raise_signal(caught)
+
+
+def _apply(edits: Edits) -> None:
     with contextlib.ExitStack() as undo, contextlib.ExitStack() as cleanup:
         path = Path()
         try:
@@ -55,8 +99,8 @@ def apply_edits(edits: Edits) -> None:
                 if content is not None:
                     staged[path] = _stage(path, content, cleanup)
             for path in edits:
-                _put(path, staged.get(path))
                 undo.callback(_restore, path, previous[path])
+                _put(path, staged.get(path))
         except OSError as error:
             message = f"cannot write: {error.strerror}; nothing was changed"
             raise Refusal(Diagnostic(message, shown(path))) from None

@@ -4,9 +4,18 @@ from dataclasses import replace
 from typing import Literal
 
 from pt2kit.archive.container.blobs import Blob, Region
+from pt2kit.archive.limits import LARGE_PICKLE_BYTES
 from pt2kit.archive.pickles.nodes import Call, Global
-from pt2kit.archive.pickles.payload import read_bare_pickle, read_payload
-from pt2kit.archive.pickles.payload_writer import PayloadStream, Relocate
+from pt2kit.archive.pickles.payload import (
+    payload_members,
+    read_bare_pickle,
+    read_payload,
+)
+from pt2kit.archive.pickles.payload_writer import (
+    PayloadStream,
+    Relocate,
+    payload_around,
+)
 from pt2kit.archive.pickles.reader import Pickle
 from pt2kit.errors import ConversionError
 from pt2kit.ir.devices import device_text, parse_device
@@ -56,6 +65,22 @@ class Opaque:
         if isinstance(self.blob, PayloadStream):
             return tuple(map(str, self.blob.names))
         return tuple(map(str, self.parse().names))
+
+    @property
+    def _is_large(self) -> bool:
+        """Whether it is a member of its own, with a pickle too large to read in passing."""
+        blob = self.blob
+        if blob.size <= LARGE_PICKLE_BYTES or isinstance(blob, PayloadStream):
+            return False
+        if self.format != "pickle":
+            blob = payload_members(blob, self.where).get("data.pkl", blob)
+        return blob.size > LARGE_PICKLE_BYTES
+
+    def _as_payload(self, is_member: bool) -> "Opaque":
+        """A plain pickle in the torch.save format, as a member or as a part of one."""
+        if is_member and self._is_large:
+            return Opaque(payload_around(self.blob, {}), where=self.where)
+        return Opaque.of(self.tree(), self.where)
 
     def tobytes(self) -> bytes:
         return self.blob.read()

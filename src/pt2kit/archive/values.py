@@ -7,10 +7,16 @@ from typing import Any
 from pt2kit.archive.limits import MAX_PICKLE_DEPTH
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.pickles import allowed
-from pt2kit.archive.pickles.nodes import Call, Global, Pairs, StorageRef, weigh
+from pt2kit.archive.pickles.nodes import (
+    Call,
+    Global,
+    LongLiteral,
+    Pairs,
+    StorageRef,
+    weigh,
+)
 from pt2kit.archive.pickles.reader import Pickle
 from pt2kit.archive.pickles.tensors import read_bytes, read_tensor
-from pt2kit.archive.tensor import Tensor
 from pt2kit.errors import FormatError
 from pt2kit.messages import quoted
 
@@ -52,7 +58,7 @@ class _Interpreter:
                 allowed.ORDERED_DICT, (), "reduce", [], items
             ) if self._plain_keys(items):
                 return OrderedDict(self._items(items, depth))
-            case Call() | Pairs() | Global() | StorageRef():
+            case Call() | Pairs() | Global() | StorageRef() | LongLiteral():
                 if id(node) not in self._leaves:
                     self._leaves[id(node)] = self._leaf(node, where)
                 return self._leaves[id(node)]
@@ -79,7 +85,9 @@ class _Interpreter:
             where = f"{self._where}: {quoted(key) if isinstance(key, str) else key}"
             yield key, self.value(item, where, depth + 1)
 
-    def _leaf(self, node: object, where: str) -> Tensor | Opaque | bytes | complex:
+    def _leaf(self, node: object, where: str) -> object:
+        if isinstance(node, LongLiteral):
+            return node.value()
         if isinstance(node, Call):
             if tensor := read_tensor(node, where):
                 return tensor

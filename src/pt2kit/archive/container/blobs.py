@@ -1,12 +1,13 @@
 """Runs of bytes that can be streamed, or mapped, without being read first."""
 
+import io
 import mmap
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO
+from typing import IO, Any
 
-from pt2kit.archive.limits import MIB
+from pt2kit.archive.limits import MIB, WorkLimit
 from pt2kit.errors import FormatError, file_error
 
 Chunk = bytes | memoryview
@@ -16,6 +17,7 @@ CHUNK_BYTES = 4 * MIB
 _SPOOL_IN_MEMORY = 32 * MIB
 _SMALLEST_EVICTION = 1 << 16
 _HUGE_PAGE = 2 * MIB
+_USUAL_OPEN_MAX = 512
 
 
 class ChecksumError(FormatError):
@@ -27,6 +29,7 @@ class Blob(ABC):
 
     size: int
     crc: int | None = None  # if set, `chunks` fails unless the bytes have it
+    work_limit: WorkLimit | None = None  # set if it was deflated, or lies in what was
     _spooled: "Region | None" = None
 
     @abstractmethod
@@ -96,6 +99,18 @@ class Region(Blob):
         mapped = MappedFile(file, where, copy_on_write)
         return cls(memoryview(mapped.map), mapped)
 
+    @classmethod
+    def of_one_of_many(
+        cls, file: IO[bytes], where: str, copy_on_write: bool = False
+    ) -> "Region":
+        """As `of_file`, but read once descriptors run short: each mapping holds one."""
+        os.close(lowest_free := os.dup(file.fileno()))
+        most = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else _USUAL_OPEN_MAX
+        if not 0 < most < 2 * lowest_free:
+            return cls.of_file(file, where, copy_on_write)
+        file.seek(0)
+        return cls(file.read())
+
     @property
     def memory(self) -> memoryview:
         if self.file:
@@ -134,6 +149,39 @@ class Part(Blob):
         return self.region().chunks()
 
 
+class Joined(Blob):
+    def __init__(self, parts: list[Blob]) -> None:
+        self._parts = parts
+        self.size = sum(part.size for part in parts)
+
+    def chunks(self) -> Iterator[Chunk]:
+        for part in self._parts:
+            yield from part.chunks()
+
+
+class RegionFile(io.RawIOBase):
+    """A region as a file to read."""
+
+    def __init__(self, region: Region) -> None:
+        self._region, self._position = region, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._region.size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._region.part(self._position, len(buffer)).read()
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
 class Unreadable(Blob):
     """Stands for bytes that should exist, and fails whoever asks for them."""
 
@@ -167,7 +215,7 @@ def _spool_to_disk(held: list[Chunk], rest: Iterator[Chunk]) -> Region:
             file.writelines(held)
             file.writelines(rest)
             file.flush()
-            return Region.of_file(file, "a temporary file")
+            return Region.of_one_of_many(file, "a temporary file")
     except OSError as error:
         raise file_error("unpack there", tempfile.gettempdir(), error) from error
 

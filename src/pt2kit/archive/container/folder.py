@@ -9,8 +9,6 @@ from pt2kit.archive.limits import MAX_MEMBERS, MIB
 from pt2kit.errors import FormatError, os_errors
 from pt2kit.messages import quoted
 
-_SPARE_DESCRIPTORS = 200  # each mapping holds one, and macOS allows 256
-
 
 class FileMember(Blob):
     def __init__(self, path: str, copy_on_write: bool) -> None:
@@ -32,9 +30,9 @@ class FileMember(Blob):
 
     def _load(self) -> Region:
         with os_errors("read", self._path), open(self._path, "rb") as file:
-            if self.size < MIB or file.fileno() > _SPARE_DESCRIPTORS:
+            if self.size < MIB:
                 return Region(file.read())
-            return Region.of_file(file, self._path, self._copy_on_write)
+            return Region.of_one_of_many(file, self._path, self._copy_on_write)
 
 
 def read_folder(root: str, copy_on_write: bool) -> list[tuple[str, Blob]]:

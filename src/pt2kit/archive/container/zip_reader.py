@@ -18,7 +18,7 @@ from pt2kit.archive.container.blobs import (
     Region,
 )
 from pt2kit.archive.container.names import clean_members
-from pt2kit.archive.limits import MAX_MEMBERS
+from pt2kit.archive.limits import MAX_MEMBERS, SharedWork, WorkLimit
 from pt2kit.errors import FormatError
 from pt2kit.messages import located, quoted
 
@@ -132,8 +132,13 @@ def read_directory(
                 f"to {inflated:,}, past the limit of {inflate_limit:,}. If you trust "
                 "the file, unzip it and open the folder"
             )
-        for member in members if outer else ():
+        shared = SharedWork()
+        for member in members:
             member.outer = outer
+            if outer and outer.work_limit:
+                member.work_limit = outer.work_limit
+            elif member.deflated:
+                member.work_limit = WorkLimit(member.packed_size, shared)
         return clean_members((member.name, member) for member in members)
 
 

@@ -7,7 +7,9 @@ because hashing a crafted tuple can take for ever or overflow the C stack.
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pt2kit.archive.container.blobs import Blob
 from pt2kit.archive.tensor import Storage
+from pt2kit.errors import FormatError
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,21 @@ class StorageRef:
     count: int
 
 
+@dataclass(frozen=True, eq=False)
+class LongLiteral:
+    """Text or bytes of a large pickle, which stay in the file."""
+
+    is_text: bool
+    blob: Blob
+
+    def value(self) -> str | bytes:
+        data = self.blob.read()
+        try:
+            return data.decode(errors="surrogatepass") if self.is_text else data
+        except UnicodeDecodeError:
+            raise FormatError("the pickle is damaged: a text is not UTF-8") from None
+
+
 def call(module: str, name: str, *args: object) -> Call:
     return Call(Global(module, name), args)
 
@@ -69,6 +86,8 @@ def weigh(root: object) -> int:
         match node:
             case str() | bytes():
                 weight += len(node) // 64
+            case LongLiteral():
+                weight += node.blob.size // 4096  # it is only copied
             case int():
                 weight += node.bit_length() // 512
             case tuple() | list():

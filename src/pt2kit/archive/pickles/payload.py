@@ -5,10 +5,8 @@ from pt2kit.archive.container.names import check_case
 from pt2kit.archive.container.zip_format import LOCAL_MAGIC
 from pt2kit.archive.container.zip_reader import read_directory
 from pt2kit.archive.limits import (
-    MAX_PICKLE_BYTES,
     MAX_PICKLED_NAME,
     PAYLOAD_INFLATE_RATIO,
-    check_size,
 )
 from pt2kit.archive.pickles.allowed import STORAGE_DTYPES
 from pt2kit.archive.pickles.nodes import Global, StorageRef
@@ -46,15 +44,13 @@ def read_payload(blob: Blob, where: str) -> Pickle:
         if "data.pkl" not in members:
             raise FormatError("the torch.save payload has no data.pkl")
         check_byte_order(members)
-        check_size(where, "a pickle", members["data.pkl"].size, MAX_PICKLE_BYTES)
-        return parse_pickle(members["data.pkl"].read(), _Storages(members).resolve)
+        return parse_pickle(members["data.pkl"], _Storages(members).resolve, where)
 
 
 def read_bare_pickle(blob: Blob, where: str) -> Pickle:
     """The tree of a plain pickle, which has no storages."""
-    check_size(where, "a pickle", blob.size, MAX_PICKLE_BYTES)
     with located(where):
-        return parse_pickle(blob.read(), _Storages({}).resolve)
+        return parse_pickle(blob, _Storages({}).resolve, where)
 
 
 def check_byte_order(members: dict[str, Blob]) -> None:

@@ -20,6 +20,8 @@ Relocate = Callable[[str], str]
 
 @runtime_checkable
 class HasTree(Protocol):
+    blob: Blob
+
     def tree(self) -> object: ...
 
 
@@ -33,14 +35,8 @@ class PayloadStream(Blob):
     @cached_property
     def _built(self) -> tuple[ZipStream, tuple[Global, ...]]:
         builder = _Builder(self.relocate or str)
-        members: dict[str, Blob] = {
-            "data.pkl": Region(write_pickle(self.root, builder.translate)),
-            "byteorder": Region(b"little"),
-            **builder.members,
-            "version": Region(b"3\n"),
-        }
-        stream = ZipStream({f"archive/{name}": b for name, b in members.items()})
-        return stream, tuple(builder.names)
+        pickle = write_pickle(self.root, builder.translate)
+        return payload_around(pickle, builder.members), tuple(builder.names)
 
     def laid_out(self) -> Blob:
         """The payload now, so that later changes to `root` do not reach it."""
@@ -56,6 +52,16 @@ class PayloadStream(Blob):
 
     def chunks(self) -> Iterator[Chunk]:
         return self._built[0].chunks()
+
+
+def payload_around(pickle: Blob, storages: dict[str, Blob]) -> ZipStream:
+    members = {
+        "data.pkl": pickle,
+        "byteorder": Region(b"little"),
+        **storages,
+        "version": Region(b"3\n"),
+    }
+    return ZipStream({f"archive/{name}": blob for name, blob in members.items()})
 
 
 class _Builder:
@@ -88,9 +94,9 @@ class _Builder:
             case complex():
                 return Call(allowed.COMPLEX, (value.real, value.imag))
             case HasTree():
-                if value not in self._trees:
-                    self._trees[value] = value.tree()
-                return self.translate(self._trees[value])
+                if value.blob not in self._trees:
+                    self._trees[value.blob] = value.tree()
+                return self.translate(self._trees[value.blob])
             case _ if hasattr(value, "__array_interface__"):
                 return self._tensor(Tensor.from_numpy(value))  # type: ignore[arg-type]
         return value

@@ -1,11 +1,20 @@
 """Follows a pickle's opcodes and builds a tree of inert nodes."""
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import IO, Any
 
-from pt2kit.archive.limits import MAX_PICKLED_NAME
-from pt2kit.archive.pickles.nodes import Call, Global, Pairs, call
+from pt2kit.archive.container.blobs import Blob, Part, RegionFile
+from pt2kit.archive.limits import (
+    LARGE_PICKLE_BYTES,
+    MAX_PICKLE_OBJECTS,
+    MAX_PICKLED_NAME,
+    WORK_PER_OPCODE,
+    LimitError,
+)
+from pt2kit.archive.pickles.nodes import Call, Global, LongLiteral, Pairs, call
 from pt2kit.errors import FormatError
 
 _LITERALS = {
@@ -15,30 +24,90 @@ _LITERALS = {
     *("UNICODE", "BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8"),
 }
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
+# The opcodes that may hold much, each with the bytes of its count.
+_COUNTED = {
+    "BINUNICODE": 4,
+    "BINUNICODE8": 8,
+    "BINBYTES": 4,
+    "BINBYTES8": 8,
+    "BYTEARRAY8": 8,
+}
+_LONG_LITERAL = 1 << 16
 
 
 @dataclass(frozen=True)
 class Pickle:
     root: object
     names: tuple[Global, ...]  # every global, whether or not the root reaches it
-    size: int
+    size: int  # its bytes; or fewer, if they were deflated far
 
 
-def parse_pickle(data: bytes, persistent: Callable[[object], object]) -> Pickle:
+def parse_pickle(
+    blob: Blob, persistent: Callable[[object], object], where: str
+) -> Pickle:
     """Parse a pickle of any protocol. `persistent` gives the node for an id."""
-    import pickletools  # slow to import, and raw weights do not need it
-
-    machine = _Machine(persistent)
-    position: int | None = 0
+    machine, limit = _Machine(persistent), blob.work_limit
+    most = limit.most // WORK_PER_OPCODE if limit else blob.size
+    file = _opened(blob)
+    count = 0
     try:
-        for opcode, argument, position in pickletools.genops(data):  # noqa: B007
-            machine.step(opcode.name, argument)
-        return Pickle(machine.stack.pop(), tuple(machine.names), len(data))
+        for count, operation in enumerate(_operations(file, blob), 1):
+            if count > most:
+                break
+            machine.step(*operation)
+        if limit:
+            limit.spend(count * WORK_PER_OPCODE, where)
+        size = min(blob.size, most) if limit else blob.size
+        return Pickle(machine.stack.pop(), tuple(machine.names), size)
     except (IndexError, KeyError):
         cause = "it uses a value that it never made"
     except (ValueError, OverflowError, DeprecationWarning) as error:
         cause = ascii(str(error)[:200])[1:-1]
-    raise FormatError(f"the pickle is damaged near byte {position}: {cause}")
+    raise FormatError(f"the pickle is damaged near byte {file.tell()}: {cause}")
+
+
+def _opened(blob: Blob) -> IO[bytes]:
+    if blob.size <= LARGE_PICKLE_BYTES:
+        return io.BytesIO(blob.read())
+    blob.verify()
+    return io.BufferedReader(RegionFile(blob.region()))
+
+
+def _operations(file: IO[bytes], blob: Blob) -> Iterator[tuple[str, Any]]:
+    """Each opcode with its argument. `pickletools.genops` would read every text."""
+    opcodes, name = _opcodes(), ""
+    skipped = _COUNTED if blob.size > LARGE_PICKLE_BYTES else {}
+    while name != "STOP":
+        if (code := file.read(1)) not in opcodes:
+            raise ValueError(f"opcode {code!r} unknown" if code else "it has no end")
+        name, read = opcodes[code]
+        if name in skipped and (literal := _skip_long(file, blob, name)):
+            yield name, literal
+        else:
+            yield name, read and read(file)
+
+
+def _skip_long(file: IO[bytes], blob: Blob, opcode: str) -> LongLiteral | None:
+    start = file.tell()
+    size = int.from_bytes(file.read(_COUNTED[opcode]), "little")
+    if size > blob.size - file.tell():
+        raise ValueError(f"a value of {size:,} bytes runs past its end")
+    if size < _LONG_LITERAL:
+        file.seek(start)
+        return None
+    part = Part(blob, file.tell(), size)
+    file.seek(size, io.SEEK_CUR)
+    return LongLiteral("UNICODE" in opcode, part)
+
+
+@cache
+def _opcodes() -> dict[bytes, tuple[str, Any]]:
+    import pickletools  # slow to import, and raw weights do not need it
+
+    return {
+        each.code.encode("latin1"): (each.name, each.arg and each.arg.reader)
+        for each in pickletools.opcodes
+    }
 
 
 class _Machine:
@@ -48,6 +117,7 @@ class _Machine:
         self._outer_stacks: list[list[Any]] = []
         self._memo: dict[int, object] = {}
         self._persistent = persistent
+        self._objects = 0
 
     def step(self, opcode: str, argument: Any) -> None:
         if opcode in _LITERALS:
@@ -59,15 +129,24 @@ class _Machine:
         elif opcode in ("BINGET", "LONG_BINGET", "GET"):
             self.stack.append(self._memo[argument])
         elif opcode == "MARK":
+            self._count_object()
             self._outer_stacks.append(self.stack)
             self.stack = []
         elif not self._change(opcode):
             made = self._make(opcode, argument)
             self.stack.append(made)
 
+    def _count_object(self) -> None:
+        self._objects += 1
+        if self._objects > MAX_PICKLE_OBJECTS:
+            raise LimitError(
+                f"the pickle is past the limit of {MAX_PICKLE_OBJECTS:,} objects"
+            )
+
     def _make(self, opcode: str, argument: Any) -> object:
         if opcode in _CONSTANTS:
             return _CONSTANTS[opcode]
+        self._count_object()
         match opcode:
             case "TUPLE1" | "TUPLE2" | "TUPLE3":
                 return tuple(self._pop(int(opcode[-1])))
@@ -101,7 +180,8 @@ class _Machine:
             case "FROZENSET":
                 return call("builtins", "frozenset", self._pop_marked())
             case "BYTEARRAY8":
-                return call("builtins", "bytearray", bytes(argument))
+                data = bytes(argument) if isinstance(argument, bytearray) else argument
+                return call("builtins", "bytearray", data)
             case "DUP":
                 return self.stack[-1]
         raise ValueError(f"torch.save never writes the opcode {opcode}")

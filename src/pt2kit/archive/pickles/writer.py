@@ -8,8 +8,9 @@ import struct
 from collections.abc import Callable, Iterable
 from itertools import chain
 
-from pt2kit.archive.limits import MAX_PICKLE_BYTES, MAX_PICKLE_DEPTH, check_size
-from pt2kit.archive.pickles.nodes import Call, Global, Pairs, call
+from pt2kit.archive.container.blobs import Blob, Joined, Region
+from pt2kit.archive.limits import MAX_PICKLE_DEPTH
+from pt2kit.archive.pickles.nodes import Call, Global, LongLiteral, Pairs, call
 from pt2kit.errors import FormatError
 
 _MARK, _POP, _STOP = b"(", b"0", b"."
@@ -26,16 +27,17 @@ class Persistent:
         self.identifier = identifier
 
 
-def write_pickle(root: object, translate: Callable[[object], object]) -> bytes:
+def write_pickle(root: object, translate: Callable[[object], object]) -> Blob:
     """`translate` sees each value first, and gives the node to write for it."""
     writer = _Writer(translate)
     writer.write(root, 0)
-    return b"\x80\x02" + writer.out + _STOP
+    return Joined([*writer.parts, Region(bytes(writer.out + _STOP))])
 
 
 class _Writer:
     def __init__(self, translate: Callable[[object], object]) -> None:
-        self.out = bytearray()
+        self.parts: list[Blob] = []  # what came before `out`
+        self.out = bytearray(b"\x80\x02")
         self._translate = translate
         # Holding each value keeps its id from being used again.
         self._memo: dict[object, tuple[int, object]] = {}
@@ -43,7 +45,6 @@ class _Writer:
     def write(self, value: object, depth: int) -> None:
         if depth > 2 * MAX_PICKLE_DEPTH:  # a call and its arguments are two levels
             raise FormatError(f"objects nest past the limit of {MAX_PICKLE_DEPTH}")
-        check_size("a payload", "its pickle", len(self.out), MAX_PICKLE_BYTES)
         node = self._translate(value)
         if (scalar := _scalar(node)) is not None:
             self.out += scalar
@@ -57,6 +58,10 @@ class _Writer:
             case bytes():
                 text_form = call("_codecs", "encode", node.decode("latin1"), "latin1")
                 self.write(text_form, depth)
+                self._made(node, b"")
+            case LongLiteral():
+                self.parts += Region(bytes(self.out + _long_start(node))), node.blob
+                self.out.clear()
                 self._made(node, b"")
             case Global():
                 self._made(node, _global(node))
@@ -148,6 +153,13 @@ def _integer(number: int) -> bytes:
 def _text(text: str) -> bytes:
     data = text.encode(errors="surrogatepass")
     return struct.pack("<cI", b"X", len(data)) + data
+
+
+def _long_start(node: LongLiteral) -> bytes:
+    """Unpicklers take the opcodes of later protocols, whichever one a pickle names."""
+    if node.blob.size < 1 << 32:
+        return struct.pack("<cI", b"X" if node.is_text else b"B", node.blob.size)
+    return struct.pack("<cQ", b"\x8d" if node.is_text else b"\x8e", node.blob.size)
 
 
 def _global(node: Global) -> bytes:

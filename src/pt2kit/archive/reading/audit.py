@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pt2kit.archive.container.blobs import Blob, Meter, Progress
 from pt2kit.archive.container.zip_format import LOCAL_MAGIC
+from pt2kit.archive.limits import BombError
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.pickles.allowed import ALLOWED
 from pt2kit.archive.pickles.payload import payload_members
@@ -66,6 +67,8 @@ def list_pickles(contents: Contents) -> list[PickleInfo]:
 def _describe(member: str, value: Opaque) -> PickleInfo:
     try:
         names = value.parse().names
+    except BombError:
+        raise
     except FormatError as error:
         return PickleInfo(member, problem=str(error))
     return PickleInfo(member, tuple(str(name) for name in names if name not in ALLOWED))

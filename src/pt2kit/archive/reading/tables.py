@@ -9,7 +9,7 @@ import pt2schema as s
 from pt2kit.archive.container.blobs import Blob, ChecksumError, Unreadable
 from pt2kit.archive.layout import CONSTANTS, OBJECT_PREFIX, TableKind
 from pt2kit.archive.lazy import lazy
-from pt2kit.archive.limits import MAX_JSON_BYTES, check_size
+from pt2kit.archive.limits import JSON_BYTES_PER_WORK, MAX_JSON_BYTES, check_size
 from pt2kit.archive.opaque import Format, Opaque
 from pt2kit.archive.pickles.payload import read_payload
 from pt2kit.archive.tensor import Storage, Tensor
@@ -189,7 +189,12 @@ class RawTable(Table):
 def read_json(blob: Blob, where: str) -> bytes:
     """The text of a member that is about to be parsed."""
     check_size(where, "JSON", blob.size, MAX_JSON_BYTES)
-    return blob.read()
+    if not (limit := blob.work_limit):
+        return blob.read()
+    limit.spend(work := blob.size // JSON_BYTES_PER_WORK, where)
+    data = blob.read()
+    limit.spend(work + sum(map(data.count, b"[{,")), where)
+    return data
 
 
 def plain_or_opaque(opaque: Opaque) -> Value:

@@ -44,7 +44,9 @@ def portable_values(
             _refuse_foreign(objects)
         # Every loader of raw weights takes a torch.save member; not all take a pickle.
         plain = {name: v for name, v in objects.items() if v.format == "pickle"}
-        result |= {name: Opaque.of(v.tree(), v.where) for name, v in plain.items()}
+        distinct = {value.blob: value for value in plain.values()}
+        payloads = {b: v._as_payload(target.raw_weights) for b, v in distinct.items()}
+        result |= {name: payloads[value.blob] for name, value in plain.items()}
         note_objects(objects, target, notes)
     return result
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pt2schema as s
 from pt2kit import archive as archives
 from pt2kit import migrate
-from pt2kit.archive import Archive, is_delegate, shared_tensors
+from pt2kit.archive import Archive, Opaque, is_delegate, shared_tensors
+from pt2kit.archive.limits import LimitError
 from pt2kit.archive.signature import missing_weights
 from pt2kit.ir.arguments import python_value, value_names
 from pt2kit.ir.devices import device_text
@@ -187,12 +188,22 @@ def _with_weights(
         )
         for name, tensor in tensors.items()
     ]
+    pickled = archive.opaque(summary.name)
+    distinct = {item.blob: item for item in pickled.values()}
+    imports = {blob: _imports(item) for blob, item in distinct.items()}
     objects = [
-        facts.ObjectSummary(name=name, bytes=item.nbytes, imports=list(item.names))
-        for name, item in archive.opaque(summary.name).items()
+        facts.ObjectSummary(name=name, bytes=item.nbytes, imports=imports[item.blob])
+        for name, item in pickled.items()
     ]
     stored = sum(storage.nbytes for storage in {t.storage for t in tensors.values()})
     return replace(summary, weights=weights, stored_bytes=stored, objects=objects)
+
+
+def _imports(item: Opaque) -> list[str]:
+    try:
+        return list(item.names)
+    except LimitError:  # the list of pickles says so
+        return []
 
 
 def _delegate(node: s.Node, label: str) -> facts.DelegateSummary:

@@ -51,7 +51,7 @@ def read_safetensors(path: str | os.PathLike[str]) -> dict[str, Tensor]:
     label = os.fspath(path)
     try:
         with open(path, "rb") as file:
-            region = Region.of_file(file, label)
+            region = Region.of_one_of_many(file, label)
     except OSError as error:
         raise file_error("read", label, error) from error
     _check(label, region)

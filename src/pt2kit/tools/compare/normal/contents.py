@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 
 from pt2kit.archive import Opaque, Tensor
 from pt2kit.archive.container.blobs import ChecksumError, Chunk, Progress
-from pt2kit.archive.pickles.nodes import Call, Global, Pairs, StorageRef
+from pt2kit.archive.limits import LARGE_PICKLE_BYTES, LimitError
+from pt2kit.archive.pickles.nodes import Call, Global, LongLiteral, Pairs, StorageRef
 from pt2kit.archive.tensor import check_expansion
 from pt2kit.errors import ConversionError, FormatError
 
@@ -47,8 +48,10 @@ def content_texts(
         + (sha256(pieces(tensor)) if tensor.has_data or not tensor.numel else "empty")
         for key, tensor in views.items()
     }
+    objects = {v.blob: v for v in stored.values() if isinstance(v, Opaque)}
+    digests = {blob: f"object {_object(value)}" for blob, value in objects.items()}
     return {
-        name: texts[v.view_key] if isinstance(v, Tensor) else f"object {_object(v)}"
+        name: texts[v.view_key] if isinstance(v, Tensor) else digests[v.blob]
         for name, v in stored.items()
     }
 
@@ -72,11 +75,13 @@ def shared_memory(tensors: Mapping[int, Tensor]) -> list[list[int]]:
 def _object(opaque: Opaque) -> str:
     """By what the pickle says, since each container frames and numbers it anew."""
     try:
+        if opaque._is_large:
+            return sha256(opaque.blob.chunks())
         try:
             return _tree_digest(opaque.tree())
         except ConversionError:
             return _tree_digest(opaque.parse().root)
-    except ChecksumError:
+    except (ChecksumError, LimitError):
         raise
     except FormatError:
         return sha256(opaque.blob.chunks())
@@ -113,6 +118,10 @@ def _opened(node: object, storages: dict[object, str]) -> tuple[str, list[object
                     storage.blob.chunks() if storage.blob else ()
                 )
             return f"storage {kind} {device} {storages[storage]}", []
+        case LongLiteral(is_text, blob):
+            if blob.size <= LARGE_PICKLE_BYTES:  # as if its pickle were small
+                return ascii(node.value()), []
+            return f"{'text' if is_text else 'bytes'} {sha256(blob.chunks())}", []
         case Global():
             return f"global {node}", []
         case list() | tuple():
