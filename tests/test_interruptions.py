@@ -13,7 +13,9 @@ from tests.paths import FIXTURES
 MLP = FIXTURES / "torch-2.13" / "mlp.pt2"
 # Sends itself a signal after a given number of calls of a function of `os`.
 STOPPED = """
-import importlib, os, sys
+import importlib, os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 tool, function, calls, number, *words = sys.argv[1:]
 real, left = getattr(os, function), int(calls)
 def stopping(*arguments):

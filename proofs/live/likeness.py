@@ -2,12 +2,17 @@
 
 import hashlib
 import operator
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch.export import ExportedProgram
 from torch.utils import _pytree as pytree
+
+_ADDRESS = re.compile(
+    r"""(?<=graph_id["']: )\d+| at 0x\w+|(?<=;)\d+(?=[@,])|^\d+(?=[@,])"""
+)
 
 
 def describe(program: ExportedProgram) -> dict[str, Any]:
@@ -24,6 +29,15 @@ def describe(program: ExportedProgram) -> dict[str, Any]:
         "meta": program.graph_module.meta,
         "graph": _graph(program.graph_module),
     }
+
+
+def without_addresses(tree: Any) -> Any:
+    """Text, or a tree of it, with no address of torch's and no number of ours for one."""
+    if isinstance(tree, dict):
+        return {key: without_addresses(item) for key, item in tree.items()}
+    if isinstance(tree, list):
+        return list(map(without_addresses, tree))
+    return _ADDRESS.sub("", tree) if isinstance(tree, str) else tree
 
 
 def differences(ours: Any, theirs: Any, path: str = "") -> Iterator[str]:
@@ -64,6 +78,13 @@ def _node(node: Any, module: Any, positions: dict[Any, int]) -> dict[str, Any]:
         "kwargs": repr(sorted(kwargs.items())),
         "meta": {**node.meta, "val": _value(value)},
     }
+    if sources := node.meta.get("from_node"):
+        facts["meta"]["from_node"] = without_addresses(
+            str([x.to_dict() for x in sources])
+        )
+    if modules := node.meta.get("nn_module_stack"):
+        entries = (f"{key},{entry}" for key, entry in modules.items())
+        facts["meta"]["nn_module_stack"] = without_addresses(list(entries))
     if bindings := node.meta.get("unbacked_bindings"):
         facts["meta"]["unbacked_bindings"] = str(bindings)
     if node.op == "get_attr":

@@ -14,7 +14,7 @@ import torch
 from torch.export import ExportedProgram
 
 import pt2kit.torch
-from proofs.live.likeness import describe, differences
+from proofs.live.likeness import describe, differences, without_addresses
 
 Call = tuple[tuple[Any, ...], dict[str, Any]]
 USES: dict[str, Callable[[ExportedProgram], Any]] = {
@@ -103,7 +103,7 @@ def check_round_trips(
     if (reference := attempt(torch_load, theirs)) is None:
         return outcome
     outcome.torch_loads = True
-    assert_same(program_json(ours), program_json(theirs))
+    assert_same(*(without_addresses(program_json(x)) for x in (ours, theirs)))
     description = describe(reference)
     crossed = [our_load(theirs), attempt(torch_load, ours)]
     assert crossed[1] is not None, "torch loads its own file, but not ours"

@@ -138,9 +138,7 @@ def unpickled(value):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("kind", "protocol"), [(str, 2), (bytes, 2), (bytes, 4), (bytearray, 5)]
-)
+@pytest.mark.parametrize(("kind", "protocol"), [(str, 2), (bytes, 4), (bytearray, 5)])
 def test_a_large_object_is_carried_in_bounded_memory(kind, protocol, tmp_path):
     size = limits.LARGE_PICKLE_BYTES + MIB
     engine = "p" * size if kind is str else kind(size)

@@ -28,8 +28,7 @@ _Items = list[tuple[object, object]]
 
 def interpret(pickle: Pickle, where: str) -> Any:
     """The pickled value, made of scalars, tuples, lists, dicts, Tensor and Opaque."""
-    budget = _VALUES_ALLOWANCE + _VALUES_PER_BYTE * pickle.size
-    return _Interpreter(where, budget).value(pickle.root, where, 0)
+    return Interpreter(where, pickle.size).value(pickle.root, where)
 
 
 def holds_opaque(value: object) -> bool:
@@ -40,13 +39,15 @@ def holds_opaque(value: object) -> bool:
     return isinstance(value, Opaque)
 
 
-class _Interpreter:
-    def __init__(self, where: str, budget: int) -> None:
+class Interpreter:
+    """For the nodes of one pickle of `size` bytes."""
+
+    def __init__(self, where: str, size: int) -> None:
         self._where = where
-        self._budget = budget
+        self._budget = _VALUES_ALLOWANCE + _VALUES_PER_BYTE * size
         self._leaves: dict[int, object] = {}
 
-    def value(self, node: object, where: str, depth: int) -> object:
+    def value(self, node: object, where: str, depth: int = 0) -> object:
         self._count(1, depth)
         match node:
             case tuple() | list():
@@ -85,9 +86,7 @@ class _Interpreter:
             where = f"{self._where}: {quoted(key) if isinstance(key, str) else key}"
             yield key, self.value(item, where, depth + 1)
 
-    def _leaf(self, node: object, where: str) -> object:
-        if isinstance(node, LongLiteral):
-            return node.value()
+    def _leaf(self, node: object, where: str) -> Tensor | Opaque | bytes | complex:
         if isinstance(node, Call):
             if tensor := read_tensor(node, where):
                 return tensor

@@ -1,14 +1,14 @@
 """`pt2kit diff`."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import click
 
 from pt2kit.cli import terminal
 from pt2kit.cli.failures import REFUSALS, report
 from pt2kit.cli.progress import progress_bar
-from pt2kit.tools.compare.diff import SECTIONS, Difference, diff
+from pt2kit.tools.compare.diff import SECTIONS, Change, Difference, diff
 
 _COLOURS = {"added": "green", "removed": "red", "changed": "yellow"}
 _NO_FILE = "/dev/null"  # as git spells it on every system
@@ -22,7 +22,7 @@ _NO_FILE = "/dev/null"  # as git spells it on every system
     "--all",
     "everything",
     is_flag=True,
-    help="Also list the nodes whose type changed only because an operand's did.",
+    help="List every node: those that changed alike, and those whose type followed.",
 )
 @click.option(
     "--git",
@@ -93,6 +93,19 @@ def _show_json(found: Difference, labels: Sequence[str]) -> None:
     terminal.show_json({**head, **sections, "notes": found.notes})
 
 
+def _folded(changes: list[Change]) -> Iterator[Change]:
+    """One line for the calls of an operator whose arguments changed in the same way."""
+    groups: dict[object, list[Change]] = {}
+    for index, change in enumerate(changes):
+        is_call = change.section == "nodes" and change.kind == "changed"
+        alike = is_call and ": " in "".join(change.details[:1])
+        key = (change.place, change.details) if alike else index
+        groups.setdefault(key, []).append(change)
+    for first, *others in groups.values():
+        more = f" and {len(others):,} more" if others else ""
+        yield dataclasses.replace(first, name=first.name + more)
+
+
 def _show(found: Difference, labels: Sequence[str], everything: bool) -> None:
     if not found.same:
         terminal.show(f"--- {labels[0]}", bold=True)
@@ -102,7 +115,7 @@ def _show(found: Difference, labels: Sequence[str], everything: bool) -> None:
         shown = [change for change in changes if everything or not change.follows]
         if changes:
             terminal.show(section, bold=True)
-        for change in shown:
+        for change in shown if everything else _folded(shown):
             terminal.show(change, colour=_COLOURS[change.kind])
         if hidden := len(changes) - len(shown):
             nodes = terminal.counted(hidden, "more node")

@@ -4,6 +4,7 @@ Only the few types that hold a name are listed here. The generated `walk` and `t
 find them in whatever variant or field the schema puts them.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -73,6 +74,16 @@ def argument_refs(argument: Any) -> list[Ref]:
         for item in held(argument, _NAMING)
         if (name := _own_name(item)) is not None
     ]
+
+
+def inline_object(argument: s.Argument) -> str | None:
+    """The name among the constants of an object that is passed like a literal.
+
+    torch does that with an enum's member, and makes up this name for it.
+    """
+    is_object = argument.type == "as_custom_obj"
+    is_inline = is_object and re.fullmatch(r"_custom_obj_\d+", argument.value.name)
+    return argument.value.name if is_inline else None
 
 
 def held(value: Any, types: Any) -> Iterator[Any]:

@@ -22,6 +22,10 @@ def is_delegate(node: s.Node) -> bool:
     return node.target == DELEGATE_CALL
 
 
+def is_higher_order(node: s.Node) -> bool:
+    return node.target.startswith("torch.ops.higher_order.")
+
+
 @functools.lru_cache(maxsize=4096)
 def short_target(target: str) -> str:
     """`torch.ops.aten.add.Tensor`, and its edge dialect twin, as `aten.add.Tensor`."""

@@ -50,7 +50,28 @@ def stored_inputs(program: s.ExportedProgram) -> dict[str, tuple[str, Any]]:
 
 
 def program_outputs(program: s.ExportedProgram) -> list[Port]:
-    return [_port(spec) for spec in program.graph_module.signature.output_specs]
+    return list(map(_port, output_specs(program)))
+
+
+def output_specs(program: s.ExportedProgram) -> list[s.OutputSpec]:
+    """The spec of each of the graph's outputs."""
+    stale = set(map(id, stale_mutations(program)))
+    return [
+        x for x in program.graph_module.signature.output_specs if id(x) not in stale
+    ]
+
+
+def stale_mutations(program: s.ExportedProgram) -> list[s.OutputSpec]:
+    """`to_executorch()` turns mutation outputs into writes, and keeps their specs."""
+    module = program.graph_module
+    surplus = len(module.signature.output_specs) - len(module.graph.outputs)
+    if surplus <= 0 or "EDGE" not in program.verifiers:
+        return []
+    found = [x for x in module.signature.output_specs if x.type.endswith("_mutation")]
+    if len(found) > surplus:
+        returned = set(value_names(module.graph.outputs))
+        found = [spec for spec in found if _port(spec).name not in returned]
+    return found if len(found) == surplus else []
 
 
 def _port(spec: s.InputSpec | s.OutputSpec) -> Port:

@@ -13,7 +13,7 @@ from pt2kit.errors import Error
 from pt2kit.messages import quoted
 from pt2kit.syntax import arithmetic, terms
 from pt2kit.syntax.terms import COMPARISONS, PRECEDENCE, Refusal, Term
-from pt2kit.syntax.treespec import Attribute, Step, format_path
+from pt2kit.syntax.treespec import Attribute, Key, Step, format_path
 
 __all__ = [
     "Guard",
@@ -109,6 +109,7 @@ _CONSTANTS: dict[str, bool | float | None] = {
     "math.inf": math.inf,
     "math.nan": math.nan,
 }
+_STRINGS = "string", "escaped"
 _ATOM = max(PRECEDENCE.values()) + 1
 
 
@@ -117,6 +118,18 @@ def parse_guard(text: str) -> Guard:
         return _guard(terms.read(text.strip()))
     except Refusal as refusal:
         raise refusal.about("guard", text) from None
+
+
+def parse_plain_guard(text: str) -> Guard:
+    """As `parse_guard`, but only with keys that are ints, or text without escapes.
+
+    The hash methods count any other guard by its code, and a method never changes.
+    """
+    guard = parse_guard(text)
+    steps = (step for read in guard_inputs(guard) for step in read.path)
+    if "\\" in text or any(isinstance(step, Key) for step in steps):
+        raise Refusal("a key is not plain").about("guard", text)
+    return guard
 
 
 def _guard(term: Term) -> Guard:
@@ -134,14 +147,15 @@ def _guard(term: Term) -> Guard:
 
 
 def _compared(term: Term) -> Guard:
-    return Literal(_string(term)) if term.kind == "string" else _guard(term)
+    return Literal(_string(term)) if term.kind in _STRINGS else _guard(term)
 
 
 def _string(term: Term) -> str:
     # torch pastes a guard into a quoted message too, where a quote would start code.
-    if not term.text.isprintable() or "'" in term.text or '"' in term.text:
+    text = term.text.encode("latin1", "backslashreplace").decode("unicode_escape")
+    if not term.text.isprintable() or "'" in text or '"' in text:
         raise Refusal("a string holds a quote or a control character")
-    return term.text
+    return text
 
 
 def _dotted(term: Term) -> str:
@@ -165,13 +179,25 @@ def _path(term: Term) -> tuple[Step, ...]:
         case Term("index", _, (Term("name", "L"), Term("string") as name)):
             return (_string(name),)
         case Term("index", _, (parent, key)):
-            step = _string(key) if key.kind == "string" else _index(key)
-            return (*_path(parent), step)
+            return (*_path(parent), _key(key))
         case Term("attribute", name, (parent,)) if not name.startswith("__"):
             return (*_path(parent), Attribute(name))
         case Term("call", _, (callee, *_)):
             raise Refusal(f"it may not call {quoted(_dotted(callee) or '(...)')}")
     raise Refusal(f"{quoted(term.text or term.kind)} has no place in a guard")
+
+
+def _key(term: Term) -> str | int | Key:
+    sign, rest = ("-", term.parts[0]) if term.kind == "neg" else ("", term)
+    if term.kind in _STRINGS:
+        return _string(term)
+    if term.kind == "tuple":
+        return Key(repr(tuple(map(_key, term.parts))))
+    if term.kind == "member" or _dotted(term) in ("True", "False", "None"):
+        return Key(term.text)
+    if _dotted(rest) == "inf" or (rest.kind == "number" and not rest.text.isdigit()):
+        return Key(sign + rest.text)
+    return _index(term)
 
 
 def _index(term: Term) -> int:

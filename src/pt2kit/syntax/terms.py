@@ -17,6 +17,8 @@ _TOKEN = re.compile(
     r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
       | (?P<name>[^\W\d]\w*)
       | (?P<string>'[^'\\\n]*'|"[^"\\\n]*")
+      | (?P<escaped>'(?:[^'\\\n]|\\(?:[\\tnr]|x[0-9a-f]{2}|(?:u|U000[0-9a-f]|U0010)[0-9a-f]{4}))*')
+      | (?P<member>(?<=\[)<[\w.|]+:[ ](?:-?[0-9.]+|'[\w .-]*')>(?=\]))
       | (?P<sign>\*\*|//|<<|>>|[<>=!]=|[-+*/%&|^~<>()\[\],.=])
       | (?P<stray>[^ \t])""",
     re.VERBOSE,
@@ -46,8 +48,9 @@ _RUNS = frozenset({"+", "*", "&", "|", "^", "and", "or"})
 class Term(NamedTuple):
     """A piece of syntax, with no meaning given to it yet.
 
-    `kind` is an operator, or one of name, number, string, tuple, call, keyword, index
-    and attribute. A run such as `a + b - c` is one `+` term, with `c` negated.
+    `kind` is an operator, or one of name, number, string, escaped (a string with
+    escapes), member (an enum's, as a key), tuple, call, keyword, index and attribute.
+    A run such as `a + b - c` is one `+` term, with `c` negated.
     """
 
     kind: str
@@ -160,9 +163,9 @@ class _Reader:
 
     def atom(self, depth: int) -> Term:
         kind = self.kind
-        if kind in ("name", "number"):
+        if kind in ("name", "number", "member"):
             return Term(kind, self.advance(), (), 1)
-        if kind == "string":
+        if kind in ("string", "escaped"):
             return Term(kind, self.advance()[1:-1], (), 1)
         self.expect("(")
         first = self.expression(0, depth)

@@ -10,6 +10,7 @@ from pt2kit.syntax.terms import MAX_DEPTH, Refusal
 __all__ = [
     "LEAF",
     "Attribute",
+    "Key",
     "Step",
     "TreeSpec",
     "dump_treespec",
@@ -33,7 +34,17 @@ class Attribute:
     name: str
 
 
-Step = str | int | Attribute
+@dataclass(frozen=True, slots=True)
+class Key:
+    """A dict's key that is neither a str nor an int, such as `True`, by its `repr`."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+Step = str | int | Attribute | Key
 
 
 @dataclass(frozen=True, slots=True)

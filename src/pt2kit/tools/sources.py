@@ -52,6 +52,12 @@ class NamedProgram:
             return self.source.data
         return self.source.program_bytes(self.name)
 
+    @property
+    def release(self) -> migrate.Release:
+        if isinstance(self.source, BareProgram):
+            return self.source.release
+        return self.source._entry(self.name).program.release
+
     def read(self) -> tuple[s.ExportedProgram, list[str]]:
         """The program, and the paths of the fields that a newer release added."""
         if isinstance(self.source, Archive):

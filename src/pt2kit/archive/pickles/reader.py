@@ -57,7 +57,7 @@ def parse_pickle(
             machine.step(*operation)
         if limit:
             limit.spend(count * WORK_PER_OPCODE, where)
-        size = min(blob.size, most) if limit else blob.size
+        size = min(blob.size, 2 * count + most // 8) if limit else blob.size
         return Pickle(machine.stack.pop(), tuple(machine.names), size)
     except (IndexError, KeyError):
         cause = "it uses a value that it never made"

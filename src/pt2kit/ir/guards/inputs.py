@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import pt2schema as s
@@ -119,6 +120,17 @@ class Inputs:
         return next(
             (self._positions[p] for p in spellings if p in self._positions), None
         )
+
+    def may_name(self, path: Path) -> bool:
+        """False if the path surely leads to no input. Not every container names its parts."""
+        if (position := self.position(path)) is not None:
+            return position < len(self._arguments)
+        roots = {path[0], "_".join(map(str, path[:2]))}
+        return not self._paths or not roots.isdisjoint(self._vague_roots)
+
+    @cached_property
+    def _vague_roots(self) -> set[Step]:
+        return {path[0] for path in self._paths if "<" in str(_loose(path))}
 
     def _sizes(self) -> Iterator[Size]:
         graph = self._program.graph_module.graph

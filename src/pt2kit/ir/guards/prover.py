@@ -24,7 +24,7 @@ from pt2kit.syntax.guards import (
     evaluate_guard,
     guard_inputs,
     guard_parts,
-    parse_guard,
+    parse_plain_guard,
     replace_inputs,
 )
 
@@ -41,7 +41,7 @@ def unproved_guards(program: s.ExportedProgram) -> list[str]:
     guards: dict[str, Guard] = {}
     for code in program.guards_code:
         with contextlib.suppress(FormatError):
-            guards[code] = parse_guard(code)
+            guards[code] = parse_plain_guard(code)
     if not guards:
         return list(program.guards_code)
     prover = _Prover(Inputs(program))

@@ -11,6 +11,7 @@ from pt2kit.archive.container.blobs import Progress
 from pt2kit.errors import Error
 from pt2kit.ir.unknown import unknown_parts, without_unknown
 from pt2kit.ir.walking import walk_graphs
+from pt2kit.migrate import Release
 from pt2kit.tools.sources import (
     BareProgram,
     NamedProgram,
@@ -61,7 +62,7 @@ def _check_object(program: s.ExportedProgram, no_pickle: bool) -> Iterator[Findi
         message = f"expected {error.expected}, found {error.found}"
         yield Finding("schema", error.path, message)
     else:
-        yield from _check_decoded(program, no_pickle)
+        yield from _check_decoded(program, no_pickle, None)
 
 
 def _check_source(source: Archive | BareProgram, no_pickle: bool) -> Iterator[Finding]:
@@ -80,12 +81,14 @@ def _check_stored(stored: NamedProgram, no_pickle: bool) -> Iterator[Finding]:
     else:
         for path in unknown:
             yield Finding("unknown-field", path, "a newer release wrote this field")
-        yield from _check_decoded(program, no_pickle)
+        yield from _check_decoded(program, no_pickle, stored.release)
     if isinstance(stored.source, Archive):
         yield from payloads.check_weights(stored.source, stored.name, program)
 
 
-def _check_decoded(program: s.ExportedProgram, no_pickle: bool) -> Iterator[Finding]:
+def _check_decoded(
+    program: s.ExportedProgram, no_pickle: bool, release: Release | None
+) -> Iterator[Finding]:
     if newer := [part for part in unknown_parts(program) if not part.is_field]:
         version = program.schema_version.major, program.schema_version.minor
         for part in newer:
@@ -93,7 +96,7 @@ def _check_decoded(program: s.ExportedProgram, no_pickle: bool) -> Iterator[Find
         return
     program = without_unknown(program, "validating")
     graphs = list(walk_graphs(program))
-    yield from check_meaning(program, graphs, no_pickle)
+    yield from check_meaning(program, graphs, no_pickle, release)
     for path, graph in graphs:
         for index, node in enumerate(graph.nodes):
             if is_delegate(node):

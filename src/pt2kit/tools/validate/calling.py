@@ -1,5 +1,6 @@
 """The signature and the call specs agree with the graph."""
 
+import keyword
 import re
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +9,7 @@ from pt2kit.errors import FormatError
 from pt2kit.ir.arguments import argument_refs, python_value
 from pt2kit.ir.formatting import format_argument
 from pt2kit.ir.signature import USER_KINDS, Port, program_inputs, program_outputs
-from pt2kit.messages import quoted
+from pt2kit.messages import listed, quoted
 from pt2kit.syntax.treespec import imported_modules, leaf_paths, parse_treespec
 from pt2kit.tools.validate.findings import Finding
 from pt2kit.tools.validate.values import check_name
@@ -46,6 +47,33 @@ def check_calling(program: s.ExportedProgram) -> Iterator[Finding]:
         yield from _check_treespec(call.out_spec, counts[1], f"{path}.out_spec")
         for position, name in enumerate(call.forward_arg_names or ()):
             yield from check_name(name, f"{path}.forward_arg_names[{position}]")
+    for rest, message in _forward_faults(module.module_call_graph):
+        yield Finding("bad-forward", f"$.graph_module.module_call_graph{rest}", message)
+
+
+def _forward_faults(entries: list[s.ModuleCallEntry]) -> Iterator[tuple[str, str]]:
+    """torch writes `forward` from the first entry."""
+    if not entries or entries[0].fqn or not (call := entries[0].signature):
+        yield "", "the first entry is not the root module with its signature"
+        return
+    try:
+        spec = parse_treespec(call.in_spec)
+    except FormatError:
+        return
+    kinds = [part.type for part in (spec, *spec.children)]
+    if kinds != ["builtins.tuple", "builtins.tuple", "builtins.dict"]:
+        yield "[0].signature.in_spec", "it is not a pair of args and kwargs"
+    elif names := call.forward_arg_names:
+        count, keywords = len(spec.children[0].children), spec.children[1].keys or []
+        is_distinct = len(set(names) - {"self", *keyword.kwlist}) == len(names)
+        fit = len(names) == count + len(keywords) and set(names[count:]) == set(
+            map(str, keywords)
+        )
+        if not (is_distinct and fit):
+            yield "[0].signature.forward_arg_names", (
+                f"{listed(names)} cannot name {count} arguments and the keywords "
+                f"[{listed(list(map(str, keywords)))}]"
+            )
 
 
 def _check_ports(

@@ -6,16 +6,23 @@ from typing import Literal
 Severity = Literal["error", "warning"]
 
 _WARNINGS = (
+    "bad-argument",
+    "bad-dialect",
+    "bad-forward",
+    "bad-result",
     "binary-extra-file",
     "empty-delegate",
     "foreign-pickle",
+    "guard-mismatch",
     "meta-weight",
     "missing-member",
     "newer-schema",
     "no-program",
+    "sample-mismatch",
     "text-in-code",
     "treespec-import",
     "unknown-field",
+    "unknown-operator",
     "unloadable-module-name",
 )
 _ERRORS = (
@@ -31,6 +38,7 @@ _ERRORS = (
     "empty-range",
     "empty-weight",
     "guard-code",
+    "missing-argument",
     "missing-metadata",
     "missing-range",
     "missing-weight",

@@ -1,26 +1,34 @@
 """All that can be checked of a decoded program, without its archive."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import pt2schema as s
 from pt2kit.errors import FormatError
+from pt2kit.ir.guards.inputs import Inputs
 from pt2kit.messages import quoted
+from pt2kit.migrate import Release
 from pt2kit.syntax import module_stack
-from pt2kit.syntax.guards import parse_guard
+from pt2kit.syntax.guards import Input, format_guard, guard_inputs, parse_guard
 from pt2kit.tools.validate.calling import check_calling
+from pt2kit.tools.validate.calls import check_calls
 from pt2kit.tools.validate.findings import Finding
 from pt2kit.tools.validate.symbols import check_symbols
 from pt2kit.tools.validate.values import check_values
 
 
 def check_meaning(
-    program: s.ExportedProgram, graphs: Sequence[tuple[str, s.Graph]], no_pickle: bool
+    program: s.ExportedProgram,
+    graphs: Sequence[tuple[str, s.Graph]],
+    no_pickle: bool,
+    release: Release | None,
 ) -> Iterator[Finding]:
     yield from check_values(program, graphs)
+    yield from check_calls(program, graphs, release)
     yield from check_calling(program)
     yield from check_symbols(program, graphs)
     yield from _check_module_stacks(graphs)
-    yield from _check_guards(program.guards_code, no_pickle)
+    yield from _check_guards(program, no_pickle)
 
 
 def _check_module_stacks(graphs: Sequence[tuple[str, s.Graph]]) -> Iterator[Finding]:
@@ -46,13 +54,27 @@ def _why_unloadable(text: str) -> str:
     )
 
 
-def _check_guards(guards: Sequence[str], no_pickle: bool) -> Iterator[Finding]:
-    for index, text in enumerate(guards):
+def _check_guards(program: s.ExportedProgram, no_pickle: bool) -> Iterator[Finding]:
+    inputs = None
+    with suppress(FormatError):  # an expression that has a finding of its own
+        inputs = Inputs(program) if program.guards_code else None
+    for index, text in enumerate(program.guards_code):
         path = f"$.guards_code[{index}]"
         try:
-            parse_guard(text)
+            reads = dict.fromkeys(guard_inputs(parse_guard(text)))
         except FormatError as error:
             yield Finding("bad-guard", path, str(error))
+        else:
+            for read in (x for x in reads if inputs and _reads_nothing(x, inputs)):
+                message = f"{quoted(format_guard(read))} is not among the inputs"
+                yield Finding("guard-mismatch", path, message)
         if no_pickle:
             message = f"torch executes the guard code {quoted(text)}"
             yield Finding("guard-code", path, message)
+
+
+def _reads_nothing(read: Input, inputs: Inputs) -> bool:
+    if not inputs.may_name(read.path):
+        return True
+    is_dimension = read.dim is not None and inputs.argument(read) is not None
+    return is_dimension and inputs.declared(read) is None

@@ -9,12 +9,14 @@ from pt2kit.archive.container.blobs import Progress, Region
 from pt2kit.archive.signature import fits
 from pt2kit.archive.writing.review import is_text
 from pt2kit.errors import Error, FormatError
+from pt2kit.ir.arguments import inline_object
 from pt2kit.ir.dtypes import dtype_name
 from pt2kit.ir.formatting import size_value
 from pt2kit.ir.signature import STORED_KINDS, Port, program_inputs
 from pt2kit.messages import listed, quoted
 from pt2kit.tools.validate.calling import INPUT_SPECS
 from pt2kit.tools.validate.findings import Finding
+from pt2kit.tools.validate.samples import sample_faults
 
 
 def check_crcs(archive: Archive, progress: Progress | None) -> Iterator[Finding]:
@@ -90,11 +92,14 @@ def check_weights(
     archive: Archive, name: str, program: s.ExportedProgram | None
 ) -> Iterator[Finding]:
     """Without a readable program, the tensors are still checked by themselves."""
+    member = layout.samples_member(archive.layout, name)
     try:
-        archive.sample_inputs(name)
+        samples = archive.sample_inputs(name)
     except Error as error:
-        member = layout.samples_member(archive.layout, name)
         yield Finding("bad-payload", member, str(error))
+    else:
+        for fault in sample_faults(program, samples) if program and samples else ():
+            yield Finding("sample-mismatch", member, fault)
     try:
         weights, constants = archive.weights(name), archive.constants(name)
     except Error as error:
@@ -107,6 +112,12 @@ def check_weights(
     for key, item in stored.items():
         if isinstance(item, Tensor):
             yield from _check_storage(key, item, places.get(key, ""))
+    if program and any(s.walk(program.graph_module.graph, s.CustomObjArgument)):
+        for path, argument in s.walk_paths(program, s.Argument):
+            if (key := inline_object(argument) or "") and key not in constants:
+                yield Finding(
+                    "missing-weight", path, f"{quoted(key)} is not among the constants"
+                )
     for spec, port in zip(specs, ports, strict=True):
         if program is None or port.target is None or port.kind not in STORED_KINDS:
             continue

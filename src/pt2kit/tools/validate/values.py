@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import pt2schema as s
 from pt2kit.ir.additions import ADDITIONS, used_additions
-from pt2kit.ir.arguments import Ref, argument_refs
+from pt2kit.ir.arguments import Ref, argument_refs, inline_object
+from pt2kit.ir.operators import is_higher_order
 from pt2kit.ir.walking import defined_names, key_step, list_name, subgraphs
 from pt2kit.messages import quoted
 from pt2kit.tools.validate.findings import Finding
@@ -37,8 +38,12 @@ def _check_graph(scope: "_Scope", path: str) -> Iterator[Finding]:
         place = f"{path}.nodes[{position}]"
         yield from _check_node_names(node, place)
         for index, item in enumerate(node.inputs):
-            if not scope.is_plainly_sound(item.arg):
-                yield from scope.read(item.arg, f"{place}.inputs[{index}].arg")
+            if not scope.is_plainly_sound(item.arg) and not inline_object(item.arg):
+                # torch writes a list of operands as tensors, whatever each one is.
+                is_mixed = isinstance(item.arg.value, list) and is_higher_order(node)
+                yield from scope.read(
+                    item.arg, f"{place}.inputs[{index}].arg", is_mixed
+                )
         if ADDITIONS:
             yield from scope.read_added_fields(node, place)
         for index, argument in enumerate(node.outputs):
@@ -46,7 +51,8 @@ def _check_graph(scope: "_Scope", path: str) -> Iterator[Finding]:
         if whole := list_name(node):
             scope.kinds.setdefault(whole, "tensor")
     for index, argument in enumerate(graph.outputs):
-        yield from scope.read(argument, f"{path}.outputs[{index}]")
+        if not inline_object(argument):
+            yield from scope.read(argument, f"{path}.outputs[{index}]")
     if graph.is_single_tensor_return and len(graph.outputs) != 1:
         message = f"the graph returns one tensor, yet has {len(graph.outputs)} outputs"
         yield Finding("bad-metadata", f"{path}.is_single_tensor_return", message)
@@ -85,9 +91,12 @@ class _Scope:
                 message = f"{quoted(ref.name)} has no entry in {table}"
                 yield Finding("missing-metadata", path, message)
 
-    def read(self, argument: object, path: str) -> Iterator[Finding]:
+    def read(
+        self, argument: object, path: str, any_kind: bool = False
+    ) -> Iterator[Finding]:
         for ref in argument_refs(argument):
-            if self.kinds.get(ref.name) != ref.kind:
+            kind = self.kinds.get(ref.name)
+            if kind != ref.kind and not (kind and any_kind and ref.kind == "tensor"):
                 yield self._misread(ref, path)
 
     def read_added_fields(self, owner: object, path: str) -> Iterator[Finding]:

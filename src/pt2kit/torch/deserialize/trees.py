@@ -13,8 +13,9 @@ from pt2kit.torch.compat import pytree
 from pt2kit.torch.deserialize.operators import find_loaded
 from pt2kit.torch.errors import UnsafeError
 
+RETURN_TYPES = "torch.return_types"
 # A default dict calls its factory whenever a key is missing.
-_FACTORIES = {
+FACTORIES = {
     f"{factory.__module__}.{factory.__name__}": factory
     for factory in (
         *(bool, bytes, dict, float, frozenset, int, list, set, str, tuple),
@@ -44,19 +45,26 @@ class TreeBuilder:
             return pytree.treespec_leaf()
         kind = pytree.SERIALIZED_TYPE_TO_PYTHON_TYPE[tree.type]
         children = [self._spec(child) for child in tree.children]
-        return pytree.TreeSpec(kind, self._context(kind, tree), children)
+        context = self._context(kind, tree)
+        if kind is tuple and str(context).startswith(f"{RETURN_TYPES}."):
+            named = find_loaded(context)
+            if isinstance(named, type) and named in pytree.SUPPORTED_NODES:
+                kind = named
+            context = None
+        return pytree.TreeSpec(kind, context, children)
 
     def _context(self, kind: Any, tree: TreeSpec) -> Any:
         if kind is collections.defaultdict:
-            return [self._factory(tree.context), tree.keys]
+            return [self._factory(tree.context), _keys(tree.keys or [])]
         if read := pytree.SUPPORTED_SERIALIZED_TYPES[kind].from_dumpable_context:
             return read(tree.context)
-        return json.loads(tree.context, object_hook=_enum_member)
+        context = json.loads(tree.context, object_hook=_enum_member)
+        return _keys(context) if kind in (dict, collections.OrderedDict) else context
 
     def _factory(self, context: dict[str, Any]) -> Any:
         name = f"{context['default_factory_module']}.{context['default_factory_name']}"
-        if name in _FACTORIES:
-            return _FACTORIES[name]
+        if name in FACTORIES:
+            return FACTORIES[name]
         if not self._trusted:
             raise UnsafeError(
                 f"a default dict would call {quoted(name)}. If you trust the file, pass "
@@ -72,6 +80,11 @@ def tree_texts(spec: pytree.TreeSpec) -> Iterator[str]:
     yield from (x for x in pytree.tree_leaves(spec.context) if isinstance(x, str))
     for child in spec.children():
         yield from tree_texts(child)
+
+
+def _keys(keys: list[Any]) -> list[Any]:
+    """JSON turned each tuple into a list, which no key can be."""
+    return [tuple(_keys(key)) if isinstance(key, list) else key for key in keys]
 
 
 def _class_names(tree: TreeSpec) -> set[str]:

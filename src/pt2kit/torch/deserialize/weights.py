@@ -1,8 +1,8 @@
 """Weights, constants and sample inputs as live objects."""
 
-import collections
+import contextlib
 import ctypes
-import dataclasses
+import enum
 import io
 import pickle
 from collections.abc import Mapping
@@ -12,21 +12,16 @@ import numpy as np
 import torch
 
 from pt2kit.archive import Opaque, Storage, Tensor
-from pt2kit.archive.pickles.nodes import Call, Global
-from pt2kit.archive.pickles.reader import Pickle
-from pt2kit.archive.values import interpret
 from pt2kit.errors import Error, FormatError
 from pt2kit.ir import dtypes
 from pt2kit.messages import listed
 from pt2kit.torch import compat
-from pt2kit.torch.compat import pytree
+from pt2kit.torch.deserialize.objects import NeedsCode, ObjectBuilder, with_leaves
 from pt2kit.torch.deserialize.options import Options
 from pt2kit.torch.enums import DTYPES
 from pt2kit.torch.errors import UnsafeError, refusing
 
 _ALIGNMENT = 16  # enough for any dtype
-_SIZE = Global("torch", "Size")
-_DEQUE = Global("collections", "deque")
 
 
 class WeightBuilder:
@@ -37,23 +32,32 @@ class WeightBuilder:
         self._storages: dict[tuple[Storage, torch.device], torch.UntypedStorage] = {}
         self._tensors: dict[object, torch.Tensor] = {}
         self._objects: dict[object, Any] = {}
+        self._plain_objects = ObjectBuilder(self._sample_tensor, options.devices)
 
     def table(self, values: Mapping[str, Tensor | Opaque]) -> dict[str, Any]:
-        return {name: self._value(value, False) for name, value in values.items()}
+        return {
+            name: self._object(x, False) if isinstance(x, Opaque) else self._shared(x)
+            for name, x in values.items()
+        }
 
     def sample(self, value: Any) -> Any:
-        if isinstance(value, tuple | list):
-            return type(value)(map(self.sample, value))
-        if isinstance(value, dict):
-            return type(value)((key, self.sample(item)) for key, item in value.items())
-        return self._value(value, True) if isinstance(value, Tensor | Opaque) else value
-
-    def _value(self, value: Tensor | Opaque, is_sample: bool) -> Any:
         if isinstance(value, Opaque):
-            record = self._record(value) if is_sample else None
-            return self._unpickled(value, is_sample) if record is None else record
-        if is_sample and not value.has_data:
-            value = value.without_data()
+            return self._object(value, True)
+        return with_leaves(value, self.sample, self._sample_tensor)
+
+    def _object(self, stored: Opaque, is_sample: bool) -> Any:
+        """With leave to unpickle, an object is built by its class's own rules."""
+        if not self._options.allow_pickle and stored.format != "torchbind":
+            with contextlib.suppress(NeedsCode):
+                built = self._plain_objects.build(stored)
+                if is_sample or isinstance(built, enum.Enum | torch.Tensor):
+                    return built
+        return self._unpickled(stored, is_sample)
+
+    def _sample_tensor(self, value: Tensor) -> torch.Tensor:
+        return self._shared(value if value.has_data else value.without_data())
+
+    def _shared(self, value: Tensor) -> torch.Tensor:
         if not (value.has_data and value.numel):  # nothing tells whether it was tied
             return self._tensor(value)
         key = (value.view_key, value.device, value.is_param, value.requires_grad)
@@ -99,48 +103,6 @@ class WeightBuilder:
                 ) from error
         return self._storages[key]
 
-    def _record(self, stored: Opaque) -> Any:
-        """A Size, a deque, or a named tuple or dataclass registered with pytree.
-
-        Such an object is only its fields, so none of its class's code need run.
-        """
-        node = stored.tree()
-        if not isinstance(node, Call) or node.items:
-            return None
-        if id(node) not in self._objects:
-            build = self._new_record if node.how == "new" else self._new_sequence
-            self._objects[id(node)] = build(node, stored.where), node
-        return self._objects[id(node)][0]
-
-    def _parts(self, nodes: tuple[object, ...], where: str) -> Any:
-        return self.sample(interpret(Pickle(nodes, (), 0), where))
-
-    def _new_sequence(self, node: Call, where: str) -> Any:
-        if node.states or node.callee not in (_SIZE, _DEQUE):
-            return None
-        match self._parts((node.args, node.appended), where):
-            case (tuple(sizes),), [] if node.callee == _SIZE:
-                return torch.Size(sizes)
-            case (), items if node.callee == _DEQUE:
-                return collections.deque(items)
-        return None
-
-    def _new_record(self, node: Call, where: str) -> Any:
-        kind = _registered_class(node.callee)
-        is_tuple = pytree.is_namedtuple_class(kind)
-        if node.appended or not (is_tuple or dataclasses.is_dataclass(kind)):
-            return None
-        match self._parts((node.args, node.states), where):
-            case tuple(items), [] if is_tuple and len(items) == len(kind._fields):
-                return tuple.__new__(kind, items)
-            case (), [dict(state) | (None, dict(state))] if not is_tuple:
-                if state.keys() <= {field.name for field in dataclasses.fields(kind)}:
-                    record = object.__new__(kind)
-                    for name, item in state.items():
-                        object.__setattr__(record, name, item)
-                    return record
-        return None
-
     def _unpickled(self, stored: Opaque, is_sample: bool) -> Any:
         if not self._options.allow_pickle:
             raise UnsafeError(
@@ -163,13 +125,6 @@ class WeightBuilder:
         if self._options.devices.may_move:
             stored = stored.moved(lambda saved: str(self._options.devices.place(saved)))
         return torch.load(io.BytesIO(stored.tobytes()), weights_only=False)
-
-
-def _registered_class(name: object) -> Any:
-    for kind in list(pytree.SUPPORTED_NODES):
-        if name == Global(kind.__module__, kind.__qualname__):
-            return kind
-    return None
 
 
 def _mapped(storage: Storage) -> torch.Tensor | None:

@@ -15,7 +15,7 @@ from pt2kit.ir.operators import DELEGATE_CALL
 from pt2kit.torch import compat
 from pt2kit.torch.errors import SerializeError, refusal
 from pt2kit.torch.serialize.arguments import KEYWORD, POSITIONAL, ArgumentWriter
-from pt2kit.torch.serialize.metadata import node_metadata
+from pt2kit.torch.serialize.metadata import MetadataWriter
 from pt2kit.torch.serialize.results import ResultWriter
 from pt2kit.torch.serialize.values import ValueWriter
 from pt2kit.torch.targets import ALLOC, SCALAR_FUNCTIONS, schema_of, target_name
@@ -39,6 +39,7 @@ class GraphWriter:
         self.inline_objects: dict[str, Any] = {}  # custom objects used as literals
         self._original = original
         self._values = ValueWriter()
+        self._metadata = MetadataWriter()
         self._targets = functools.cache(_describe)
 
     def graph(self, module: torch.fx.GraphModule) -> s.Graph:
@@ -86,7 +87,7 @@ class GraphWriter:
             target=target.name,
             inputs=inputs,
             outputs=outputs,
-            metadata=node_metadata(node.meta),
+            metadata=self._metadata.node(node.meta),
             is_hop_single_tensor_return=is_bare if target.is_higher_order else None,
             name=node.name,
         )

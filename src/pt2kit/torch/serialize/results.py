@@ -4,6 +4,7 @@ fx gives a node one value, and picks a tuple apart with `getitem` nodes. A file 
 such nodes: the producer lists its results under their names.
 """
 
+import enum
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,6 +32,11 @@ class ResultWriter:
 
     def input(self, node: torch.fx.Node) -> s.Argument:
         value = _value_of(node)
+        if isinstance(value, enum.Enum):
+            raise SerializeError(
+                f"the format cannot hold the enum member {value!r} as an input; pass "
+                "its value instead"
+            )
         if value is None or isinstance(value, bool | int | float | str):
             return self._known([node], self.arguments.write(value))
         return self._single([node], node.name, value)

@@ -9,6 +9,7 @@ from torch.export import graph_signature as live
 import pt2schema as s
 from pt2kit.ir.signature import TARGET_FIELDS
 from pt2kit.torch.compat import pytree
+from pt2kit.torch.deserialize.trees import RETURN_TYPES, TreeBuilder
 from pt2kit.torch.enums import spec_variant
 from pt2kit.torch.errors import SerializeError
 from pt2kit.torch.serialize.arguments import ArgumentWriter
@@ -78,7 +79,8 @@ class SignatureWriter:
         )
 
     def _tree(self, spec: pytree.TreeSpec) -> str:
-        text: str = pytree.treespec_dumps(spec, s.TREESPEC_VERSION)
+        text: str = pytree.treespec_dumps(_with_named_results(spec), s.TREESPEC_VERSION)
+        TreeBuilder(allow_pickle=True).build(text)  # no loader finds a local class
         pending = [spec]
         while pending:
             part = pending.pop()
@@ -88,6 +90,19 @@ class SignatureWriter:
                 self.named_tuples[registered.serialized_type_name] = fields
             pending.extend(reversed(part.children()))
         return text
+
+
+def _with_named_results(spec: pytree.TreeSpec) -> pytree.TreeSpec:
+    """torch has no name for the type of `topk`'s result and its like.
+
+    Each becomes a tuple, as which torch loads it. We read the type from its context.
+    """
+    if spec.is_leaf():
+        return spec
+    children = list(map(_with_named_results, spec.children()))
+    if getattr(spec.type, "__module__", None) == RETURN_TYPES:
+        return pytree.TreeSpec(tuple, f"{RETURN_TYPES}.{spec.type.__name__}", children)
+    return pytree.TreeSpec(spec.type, spec.context, children)
 
 
 def _named(spec: Any) -> dict[str, Any]:

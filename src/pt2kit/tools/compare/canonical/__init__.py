@@ -8,11 +8,13 @@ import pt2schema as s
 from pt2kit.archive import Archive
 from pt2kit.collector import collector_paused
 from pt2kit.ir.unknown import without_unknown
+from pt2kit.ir.signature import output_specs, stale_mutations
 from pt2kit.messages import located
 from pt2kit.tools.compare.canonical.graphs import Rewriter
 from pt2kit.tools.compare.canonical.interface import finish_interface, ordered_ports
 from pt2kit.tools.compare.canonical.symbols import SymbolRenamer
 from pt2kit.tools.compare.normal.dataflow import emptied
+from pt2kit.tools.compare.normal.inline_objects import with_objects_as_text
 from pt2kit.tools.compare.normal.listing import Listing
 from pt2kit.tools.compare.normal.program import Program
 from pt2kit.tools.sources import Source, as_archive, required_programs
@@ -50,8 +52,23 @@ def _canonical_program(
     source: s.ExportedProgram, keep_metadata: bool
 ) -> s.ExportedProgram:
     source = without_unknown(source, "canonicalizing")
+    objects: dict[str, s.CustomObjArgument] = {}
+
+    def stand_in(custom: s.CustomObjArgument) -> str:
+        objects[text := f"\0{custom.name}"] = custom
+        return text
+
+    def restored(argument: s.Argument) -> s.Argument:
+        custom = argument.type == "as_string" and objects.get(argument.value)
+        return s.Argument(as_custom_obj=replace(custom)) if custom else argument
+
+    result = _rewritten(with_objects_as_text(source, stand_in), keep_metadata)
+    return s.transform(result, {s.Argument: restored}) if objects else result
+
+
+def _rewritten(source: s.ExportedProgram, keep_metadata: bool) -> s.ExportedProgram:
     program = Program(source, method=None)
-    module, flow = source.graph_module, program.flow
+    module, flow, specs = source.graph_module, program.flow, output_specs(source)
     symbols = SymbolRenamer(program.new_symbols())
     inner = functools.partial(canonicalize, keep_metadata=keep_metadata)
     rewriter = Rewriter(flow, Listing(program), symbols, keep_metadata, inner)
@@ -64,8 +81,8 @@ def _canonical_program(
             module.signature,
             input_specs=[module.signature.input_specs[index] for index in inputs],
             output_specs=[
-                module.signature.output_specs[index - flow.outputs.start]
-                for index in outputs
+                *stale_mutations(source),
+                *(specs[index - flow.outputs.start] for index in outputs),
             ],
         ),
         module_call_graph=sorted(module.module_call_graph, key=lambda x: x.fqn),
@@ -76,6 +93,8 @@ def _canonical_program(
     result.graph_module.graph = graph
     result.opset_version = _sorted(result.opset_version)
     result.range_constraints = rewriter.copy(symbols.ranges())
+    for place in range(len(stale_mutations(source))):  # which name no value
+        result.graph_module.signature.output_specs[place].value.arg.name = f"_m{place}"
     finish_interface(result, rewriter.names)
     return result
 

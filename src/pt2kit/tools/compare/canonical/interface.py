@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import pt2schema as s
 from pt2kit.errors import Error
-from pt2kit.syntax.guards import Input, format_guard, parse_guard
+from pt2kit.syntax.guards import Input, format_guard, parse_plain_guard
 from pt2kit.syntax.treespec import Step, parse_treespec
 from pt2kit.tools.compare.normal.dataflow import Dataflow
 from pt2kit.tools.compare.normal.guards import rewritten
@@ -80,7 +80,7 @@ def _number_parameters(
                     return dataclasses.replace(read, path=(root, *read.path[length:]))
             raise Error("the guard reads no parameter")
 
-        texts = [format_guard(rewritten(parse_guard(g), renamed)) for g in guards]
+        texts = [format_guard(rewritten(parse_plain_guard(g), renamed)) for g in guards]
     except Error:
         return guards
     if set(new) & set(keywords):

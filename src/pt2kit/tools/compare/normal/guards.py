@@ -15,7 +15,7 @@ from pt2kit.syntax.guards import (
     Literal,
     Operation,
     format_guard,
-    parse_guard,
+    parse_plain_guard,
 )
 from pt2kit.tools.compare.normal.lines import size_text
 from pt2kit.tools.compare.normal.sampling import Sampler
@@ -69,6 +69,6 @@ def guard_texts(
 
 def _parsed(code: str) -> Guard | None:
     try:
-        return parse_guard(code)
+        return parse_plain_guard(code)
     except Error:
         return None

@@ -14,8 +14,8 @@ from pt2kit.archive.signature import require_weights
 from pt2kit.errors import FormatError
 from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.ir.effects import Effect
-from pt2kit.ir.signature import program_inputs, program_outputs
 from pt2kit.ir.unknown import unknown_parts, without_unknown
+from pt2kit.ir.signature import output_specs, program_inputs, program_outputs
 from pt2kit.messages import quoted
 from pt2kit.syntax.treespec import TreeSpec, parse_treespec
 from pt2kit.tools.compare.normal.additions import FIELDS, Parts, without_fields
@@ -27,6 +27,7 @@ from pt2kit.tools.compare.normal.contents import (
 )
 from pt2kit.tools.compare.normal.dataflow import Added, Dataflow, Vertex
 from pt2kit.tools.compare.normal.guards import counted_guards, guard_texts
+from pt2kit.tools.compare.normal.inline_objects import with_objects_as_text
 from pt2kit.tools.compare.normal.symbols import Symbols
 
 _SHORT_TYPES = {
@@ -55,14 +56,17 @@ class Program:
         program = without_unknown(program, "telling what the program computes")
         self._whole, self._configs = program, configs
         self._dropped = [x for x in FIELDS if method == 1 or (method and x.is_metadata)]
+        self.stored = stored or {}
+        self.with_weights = stored is not None
+        self.contents = content_texts(self.stored, progress)
+        program = with_objects_as_text(
+            program, lambda x: f"{x.class_fqn} {self.contents.get(x.name, 'object')}"
+        )
         self.source = source = without_fields(program, self._dropped)
         ports = program_inputs(source), program_outputs(source)
         self.flow = Dataflow(
             source.graph_module.graph, *ports, sorts_subgraphs=method == 2
         )
-        self.stored = stored or {}
-        self.with_weights = stored is not None
-        self.contents = content_texts(self.stored, progress)
         self._delegates: dict[Vertex, DelegateContents] = {}
         self.range_additions: dict[str, list[Added]] = {}
         if ADDITIONS:
@@ -98,7 +102,7 @@ class Program:
     def _find_additions(self) -> None:
         """Those outside the graph go with their input or output, or with the top graph."""
         flow, module = self.flow, self.source.graph_module
-        specs = *module.signature.input_specs, *module.signature.output_specs
+        specs = *module.signature.input_specs, *output_specs(self.source)
         for index, spec in zip((*flow.inputs, *flow.outputs), specs, strict=True):
             vertex = flow.vertices[index]
             stored = self.stored.get(vertex.target) if index in flow.inputs else None

@@ -1,0 +1,227 @@
+"""Each call fits its operator, as the release that wrote the program declares it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pt2schema as s
+from pt2kit.ir.arguments import Ref, python_value
+from pt2kit.ir.formatting import format_argument
+from pt2kit.ir.operator_schemas import (
+    REQUIRED,
+    OperatorSchema,
+    find_schema,
+    schema_history,
+)
+from pt2kit.ir.operators import DELEGATE_CALL, is_higher_order, short_target
+from pt2kit.ir.walking import subgraphs
+from pt2kit.messages import listed, quoted
+from pt2kit.migrate.releases import Release
+from pt2kit.migrate.steps.torch_2_5 import GRAD_REGION
+from pt2kit.tools.validate.findings import Finding
+
+# What a library, or ExecuTorch, may define where the survey of torch found nothing.
+_OPEN = re.compile(
+    r"#.*|(executorch\.exir\.)?memory\.(alloc|view)|executorch\.exir\.dialects\.backend\..*"
+    r"|(torch|executorch\.exir\.dialects\.edge)\.ops\."
+    r"(?!(aten|prims|export|higher_order)\.)\w+\.\w+\.\w+"
+)
+_INTS = {"int", "bool", "sym_int", "sym_bool"}
+_REALS = {*_INTS, "float", "sym_float"}
+_NUMBERS = {*_REALS, "complex"}
+# What torch takes from Python for each type. A type that is not here takes anything.
+_TAKES = {
+    "Tensor": {"tensor"},
+    **dict.fromkeys(
+        ("int", "SymInt"), {*_INTS, "ScalarType", "Layout", "MemoryFormat"}
+    ),
+    **dict.fromkeys(("bool", "SymBool"), _INTS),
+    **dict.fromkeys(("float", "SymFloat"), _REALS),
+    **dict.fromkeys(("Scalar", "complex"), _NUMBERS),
+    **{name: {name, "int"} for name in ("ScalarType", "Layout", "MemoryFormat")},
+    **dict.fromkeys(("str", "Device"), {"str"}),
+}
+_KINDS = {"NoneType", "list", "GraphArgument"}.union(*_TAKES.values())
+# These take a number for a tensor.
+_WRAPS_NUMBERS = re.compile(
+    r"(?!aten\.)|aten\.((add|sub|subtract|mul|multiply|div|divide|true_divide"
+    r"|floor_divide|copy)_?|to|_to_copy|_conj)\."
+)
+_LIST = re.compile(r"(.+)\[(\d*)\]")
+
+# The positions of the subgraphs. All that follows them is passed on to each.
+_CALLEES = {
+    "cond": (1, 2),
+    "map_impl": (0,),
+    "while_loop": (0, 1),
+    "wrap_with_autocast": (4,),
+    "wrap_with_set_grad_enabled": (1,),
+}
+
+Fault = tuple[str, str, str]  # a code, a path from the node, and a message
+
+
+def check_calls(
+    program: s.ExportedProgram,
+    graphs: Sequence[tuple[str, s.Graph]],
+    release: Release | None,
+) -> Iterator[Finding]:
+    """Without a release, an operator is taken as the last one that has it declares it."""
+    is_functional = program.verifiers in ([], ["ATEN"])
+    sound: set[object] = set()  # large programs repeat a few forms of call
+    for path, graph in graphs:
+        for index, node in enumerate(graph.nodes):
+            form = _form(node)
+            if form in sound:
+                continue
+            faults = list(_call_faults(node, release, is_functional))
+            for code, rest, message in faults:
+                yield Finding(code, f"{path}.nodes[{index}]{rest}", message)
+            if not faults and not is_higher_order(node):
+                sound.add(form)
+
+
+def _form(node: s.Node) -> object:
+    inputs = [(x.name, x.kind, x.arg.type, not x.arg.value) for x in node.inputs]
+    return node.target, *inputs, *[output.type for output in node.outputs]
+
+
+def _call_faults(
+    node: s.Node, release: Release | None, is_functional: bool
+) -> Iterator[Fault]:
+    for index, item in enumerate(node.inputs):
+        if item.arg.type == "as_operator" and (
+            why := _absence(item.arg.value, release)
+        ):
+            yield "unknown-operator", f".inputs[{index}].arg", why
+    if why := _absence(node.target, release):
+        yield "unknown-operator", ".target", why
+    elif is_higher_order(node):
+        yield from _subgraph_faults(node)
+    elif (schema := _schema(node.target, release)) and not schema.is_variadic:
+        yield from _argument_faults(node, schema)
+        yield from _result_faults(node, schema)
+        if is_functional and schema.written and release and release.family == "torch":
+            message = (
+                f"{schema.name} changes an argument, which the dialect ATEN forbids"
+            )
+            yield "bad-dialect", ".target", message
+
+
+def _schema(target: str, release: Release | None) -> OperatorSchema | None:
+    """ExecuTorch runs on several releases of torch, so any will do for it."""
+    return find_schema(
+        target, release if release and release.family == "torch" else None
+    )
+
+
+def _absence(target: str, release: Release | None) -> str | None:
+    if target in (GRAD_REGION, DELEGATE_CALL) or _schema(target, release):
+        return None
+    name = quoted(short_target(target))
+    if (having := list(schema_history(target))) and release:
+        return f"{release.title} lacks {name}, which {having[0]} to {having[-1]} have"
+    return None if _OPEN.fullmatch(target) else f"no release of torch has {name}"
+
+
+def _argument_faults(node: s.Node, schema: OperatorSchema) -> Iterator[Fault]:
+    positional = [x.name for x in schema.parameters if not x.is_keyword_only]
+    given = {item.name: item for item in reversed(node.inputs)}
+    for index, item in enumerate(node.inputs):
+        path, name = f".inputs[{index}]", quoted(item.name)
+        if (parameter := schema.parameter(item.name)) is None:
+            message = f"{schema.name} has no argument {name}, so torch would drop it"
+            yield "bad-argument", path, message
+        elif given[item.name] is not item:
+            yield "bad-argument", path, f"{name} is given twice"
+        elif not _fits(python_value(item.arg), parameter.type, schema.name):
+            found = quoted(format_argument(item.arg))
+            message = f"{schema.name} takes {name} as {parameter.type}, not {found}"
+            yield "bad-argument", f"{path}.arg", message
+        elif item.kind == s.ArgumentKind.POSITIONAL and (
+            item.name not in positional
+            or not all(
+                earlier in given and given[earlier].kind != s.ArgumentKind.KEYWORD
+                for earlier in positional[: positional.index(item.name)]
+                if earlier in given or _default(schema, earlier) is not REQUIRED
+            )
+        ):
+            message = f"{name} is passed by position, where {schema.name} takes another"
+            yield "bad-argument", f"{path}.kind", message
+    absent = [
+        x.name
+        for x in schema.parameters
+        if x.default is REQUIRED and x.name not in given
+    ]
+    if absent:
+        others = schema_history(node.target).values()
+        is_sure = any(all(_default(x, n) is REQUIRED for x in others) for n in absent)
+        code = "missing-argument" if is_sure else "bad-argument"
+        yield code, ".inputs", f"{schema.name} needs {listed(absent)}"
+
+
+def _default(schema: OperatorSchema, name: str) -> object:
+    parameter = schema.parameter(name)
+    return parameter.default if parameter else None
+
+
+def _result_faults(node: s.Node, schema: OperatorSchema) -> Iterator[Fault]:
+    outputs = list(map(python_value, node.outputs))
+    types = [result.type for result in schema.results]
+    if not types and all(output is None for output in outputs):
+        return
+    if len(types) == 1 and types[0].endswith("]") and len(outputs) != 1:
+        outputs = [outputs]  # some writers spread a list of results
+    fits = len(outputs) == len(types) and all(
+        output is None or _fits(output, kind, "aten.")
+        for output, kind in zip(outputs, types, strict=True)
+    )
+    if not fits:
+        message = (
+            f"{schema.name} gives ({', '.join(types)}), which these outputs are not"
+        )
+        yield "bad-result", ".outputs", message
+
+
+def _fits(value: Any, declared: str, operator: str) -> bool:
+    kind = value.kind if isinstance(value, Ref) else type(value).__name__
+    if declared.endswith("?"):
+        return value is None or _fits(value, declared[:-1], operator)
+    if kind not in _KINDS:  # such as what the schema has gained
+        return True
+    if match := _LIST.fullmatch(declared):
+        if kind == "list":
+            return all(_fits(item, match[1], operator) for item in value)
+        return bool(match[2]) and _fits(value, match[1], operator)  # `int[2]` takes 3
+    if declared == "Tensor" and kind in _NUMBERS:
+        return bool(_WRAPS_NUMBERS.match(operator))
+    return kind in _TAKES.get(declared, _KINDS)
+
+
+def _subgraph_faults(node: s.Node) -> Iterator[Fault]:
+    """The operators whose subgraphs take their operands, and give their results."""
+    name = short_target(node.target).removeprefix("higher_order.")
+    if name not in _CALLEES:
+        return
+    values = [python_value(item.arg) for item in node.inputs]
+    places = _CALLEES[name]
+    graphs = [x.graph for x in subgraphs(node)]
+    if len(graphs) != len(places) or not all(
+        place < len(values) and isinstance(values[place], s.GraphArgument)
+        for place in places
+    ):
+        yield "bad-argument", ".inputs", f"{name} takes subgraphs at the positions {list(places)}"
+        return
+    rest = values[places[-1] + 1 :]
+    operands = sum(len(x) if isinstance(x, list) else 1 for x in rest)
+    if any(len(graph.inputs) != operands for graph in graphs):
+        message = (
+            f"{name} passes {operands} operands to a subgraph that takes another number"
+        )
+        yield "bad-argument", ".inputs", message
+    returned = len(graphs[-1].outputs)
+    lengths = [
+        len(x) if isinstance(x, list) else 1 for x in map(python_value, node.outputs)
+    ]
+    if returned and returned < sum(lengths):
+        yield "bad-result", ".outputs", f"the subgraph gives only {returned} results"
