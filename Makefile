@@ -9,7 +9,7 @@ CPP_SOURCES := $(wildcard */cpp/*.h */cpp/*.cpp templates/*/cpp/*.h templates/*/
 GENERATOR_READY := $(wildcard .venv/ready)
 PT2GEN := $(if $(GENERATOR_READY),$(BIN)/pt2gen,$(PYTHON) codegen/standalone.py)
 
-.PHONY: regen check freeze test test-full test-shared lint bench fuzz fuzz-cpp releases operators kernels live
+.PHONY: regen check freeze test test-full test-shared test-lowest lint bench fuzz fuzz-cpp releases operators kernels live sound
 
 regen: $(GENERATOR_READY)  ## Restamp schema.yaml and write generated/
 	@$(PT2GEN) generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
@@ -63,6 +63,10 @@ kernels: .venv-torch/ready  ## Measure where each real torch release's operators
 live: .venv-torch/ready  ## Round-trip real models and torch's operator samples
 	$(TORCH_BIN)/pip install -q --no-warn-conflicts transformers
 	$(TORCH_BIN)/python -m proofs.live
+
+sound: .venv-torch/ready  ## Every tool on what torch round-trips, and validate on what it refuses
+	$(TORCH_BIN)/python -m proofs.live.sound
+	$(TORCH_BIN)/python -m proofs.live.damage
 
 .venv/ready: $(INSTALL_INPUTS)
 	$(PYTHON) -m venv .venv

@@ -17,6 +17,7 @@ from pt2kit.archive.pickles.nodes import (
 )
 from pt2kit.archive.pickles.reader import Pickle
 from pt2kit.archive.pickles.tensors import read_bytes, read_tensor
+from pt2kit.archive.tensor import Tensor
 from pt2kit.errors import FormatError
 from pt2kit.messages import quoted
 

@@ -82,6 +82,9 @@ def _check_stored(stored: NamedProgram, no_pickle: bool) -> Iterator[Finding]:
         for path in unknown:
             yield Finding("unknown-field", path, "a newer release wrote this field")
         yield from _check_decoded(program, no_pickle, stored.release)
+        if isinstance(stored.source, Archive):
+            with suppress(Error):  # a bad CRC has a finding of its own
+                yield from payloads.check_version(stored.source, stored.name)
     if isinstance(stored.source, Archive):
         yield from payloads.check_weights(stored.source, stored.name, program)
 

@@ -1,8 +1,10 @@
 """The signature and the call specs agree with the graph."""
 
+import json
 import keyword
 import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 
 import pt2schema as s
 from pt2kit.errors import FormatError
@@ -10,13 +12,24 @@ from pt2kit.ir.arguments import argument_refs, python_value
 from pt2kit.ir.formatting import format_argument
 from pt2kit.ir.signature import USER_KINDS, Port, program_inputs, program_outputs
 from pt2kit.messages import listed, quoted
-from pt2kit.syntax.treespec import imported_modules, leaf_paths, parse_treespec
+from pt2kit.syntax.treespec import (
+    TreeSpec,
+    imported_modules,
+    leaf_paths,
+    parse_treespec,
+)
 from pt2kit.tools.validate.findings import Finding
 from pt2kit.tools.validate.values import check_name
 
 INPUT_SPECS = "$.graph_module.signature.input_specs"
 _OUTPUT_SPECS = "$.graph_module.signature.output_specs"
 _ENDS_A_STRING = re.compile(r"""["'\\\n\r]""")
+# Python's own containers that torch registers, and whether their context is JSON.
+_CONTAINERS = {
+    **dict.fromkeys(("builtins.tuple", "builtins.list", "builtins.dict"), True),
+    **dict.fromkeys(("collections.OrderedDict", "collections.deque"), True),
+    **dict.fromkeys(("collections.defaultdict", "collections.namedtuple"), False),
+}
 _CHANGED_KIND = {
     "buffer_mutation": "buffer",
     "parameter_mutation": "parameter",
@@ -125,9 +138,28 @@ def _check_treespec(text: str, leaves: int, path: str) -> Iterator[Finding]:
     if spec.num_leaves != leaves:
         message = f"the tree spec has {spec.num_leaves} leaves for {leaves} values"
         yield Finding("signature-mismatch", path, message)
+    for kind in dict.fromkeys(_unloadable_containers(spec)):
+        yield Finding("unloadable", path, f"torch cannot read this {quoted(kind)}")
     if path.endswith("in_spec"):
         for step in dict.fromkeys(step for way in leaf_paths(spec) for step in way):
             yield from _check_quotable(step, path)
     for module in imported_modules(spec):
         message = f"torch imports the module {quoted(module)} to load this"
         yield Finding("treespec-import", path, message)
+
+
+def _unloadable_containers(spec: TreeSpec) -> Iterator[str]:
+    kind = spec.type or ""
+    if (
+        kind
+        and kind not in _CONTAINERS
+        and get_close_matches(kind, _CONTAINERS, 1, 0.9)
+    ):
+        yield kind  # any other may be a library's
+    elif _CONTAINERS.get(kind):
+        try:
+            json.loads(spec.context)
+        except (TypeError, ValueError, RecursionError):
+            yield kind
+    for child in spec.children:
+        yield from _unloadable_containers(child)

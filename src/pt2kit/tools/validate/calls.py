@@ -1,7 +1,12 @@
 """Each call fits its operator, as the release that wrote the program declares it."""
 
+import inspect
+import math
+import operator
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
 from typing import Any
 
 import pt2schema as s
@@ -10,7 +15,6 @@ from pt2kit.ir.formatting import format_argument
 from pt2kit.ir.operator_schemas import (
     REQUIRED,
     OperatorSchema,
-    find_schema,
     schema_history,
 )
 from pt2kit.ir.operators import DELEGATE_CALL, is_higher_order, short_target
@@ -27,19 +31,19 @@ _OPEN = re.compile(
     r"(?!(aten|prims|export|higher_order)\.)\w+\.\w+\.\w+"
 )
 _INTS = {"int", "bool", "sym_int", "sym_bool"}
+_INDEXES = {*_INTS, "ScalarType", "Layout", "MemoryFormat"}
 _REALS = {*_INTS, "float", "sym_float"}
 _NUMBERS = {*_REALS, "complex"}
 # What torch takes from Python for each type. A type that is not here takes anything.
 _TAKES = {
     "Tensor": {"tensor"},
-    **dict.fromkeys(
-        ("int", "SymInt"), {*_INTS, "ScalarType", "Layout", "MemoryFormat"}
-    ),
+    **dict.fromkeys(("int", "SymInt"), _INDEXES),
     **dict.fromkeys(("bool", "SymBool"), _INTS),
     **dict.fromkeys(("float", "SymFloat"), _REALS),
     **dict.fromkeys(("Scalar", "complex"), _NUMBERS),
     **{name: {name, "int"} for name in ("ScalarType", "Layout", "MemoryFormat")},
-    **dict.fromkeys(("str", "Device"), {"str"}),
+    "str": {"str"},
+    "Device": {"str"},
 }
 _KINDS = {"NoneType", "list", "GraphArgument"}.union(*_TAKES.values())
 # These take a number for a tensor.
@@ -66,8 +70,12 @@ def check_calls(
     graphs: Sequence[tuple[str, s.Graph]],
     release: Release | None,
 ) -> Iterator[Finding]:
-    """Without a release, an operator is taken as the last one that has it declares it."""
-    is_functional = program.verifiers in ([], ["ATEN"])
+    """Without a release, a call is sound if it fits in any."""
+    # ExecuTorch runs on several releases of torch, and the oldest programs are upgraded.
+    release = (
+        release if release and release.family == "torch" and release.writable else None
+    )
+    is_functional = bool(release) and program.verifiers in ([], ["ATEN"])
     sound: set[object] = set()  # large programs repeat a few forms of call
     for path, graph in graphs:
         for index, node in enumerate(graph.nodes):
@@ -98,30 +106,61 @@ def _call_faults(
         yield "unknown-operator", ".target", why
     elif is_higher_order(node):
         yield from _subgraph_faults(node)
-    elif (schema := _schema(node.target, release)) and not schema.is_variadic:
-        yield from _argument_faults(node, schema)
-        yield from _result_faults(node, schema)
-        if is_functional and schema.written and release and release.family == "torch":
-            message = (
-                f"{schema.name} changes an argument, which the dialect ATEN forbids"
-            )
-            yield "bad-dialect", ".target", message
+    else:
+        tried = (
+            list(_schema_faults(node, x, is_functional))
+            for x in _schemas(node.target, release)
+        )
+        yield from min(tried, key=len, default=[])
 
 
-def _schema(target: str, release: Release | None) -> OperatorSchema | None:
-    """ExecuTorch runs on several releases of torch, so any will do for it."""
-    return find_schema(
-        target, release if release and release.family == "torch" else None
-    )
+def _schemas(target: str, release: Release | None) -> list[OperatorSchema]:
+    history = schema_history(target)
+    if release is None:
+        return list({id(x): x for x in reversed(history.values())}.values())
+    return [history[str(release)]] if str(release) in history else []
+
+
+def _schema_faults(
+    node: s.Node, schema: OperatorSchema, is_functional: bool
+) -> Iterator[Fault]:
+    if schema.is_variadic:
+        yield from _function_faults(node)
+        return
+    yield from _argument_faults(node, schema)
+    yield from _result_faults(node, schema)
+    if is_functional and schema.written:
+        message = f"{schema.name} changes an argument, which the dialect ATEN forbids"
+        yield "bad-dialect", ".target", message
 
 
 def _absence(target: str, release: Release | None) -> str | None:
-    if target in (GRAD_REGION, DELEGATE_CALL) or _schema(target, release):
+    if target in (GRAD_REGION, DELEGATE_CALL) or _schemas(target, release):
         return None
     name = quoted(short_target(target))
     if (having := list(schema_history(target))) and release:
         return f"{release.title} lacks {name}, which {having[0]} to {having[-1]} have"
-    return None if _OPEN.fullmatch(target) else f"no release of torch has {name}"
+    namespace, _, rest = short_target(target).partition(".")
+    is_misspelt = get_close_matches(namespace, ["aten"], 1, 0.8) and schema_history(
+        f"aten.{rest}"
+    )
+    is_possible = _OPEN.fullmatch(target) and not is_misspelt
+    return None if is_possible else f"no release of torch has {name}"
+
+
+def _function_faults(node: s.Node) -> Iterator[Fault]:
+    """Python's own arithmetic, on sizes."""
+    module, _, name = node.target.partition(".")
+    if function := getattr(
+        {"_operator": operator, "math": math}.get(module), name, None
+    ):
+        with suppress(ValueError):  # a few have no signature
+            try:
+                inspect.signature(function).bind(*node.inputs)
+            except TypeError as error:
+                yield "bad-argument", ".inputs", f"{node.target}: {error}"
+        if len(node.outputs) != 1 and name != "getitem":
+            yield "bad-result", ".outputs", f"{node.target} gives one value"
 
 
 def _argument_faults(node: s.Node, schema: OperatorSchema) -> Iterator[Fault]:
@@ -134,6 +173,8 @@ def _argument_faults(node: s.Node, schema: OperatorSchema) -> Iterator[Fault]:
             yield "bad-argument", path, message
         elif given[item.name] is not item:
             yield "bad-argument", path, f"{name} is given twice"
+        elif parameter.is_written and item.arg.type == "as_tensor":
+            continue  # ExecuTorch names a whole list of allocations so
         elif not _fits(python_value(item.arg), parameter.type, schema.name):
             found = quoted(format_argument(item.arg))
             message = f"{schema.name} takes {name} as {parameter.type}, not {found}"
@@ -141,7 +182,8 @@ def _argument_faults(node: s.Node, schema: OperatorSchema) -> Iterator[Fault]:
         elif item.kind == s.ArgumentKind.POSITIONAL and (
             item.name not in positional
             or not all(
-                earlier in given and given[earlier].kind != s.ArgumentKind.KEYWORD
+                earlier in given
+                and given[earlier].kind in (None, s.ArgumentKind.POSITIONAL)
                 for earlier in positional[: positional.index(item.name)]
                 if earlier in given or _default(schema, earlier) is not REQUIRED
             )
@@ -183,18 +225,18 @@ def _result_faults(node: s.Node, schema: OperatorSchema) -> Iterator[Fault]:
         yield "bad-result", ".outputs", message
 
 
-def _fits(value: Any, declared: str, operator: str) -> bool:
+def _fits(value: Any, declared: str, callee: str) -> bool:
     kind = value.kind if isinstance(value, Ref) else type(value).__name__
     if declared.endswith("?"):
-        return value is None or _fits(value, declared[:-1], operator)
+        return value is None or _fits(value, declared[:-1], callee)
     if kind not in _KINDS:  # such as what the schema has gained
         return True
     if match := _LIST.fullmatch(declared):
         if kind == "list":
-            return all(_fits(item, match[1], operator) for item in value)
-        return bool(match[2]) and _fits(value, match[1], operator)  # `int[2]` takes 3
+            return all(_fits(item, match[1], callee) for item in value)
+        return bool(match[2]) and _fits(value, match[1], callee)  # `int[2]` takes 3
     if declared == "Tensor" and kind in _NUMBERS:
-        return bool(_WRAPS_NUMBERS.match(operator))
+        return bool(_WRAPS_NUMBERS.match(callee))
     return kind in _TAKES.get(declared, _KINDS)
 
 
@@ -213,12 +255,17 @@ def _subgraph_faults(node: s.Node) -> Iterator[Fault]:
         yield "bad-argument", ".inputs", f"{name} takes subgraphs at the positions {list(places)}"
         return
     rest = values[places[-1] + 1 :]
-    operands = sum(len(x) if isinstance(x, list) else 1 for x in rest)
-    if any(len(graph.inputs) != operands for graph in graphs):
-        message = (
-            f"{name} passes {operands} operands to a subgraph that takes another number"
-        )
-        yield "bad-argument", ".inputs", message
+    operands = [
+        x for each in rest for x in (each if isinstance(each, list) else [each])
+    ]
+    for graph in graphs:
+        pairs = zip(graph.inputs, operands, strict=False)
+        if len(graph.inputs) != len(operands) or any(
+            taken.type == "as_tensor" and not isinstance(given, Ref)
+            for taken, given in pairs
+        ):
+            yield "bad-argument", ".inputs", f"{name}'s subgraph takes other operands"
+            return
     returned = len(graphs[-1].outputs)
     lengths = [
         len(x) if isinstance(x, list) else 1 for x in map(python_value, node.outputs)

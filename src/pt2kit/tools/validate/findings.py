@@ -23,6 +23,7 @@ _WARNINGS = (
     "treespec-import",
     "unknown-field",
     "unknown-operator",
+    "unloadable",
     "unloadable-module-name",
 )
 _ERRORS = (

@@ -13,6 +13,7 @@ from pt2kit.syntax.guards import Input, format_guard, guard_inputs, parse_guard
 from pt2kit.tools.validate.calling import check_calling
 from pt2kit.tools.validate.calls import check_calls
 from pt2kit.tools.validate.findings import Finding
+from pt2kit.tools.validate.loader import check_loading
 from pt2kit.tools.validate.symbols import check_symbols
 from pt2kit.tools.validate.values import check_values
 
@@ -26,6 +27,7 @@ def check_meaning(
     yield from check_values(program, graphs)
     yield from check_calls(program, graphs, release)
     yield from check_calling(program)
+    yield from check_loading(program, graphs)
     yield from check_symbols(program, graphs)
     yield from _check_module_stacks(graphs)
     yield from _check_guards(program, no_pickle)

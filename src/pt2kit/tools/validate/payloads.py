@@ -1,7 +1,7 @@
 """What an archive holds beside its programs' JSON: weights, pickles and checksums."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import pt2schema as s
 from pt2kit.archive import Archive, Opaque, PickleInfo, Tensor, layout
@@ -14,6 +14,7 @@ from pt2kit.ir.dtypes import dtype_name
 from pt2kit.ir.formatting import size_value
 from pt2kit.ir.signature import STORED_KINDS, Port, program_inputs
 from pt2kit.messages import listed, quoted
+from pt2kit.migrate import Feature, read_stamp
 from pt2kit.tools.validate.calling import INPUT_SPECS
 from pt2kit.tools.validate.findings import Finding
 from pt2kit.tools.validate.samples import sample_faults
@@ -126,10 +127,39 @@ def check_weights(
         if port.target in among:
             graph = program.graph_module.graph
             yield from _check_fit(port, among[port.target], graph, places[port.target])
+            if fault := home and _table_fault(port, among[port.target], weights):
+                yield Finding("unloadable", places[port.target], fault)
         else:
             where = f"among the {home}" if port.target in stored else "in the archive"
             message = f"{port.kind} {quoted(port.target)} is not {where}"
             yield Finding("missing-weight", places[port.target], message)
+
+
+def _table_fault(
+    port: Port, item: Tensor | Opaque, weights: Container[str]
+) -> str | None:
+    name = quoted(port.target or "")
+    if port.kind == "parameter" and isinstance(item, Tensor) and not item.is_param:
+        return f"{name} is not stored as a parameter"
+    if port.kind == "buffer" and port.target in weights:
+        return f"{name} is not persistent, yet is in the state dict"
+    return None
+
+
+def check_version(archive: Archive, name: str) -> Iterator[Finding]:
+    """torch loads only its own major version, which the container must have too."""
+    stamp, wanted = read_stamp(archive.program_bytes(name)), None
+    is_stored = archive._entry(name).is_as_stored
+    if is_stored and archive.layout == "folders":
+        wanted = max(stamp.version[0], Feature.FOLDERS.first.schema_version[0])
+    elif is_stored and any(x.name == layout.FLAT_VERSION for x in archive.members):
+        major = archive.read_member(layout.FLAT_VERSION).partition(b".")[0].strip()
+        wanted = int(major) if major.isdigit() and len(major) < 9 else None
+    if wanted not in (None, stamp.version[0]):
+        message = (
+            f"the major version is {stamp.version[0]}, and the container's is {wanted}"
+        )
+        yield Finding("unloadable", "$.schema_version", message)
 
 
 def _home(spec: s.InputSpec) -> str | None:
