@@ -104,7 +104,11 @@ def test_calls_that_changed_alike_take_one_line(tmp_path):
             again = archive.program().graph_module.graph.nodes[0]
             top.tensor_values[name] = top.tensor_values[again.outputs[0].as_tensor.name]
             again.name = again.outputs[0].as_tensor.name = name
+            again.inputs[0].arg = top.outputs[0]
             top.nodes.append(again)
+            top.outputs = again.outputs
+        signature = program.graph_module.signature
+        signature.output_specs[0].user_output.arg = top.outputs[0]
         archive.set_program(program)
         archive.save(path)
     assert run("diff", *paths, exits=1).stdout.splitlines()[3:] == [

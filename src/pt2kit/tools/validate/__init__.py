@@ -26,6 +26,9 @@ from pt2kit.tools.validate.schema import newer_schema, schema_faults
 
 __all__ = ["CODES", "Finding", "validate"]
 
+# After any other finding, a sample input that does not fit would only repeat it.
+_HARMLESS = "guard-code", "treespec-import", "unloadable-module-name"
+
 
 def validate(
     source: Source | s.ExportedProgram,
@@ -73,7 +76,7 @@ def _check_source(source: Archive | BareProgram, no_pickle: bool) -> Iterator[Fi
 
 
 def _check_stored(stored: NamedProgram, no_pickle: bool) -> Iterator[Finding]:
-    program = None
+    program = sound = None
     try:
         program, unknown = stored.read()
     except Error as error:
@@ -81,11 +84,14 @@ def _check_stored(stored: NamedProgram, no_pickle: bool) -> Iterator[Finding]:
     else:
         for path in unknown:
             yield Finding("unknown-field", path, "a newer release wrote this field")
-        yield from _check_decoded(program, no_pickle, stored.release)
+        yield from (found := list(_check_decoded(program, no_pickle, stored.release)))
+        if all(finding.code in _HARMLESS for finding in found):
+            sound = program
         if isinstance(stored.source, Archive):
             with suppress(Error):  # a bad CRC has a finding of its own
                 yield from payloads.check_version(stored.source, stored.name)
     if isinstance(stored.source, Archive):
+        yield from payloads.check_samples(stored.source, stored.name, sound)
         yield from payloads.check_weights(stored.source, stored.name, program)
 
 

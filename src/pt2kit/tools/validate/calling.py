@@ -40,6 +40,14 @@ _CHANGED_KIND = {
 
 
 def check_calling(program: s.ExportedProgram) -> Iterator[Finding]:
+    yield from (found := list(_check_signature(program)))
+    if all(finding.code == "treespec-import" for finding in found):
+        for rest, message in _forward_faults(program.graph_module.module_call_graph):
+            path = f"$.graph_module.module_call_graph{rest}"
+            yield Finding("bad-forward", path, message)
+
+
+def _check_signature(program: s.ExportedProgram) -> Iterator[Finding]:
     module = program.graph_module
     inputs, outputs = program_inputs(program), program_outputs(program)
     yield from _check_ports(inputs, module.graph.inputs, INPUT_SPECS)
@@ -60,8 +68,6 @@ def check_calling(program: s.ExportedProgram) -> Iterator[Finding]:
         yield from _check_treespec(call.out_spec, counts[1], f"{path}.out_spec")
         for position, name in enumerate(call.forward_arg_names or ()):
             yield from check_name(name, f"{path}.forward_arg_names[{position}]")
-    for rest, message in _forward_faults(module.module_call_graph):
-        yield Finding("bad-forward", f"$.graph_module.module_call_graph{rest}", message)
 
 
 def _forward_faults(entries: list[s.ModuleCallEntry]) -> Iterator[tuple[str, str]]:

@@ -24,13 +24,21 @@ def check_meaning(
     no_pickle: bool,
     release: Release | None,
 ) -> Iterator[Finding]:
-    yield from check_values(program, graphs)
-    yield from check_calls(program, graphs, release)
+    yield from (found := list(check_values(program, graphs)))
+    faulty = {_node_of(finding) for finding in found}  # one fault needs one finding
+    yield from (
+        x for x in check_calls(program, graphs, release) if _node_of(x) not in faulty
+    )
     yield from check_calling(program)
     yield from check_loading(program, graphs)
     yield from check_symbols(program, graphs)
     yield from _check_module_stacks(graphs)
     yield from _check_guards(program, no_pickle)
+
+
+def _node_of(finding: Finding) -> tuple[str, str]:
+    graph, _, rest = finding.path.rpartition(".nodes[")
+    return graph, rest.partition("]")[0]
 
 
 def _check_module_stacks(graphs: Sequence[tuple[str, s.Graph]]) -> Iterator[Finding]:

@@ -89,10 +89,10 @@ def check_pickles(pickles: list[PickleInfo], no_pickle: bool) -> Iterator[Findin
         )
 
 
-def check_weights(
+def check_samples(
     archive: Archive, name: str, program: s.ExportedProgram | None
 ) -> Iterator[Finding]:
-    """Without a readable program, the tensors are still checked by themselves."""
+    """They are compared with `program`, if one is given."""
     member = layout.samples_member(archive.layout, name)
     try:
         samples = archive.sample_inputs(name)
@@ -101,6 +101,12 @@ def check_weights(
     else:
         for fault in sample_faults(program, samples) if program and samples else ():
             yield Finding("sample-mismatch", member, fault)
+
+
+def check_weights(
+    archive: Archive, name: str, program: s.ExportedProgram | None
+) -> Iterator[Finding]:
+    """Without a readable program, the tensors are still checked by themselves."""
     try:
         weights, constants = archive.weights(name), archive.constants(name)
     except Error as error:

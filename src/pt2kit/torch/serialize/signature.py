@@ -7,6 +7,7 @@ from torch.export import ModuleCallEntry, ModuleCallSignature
 from torch.export import graph_signature as live
 
 import pt2schema as s
+from pt2kit.errors import Error
 from pt2kit.ir.signature import TARGET_FIELDS
 from pt2kit.torch.compat import pytree
 from pt2kit.torch.deserialize.trees import RETURN_TYPES, TreeBuilder
@@ -80,7 +81,10 @@ class SignatureWriter:
 
     def _tree(self, spec: pytree.TreeSpec) -> str:
         text: str = pytree.treespec_dumps(_with_named_results(spec), s.TREESPEC_VERSION)
-        TreeBuilder(allow_pickle=True).build(text)  # no loader finds a local class
+        try:
+            TreeBuilder(allow_pickle=True).build(text)
+        except Error as error:  # such as for a class inside a function
+            raise SerializeError(f"no loader could read it: {error}") from None
         pending = [spec]
         while pending:
             part = pending.pop()
