@@ -9,7 +9,7 @@ CPP_SOURCES := $(wildcard */cpp/*.h */cpp/*.cpp templates/*/cpp/*.h templates/*/
 GENERATOR_READY := $(wildcard .venv/ready)
 PT2GEN := $(if $(GENERATOR_READY),$(BIN)/pt2gen,$(PYTHON) codegen/standalone.py)
 
-.PHONY: regen check freeze test test-full test-shared test-lowest lint bench fuzz fuzz-cpp releases operators kernels live sound
+.PHONY: regen check freeze test test-full test-shared lowest lint bench fuzz fuzz-cpp releases operators kernels live sound
 
 regen: $(GENERATOR_READY)  ## Restamp schema.yaml and write generated/
 	@$(PT2GEN) generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
@@ -67,6 +67,13 @@ live: .venv-torch/ready  ## Round-trip real models and torch's operator samples
 sound: .venv-torch/ready  ## Every tool on what torch round-trips, and validate on what it refuses
 	$(TORCH_BIN)/python -m proofs.live.sound
 	$(TORCH_BIN)/python -m proofs.live.damage
+
+lowest: .venv/ready  ## The quick tests, or TESTS, on the lowest versions that pyproject.toml allows
+	$(BIN)/pip install -q uv
+	$(BIN)/uv venv -q --clear --python $(PYTHON) .venv-lowest
+	CC=none $(BIN)/uv pip install -q --python .venv-lowest --resolution lowest-direct -e ".[test]"
+	PT2GEN_PURE_PYTHON=1 .venv-lowest/bin/pytest -q $(TESTS)
+	rm -r .venv-lowest
 
 .venv/ready: $(INSTALL_INPUTS)
 	$(PYTHON) -m venv .venv

@@ -23,6 +23,8 @@ import pt2kit.torch
 from proofs.live.round_trip import assert_gives, attempt, run, saved
 from pt2kit import graph
 
+_ASSEMBLY = "torch.ops.higher_order.inline_asm_elementwise"  # code, so it needs leave
+
 
 class Case(NamedTuple):
     model: torch.nn.Module
@@ -152,7 +154,7 @@ def check_case(name: str, strict: bool, dynamic: bool) -> bool:
         assert graph.digest(other, method=2) == graph.digest(data, method=2)
         assert graph.diff(other, data).same
     for file in (data, canonical):
-        loaded = pt2kit.torch.load(file)
+        loaded = pt2kit.torch.load(file, allow_operators=[_ASSEMBLY])
         if expected:
             assert_gives(loaded.module(), call, expected)
     return True
