@@ -48,6 +48,7 @@ from pt2kit.tools.edit.contents import (
 )
 from pt2kit.tools.edit.debug import strip_debug as strip_debug
 from pt2kit.tools.edit.devices import move_devices as move_devices
+from pt2kit.tools.edit.guards import strip_implied_guards as strip_implied_guards
 from pt2kit.tools.edit.payloads import (
     strip_sample_inputs as strip_sample_inputs,
     strip_weights as strip_weights,

@@ -133,6 +133,7 @@ def test_a_newer_file_is_called_newer_and_its_weights_work(tmp_path):
         assert filled.tensors()[name].tobytes() == tensor.tobytes()
 
 
+@pytest.mark.filterwarnings("ignore::pt2kit.FormatWarning")
 def test_a_newer_file_can_still_be_damaged():
     def damage(tree):
         from_the_future(tree)

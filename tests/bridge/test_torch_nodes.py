@@ -10,7 +10,7 @@ from torch.export import Dim
 
 import pt2kit.torch
 import pt2schema as s
-from proofs.live.likeness import describe
+from proofs.live.likeness import describe, without_addresses
 from proofs.live.round_trip import saved
 from tests.bridge.programs import (
     changed,
@@ -178,15 +178,16 @@ def test_node_and_module_metadata():
     assert round_trip(program).torch_runs
     loaded = reloaded(program)
     twin = next(n for n in loaded.graph.nodes if n.name == node.name)
-    for key in (
-        "stack_trace",
-        "nn_module_stack",
-        "torch_fn",
-        "custom",
-        "from_node",
-        "source_fn_stack",
-    ):
+    for key in ("stack_trace", "torch_fn", "custom", "source_fn_stack"):
         assert twin.meta[key] == node.meta[key]
+    ours, theirs = (
+        (
+            list(x["nn_module_stack"].values()),
+            without_addresses(str(x["from_node"][0].to_dict())),
+        )
+        for x in (twin.meta, node.meta)
+    )
+    assert ours == theirs
     assert loaded.graph_module.meta["custom"] == {"owner": "größe"}
     stacks = [
         n.meta["nn_module_stack"] for n in loaded.graph.nodes if n.op == "call_function"

@@ -161,9 +161,11 @@ def test_sample_inputs_can_be_left_out():
     text = "it's (really) fine"
     quoting = export(lambda self, x, text: x + 1, X, text)
     pickled = export(lambda self, rows: rows[Side.LEFT] + 1, {Side.LEFT: X})
+    with pytest.raises(pt2kit.torch.UnsafeError, match="sample_inputs=False"):
+        reloaded(quoting)
+    with pytest.warns(pt2kit.FormatWarning, match="left out the sample inputs"):
+        assert reloaded(pickled).example_inputs is None
     for program in quoting, pickled:
-        with pytest.raises(pt2kit.torch.UnsafeError, match="sample_inputs=False"):
-            reloaded(program)
         loaded = reloaded(program, sample_inputs=False)
         assert torch.equal(loaded.module()(*program.example_inputs[0]), X + 1)
 

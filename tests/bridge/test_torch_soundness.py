@@ -138,8 +138,7 @@ def test_a_guard_on_an_odd_key_loads(key):
     shapes = ({key: {0: torch.export.Dim.AUTO}},)
     program = export(lambda self, d: d[key].reshape(2, -1), inputs, shapes=shapes)
     assert not [x for x in graph.validate(saved(program)) if x.severity == "error"]
-    # No Python text spells an enum's member as torch does, so torch cannot run that guard.
-    runs = reloaded(program).module(check_guards=isinstance(key, tuple))
+    runs = reloaded(program).module()
     assert runs(inputs).shape == (2, 2)
 
 

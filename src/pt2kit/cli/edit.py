@@ -20,6 +20,7 @@ from pt2kit.migrate import Release
 from pt2kit.tools.edit import contents
 from pt2kit.tools.edit.debug import strip_debug
 from pt2kit.tools.edit.devices import move_devices
+from pt2kit.tools.edit.guards import strip_implied_guards
 from pt2kit.tools.edit.payloads import strip_sample_inputs, strip_weights
 
 
@@ -33,6 +34,7 @@ class _Edits:
     remove_member: tuple[str, ...]
     device: tuple[str, ...]
     strip_sample_inputs: bool
+    strip_implied_guards: bool
     strip_weights: bool
     strip_state_dict: bool
     strip_debug: bool
@@ -58,6 +60,7 @@ def _repeated(name: str, metavar: str, text: str) -> Callable[[Command], Command
 @_repeated("--remove-member", "NAME", "Remove an unknown member, or a folder of them.")
 @_repeated("--device", "[OLD=]NEW", "Move one device, or all, such as cuda:0=cpu.")
 @_flag("--strip-sample-inputs", "Remove the inputs that it was exported with.")
+@_flag("--strip-implied-guards", "Remove guard code that the shapes already imply.")
 @_flag("--strip-weights", "Keep the weights' shapes, and remove their data.")
 @_flag("--strip-state-dict", "The same, for only what the model's state dict holds.")
 @_flag("--strip-debug", "Remove stack traces and other debug metadata.")
@@ -98,6 +101,8 @@ def command(
         archive = move_devices(archive, moves, program)
     if edits.strip_sample_inputs:
         archive = strip_sample_inputs(archive, program)
+    if edits.strip_implied_guards:
+        archive = strip_implied_guards(archive, program)
     if edits.strip_weights or edits.strip_state_dict:
         only = not edits.strip_weights
         archive = strip_weights(archive, program, state_dict_only=only)

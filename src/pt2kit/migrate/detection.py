@@ -112,8 +112,9 @@ def stamp_of(tree: Any) -> Stamp:
     version = _version(tree["schema_version"])
     if version[0] > pt2schema.SCHEMA_VERSION[0]:
         raise FormatError(
-            f"schema version {dotted(version)} is newer: a major version past "
-            f"{dotted(pt2schema.SCHEMA_VERSION)}, the newest that this pt2kit reads"
+            f"schema version {dotted(version)} is a major version past "
+            f"{dotted(pt2schema.SCHEMA_VERSION)}, the newest that this pt2kit reads; "
+            "a newer release wrote it"
         )
     return Stamp(
         version,

@@ -1,6 +1,8 @@
 """An archive's program as a live `ExportedProgram`."""
 
+import enum
 import functools
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,7 +11,7 @@ from torch.export import ExportedProgram
 import pt2schema as s
 from pt2kit.archive import Archive
 from pt2kit.archive.writing.additions import schema_objects
-from pt2kit.errors import Error, FormatError
+from pt2kit.errors import Error, FormatError, FormatWarning
 from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.ir.unknown import refuse_unknown, unknown_parts, without_unknown
 from pt2kit.ir.walking import all_value_names
@@ -74,6 +76,14 @@ def _build(
     for key in (*state_dict, *constants):
         check_path("the name", key)
     samples = weights.sample(samples)
+    if samples and not options.allow_pickle and _has_enum_keys(samples):
+        warnings.warn(
+            f"{archive.label}: left out the sample inputs, so inputs are checked by their "
+            "shapes alone: torch cannot write an enum's member into guard code",
+            FormatWarning,
+            stacklevel=1,
+        )
+        samples = None
     with compat.modules_as_containers(samples):
         trees = TreeBuilder(options.allow_pickle)
         call_graph = build_call_graph(module.module_call_graph, trees)
@@ -171,6 +181,16 @@ def _keep_input_checks(stored: s.ExportedProgram, source: Release) -> bool:
         return True
     report = Report(compat.installed_release("torch"))
     return carry_input_checks(stored, source, report, has_samples=True)
+
+
+def _has_enum_keys(samples: Any) -> bool:
+    pending = [pytree.tree_structure(samples)]
+    while pending:
+        spec = pending.pop()
+        if any(isinstance(x, enum.Enum) for x in pytree.tree_leaves(spec.context)):
+            return True
+        pending += spec.children()
+    return False
 
 
 def _checked_guard(text: str) -> str:
