@@ -151,7 +151,8 @@ def test_one_name_replaces_a_tie_and_the_tie_stays(path):
 
 @pytest.mark.parametrize("path", WITH_VIEWS, ids=case_id)
 def test_strides_and_overlaps_stay(path):
-    source, new = pt2kit.open(path), arrays_of(path, lambda array: array * 2 + 1)
+    source = pt2kit.open(path)
+    new = arrays_of(path, lambda array: (array * 2 + 1).astype(array.dtype))
     result = saved(graph.replace_weights(source, new))
     assert elements(result) == {name: array.tobytes() for name, array in new.items()}
     for name, old in source.tensors().items():
