@@ -35,7 +35,7 @@ _ARGUMENTS: list[Any] = [
 ]
 
 
-class _Kernels(TorchDispatchMode):
+class _Kernels(TorchDispatchMode):  # type: ignore[no-untyped-call]
     """Notes whether a kernel has been reached."""
 
     reached = False

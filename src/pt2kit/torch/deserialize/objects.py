@@ -209,7 +209,7 @@ def _set_state(made: Any, state: Any) -> None:
     """As unpickling does, but past any property or `__setattr__`."""
     match state:
         case dict(attributes):
-            slots = {}
+            slots: dict[Any, Any] = {}
         case tuple([dict() | None as attributes, dict(slots)]):
             pass
         case _:
