@@ -1,5 +1,5 @@
 # checksum<<d4cc3a9aff69d2877e495a7157dcaa58713fa51727c854691ce8ebebfbae4226>>
-# Jupyter notebooks, format 4. docs/schema.md explains each key.
+# Jupyter notebooks, format 4. docs/generator/schema.md explains each key.
 Notebook:
   kind: struct
   fields:

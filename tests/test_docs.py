@@ -16,7 +16,7 @@ import pytest
 
 from tests.paths import FIXTURES, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.M | re.S)
 EXPECTED_PRINT = re.compile(r"^(\s*)print\((.*)\)  # (.+)$", re.M)
 PRELUDE = """
@@ -40,6 +40,10 @@ for line in sys.stdin:
 """
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 def has_examples(page):
     return any(kind in ("python", "console") for kind, _, _ in BLOCK.findall(page))
 
@@ -50,7 +54,7 @@ def page_cases():
         marks = [pytest.mark.torch] if "<!-- needs torch -->" in text else []
         marks += [pytest.mark.slow] if "<!-- slow -->" in text else []
         if has_examples(text):
-            yield pytest.param(page, id=page.name, marks=marks)
+            yield pytest.param(page, id=name_of(page), marks=marks)
 
 
 def matches(expected, output):
@@ -108,7 +112,7 @@ def test_examples(page, tmp_path):
                 run_python(block, python)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     text = BLOCK.sub("", page.read_text(encoding="utf-8"))
     for target, anchor in re.findall(r"\]\((?!\w+://)([^)#]*)#?([^)]*)\)", text):
@@ -124,6 +128,4 @@ def test_links_lead_somewhere(page):
 
 def test_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [
-        page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme
-    ] == []
+    assert [page for page in PAGES[1:] if f"({name_of(page)})" not in readme] == []

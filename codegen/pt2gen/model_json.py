@@ -1,4 +1,4 @@
-"""The model as JSON, for generators in other languages. docs/plugins.md has the format."""
+"""The model as JSON, for generators in other languages. docs/generator/plugins.md has the format."""
 
 import json
 

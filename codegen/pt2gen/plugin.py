@@ -1,4 +1,4 @@
-"""What an emitter is written against, built in or not. docs/plugins.md describes it."""
+"""What an emitter is written against, built in or not. docs/generator/plugins.md describes it."""
 
 from pt2gen.compat.languages import tracks_names
 from pt2gen.emit import NOTICE

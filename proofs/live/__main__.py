@@ -1,4 +1,4 @@
-"""Prints the tables of docs/torch.md, and fails if the bridge falls short of torch."""
+"""Prints the tables of docs/toolkit/torch.md, and fails if the bridge falls short of torch."""
 
 import argparse
 import gc

@@ -1,7 +1,7 @@
 """Install each release of torch in turn, and run the converted corpus there.
 
 The models of ../shared run too, if that is there. A run of everything writes the tables
-in docs/releases.md. Exits with 1 if a converted archive fails in torch or is wrong.
+in docs/toolkit/releases.md. Exits with 1 if a converted archive fails in torch or is wrong.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from pt2kit.migrate.releases import TORCH_RELEASES
 
 ROOT = HERE.parent.parent
 CORPUS = ROOT / "tests" / "fixtures"
-PAGE = ROOT / "docs" / "releases.md"
+PAGE = ROOT / "docs" / "toolkit" / "releases.md"
 EXPORTER = parse_release("2.13")
 _TABLE = re.compile(r"(?<=<!-- proof -->\n).*(?=<!-- end of proof -->)", re.DOTALL)
 

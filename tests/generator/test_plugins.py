@@ -20,7 +20,7 @@ from tests.generator.support import (
 )
 from tests.paths import FIXTURES, ROOT
 
-PAGE = (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/generator/plugins.md").read_text(encoding="utf-8")
 EVERY_FEATURE = Path(__file__).with_name("every_feature.yaml")
 
 

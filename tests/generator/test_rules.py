@@ -224,7 +224,7 @@ def test_what_counts_as_retired(tmp_path, steps, errors):
 
 def test_every_rule_is_tested_and_documented():
     assert RULES.keys() == {x for x in CASES if " " not in x} | TESTED_BELOW
-    page = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/generator/rules.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `([a-z-]+)` \| (\w+)" + r" \| (yes|no)" * 3, page, re.M)
     effects = Effect.CODE, Effect.OLD_READERS, Effect.STEP
     assert rows == [

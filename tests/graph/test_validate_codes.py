@@ -276,7 +276,7 @@ def test_each_fault_has_its_code_and_place(case, damage, code, path):
 
 
 def test_the_page_lists_every_code_with_its_severity():
-    page = (ROOT / "docs" / "validate.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/toolkit/validate.md").read_text(encoding="utf-8")
     assert (
         dict(re.findall(r"^\| `([a-z-]+)` \| (error|warning) \|", page, re.M)) == CODES
     )

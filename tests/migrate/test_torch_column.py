@@ -1,4 +1,4 @@
-"""The column of the installed torch in the table of docs/releases.md."""
+"""The column of the installed torch in the table of docs/toolkit/releases.md."""
 
 import io
 import sys

@@ -41,7 +41,7 @@ def test_the_behaviour_beyond_conformance(tmp_path):
 
 @pytest.mark.slow
 def test_the_code_in_the_docs(tmp_path):
-    page = (ROOT / "docs" / "rust.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/generator/rust.md").read_text(encoding="utf-8")
     [source] = re.findall(r"^```rust\n(.*?)^```", page, re.M | re.S)
     program = build_program(tmp_path, "docs", source, {"pt2schema": CRATE})
     subprocess.run([program], check=True)

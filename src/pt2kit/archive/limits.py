@@ -1,4 +1,4 @@
-"""The limits past which input is refused. docs/safety.md lists them."""
+"""The limits past which input is refused. docs/toolkit/safety.md lists them."""
 
 from dataclasses import dataclass
 

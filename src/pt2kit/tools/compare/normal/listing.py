@@ -1,4 +1,4 @@
-"""The text whose SHA-256 is a program's digest. docs/hash-method.md describes it."""
+"""The text whose SHA-256 is a program's digest. docs/toolkit/hash-method.md describes it."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
