@@ -10,7 +10,6 @@ from pt2kit.errors import Error
 from pt2kit.ir.arguments import python_value, value_names
 from pt2kit.ir.dtypes import dtype_of
 from pt2kit.ir.signature import USER_KINDS, Port, program_inputs
-
 from pt2kit.messages import listed
 
 _NUMBERED = re.compile(r"(?:in|arr_)(\d+)")

@@ -7,8 +7,8 @@ from typing import TypeVar, overload
 import pt2schema as s
 from pt2kit.archive import Archive
 from pt2kit.collector import collector_paused
-from pt2kit.ir.unknown import without_unknown
 from pt2kit.ir.signature import output_specs, stale_mutations
+from pt2kit.ir.unknown import without_unknown
 from pt2kit.messages import located
 from pt2kit.tools.compare.canonical.graphs import Rewriter
 from pt2kit.tools.compare.canonical.interface import finish_interface, ordered_ports

@@ -14,8 +14,8 @@ from pt2kit.archive.signature import require_weights
 from pt2kit.errors import FormatError
 from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.ir.effects import Effect
-from pt2kit.ir.unknown import unknown_parts, without_unknown
 from pt2kit.ir.signature import output_specs, program_inputs, program_outputs
+from pt2kit.ir.unknown import unknown_parts, without_unknown
 from pt2kit.messages import quoted
 from pt2kit.syntax.treespec import TreeSpec, parse_treespec
 from pt2kit.tools.compare.normal.additions import FIELDS, Parts, without_fields
