@@ -229,7 +229,7 @@ def test_settings_are_found_from_a_subfolder(project, monkeypatch):
         ('histroy = "x"', "did you mean 'history'?"),
         ("only = 1", "must be a list"),
         ('only = ["Circel"]', "did you mean 'Circle'?"),
-        ('emit = "rust"', "unknown emitter"),
+        ('emit = "cobol"', "unknown emitter"),
         ('outputs = [{out = "shapes"}]', "same `out`"),
         ("outputs = [{out = 'a\\b'}]", "write paths with /"),
         ("oops", "line 5"),

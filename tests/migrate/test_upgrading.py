@@ -203,7 +203,7 @@ def test_executorch_s_dtype_numbers_become_torch_s():
 def test_a_newer_major_version_is_named():
     newer = Tampered("mlp")
     newer.program["schema_version"] = {"major": 99, "minor": 1}
-    with pytest.raises(pt2kit.FormatError, match=r"schema version 99\.1 is newer"):
+    with pytest.raises(pt2kit.FormatError, match=r"schema version 99\.1 is a major"):
         upgraded(newer.archive())
 
 
