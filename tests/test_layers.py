@@ -13,6 +13,7 @@ RANKS = {
     "collector": 0,
     "messages": 0,
     "display": 0,
+    "records": 0,
     "syntax": 1,
     "ir": 2,
     "migrate": 3,

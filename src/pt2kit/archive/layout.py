@@ -1,8 +1,9 @@
 """Where each container keeps what."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+from pt2kit.records import dataclass
 
 Container = Literal["flat", "folders"]
 DEFAULT_PROGRAM = "model"

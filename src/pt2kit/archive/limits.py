@@ -1,8 +1,7 @@
 """The limits past which input is refused. docs/toolkit/safety.md lists them."""
 
-from dataclasses import dataclass
-
 from pt2kit.errors import FormatError
+from pt2kit.records import dataclass
 
 MIB = 1 << 20
 

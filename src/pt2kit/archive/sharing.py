@@ -1,10 +1,10 @@
 """Which tensors share memory, and how."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from pt2kit.archive.tensor import Storage, Tensor
+from pt2kit.records import dataclass
 
 _MOST_EXACT_CHECKS = 10_000
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any
 
 from pt2kit.archive.container.blobs import (
@@ -22,6 +22,7 @@ from pt2kit.archive.limits import (
 from pt2kit.errors import Error, FormatError
 from pt2kit.ir.dtypes import DTYPES, dtype_number
 from pt2kit.messages import located, quoted
+from pt2kit.records import dataclass
 from pt2schema import PayloadMeta
 
 if TYPE_CHECKING:

@@ -6,7 +6,6 @@ find them in whatever variant or field the schema puts them.
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import pt2schema as s
@@ -15,6 +14,7 @@ from pt2kit.ir.additions import ADDITIONS
 from pt2kit.ir.devices import device_text
 from pt2kit.ir.unknown import struct_type
 from pt2kit.messages import quoted
+from pt2kit.records import dataclass
 
 _T = TypeVar("_T")
 

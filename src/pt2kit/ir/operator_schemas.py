@@ -6,13 +6,13 @@ on first use, and a row is parsed when its operator is asked for.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from types import MappingProxyType
 
 from pt2kit.errors import Error
 from pt2kit.ir.operators import short_target
+from pt2kit.records import dataclass
 from pt2kit.syntax.operator_schema import REQUIRED as REQUIRED
 from pt2kit.syntax.operator_schema import Parameter as Parameter
 from pt2kit.syntax.operator_schema import parse_schema

@@ -1,10 +1,10 @@
 """A program's inputs and outputs, with the many kinds of spec read one way."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import pt2schema as s
 from pt2kit.ir.arguments import Ref, argument_refs, value_names
+from pt2kit.records import dataclass
 
 TARGET_FIELDS = {
     "parameter": "parameter_name",

@@ -1,11 +1,12 @@
 """The releases that write programs, and what each one has."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum
 from typing import Literal
 
 from pt2kit.errors import Error
+from pt2kit.records import dataclass
 
 Family = Literal["torch", "executorch"]
 Container = Literal["flat", "folders"]

@@ -6,11 +6,11 @@ Only arithmetic and logic on the inputs' sizes and values is accepted.
 import math
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from pt2kit.errors import Error
 from pt2kit.messages import quoted
+from pt2kit.records import dataclass
 from pt2kit.syntax import arithmetic, terms
 from pt2kit.syntax.terms import COMPARISONS, PRECEDENCE, Refusal, Term
 from pt2kit.syntax.treespec import Attribute, Key, Step, format_path

@@ -2,8 +2,9 @@
 
 import enum
 import re
-from dataclasses import dataclass
 from typing import Any
+
+from pt2kit.records import dataclass
 
 
 class _Required(enum.Enum):

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from pt2kit.records import dataclass
 from pt2kit.syntax.terms import MAX_DEPTH, Refusal
 
 __all__ = [

@@ -7,7 +7,6 @@ and trusts the directory's sizes until it reads.
 import struct
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from pt2kit.archive.container import zip_format as z
 from pt2kit.archive.container.blobs import (
@@ -21,6 +20,7 @@ from pt2kit.archive.container.names import clean_members
 from pt2kit.archive.limits import MAX_MEMBERS, SharedWork, WorkLimit
 from pt2kit.errors import FormatError
 from pt2kit.messages import located, quoted
+from pt2kit.records import dataclass
 
 _METHOD_NAMES = {9: "Deflate64", 12: "bzip2", 14: "LZMA", 93: "Zstandard", 95: "xz"}
 _INFLATE_STEP = 1 << 16

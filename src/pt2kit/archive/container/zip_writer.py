@@ -3,11 +3,11 @@
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from pt2kit.archive.container import zip_format as z
 from pt2kit.archive.container.blobs import Blob, Chunk, Region
 from pt2kit.errors import FormatError
+from pt2kit.records import dataclass
 
 ALIGNMENT = 64
 

@@ -2,11 +2,12 @@
 
 import base64
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 
 from pt2kit.errors import FormatError
 from pt2kit.messages import quoted
 from pt2kit.migrate.detection import parse
+from pt2kit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import IO, Any
 
@@ -16,6 +15,7 @@ from pt2kit.archive.limits import (
 )
 from pt2kit.archive.pickles.nodes import Call, Global, LongLiteral, Pairs, call
 from pt2kit.errors import FormatError
+from pt2kit.records import dataclass
 
 _LITERALS = {
     *("INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4"),

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from pt2kit.archive.container.blobs import Blob, Meter, Progress
 from pt2kit.archive.container.zip_format import LOCAL_MAGIC
@@ -15,6 +14,7 @@ from pt2kit.archive.reading.embedded import EmbeddedTable
 from pt2kit.archive.reading.tables import PickledTable, RawTable
 from pt2kit.errors import FormatError
 from pt2kit.messages import quoted
+from pt2kit.records import dataclass
 
 _PAYLOAD_NAME = re.compile(r"serialized_(state_dict|constants|example_inputs)\.")
 

@@ -1,6 +1,5 @@
 """What can be told of a compiled model without loading its library."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from pt2kit.archive.layout import AOTINDUCTOR_FOLDER
@@ -9,6 +8,7 @@ from pt2kit.archive.reading.tables import read_json
 from pt2kit.errors import FormatError
 from pt2kit.messages import quoted
 from pt2kit.migrate.detection import parse
+from pt2kit.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Literal
 
@@ -29,6 +28,7 @@ from pt2kit.errors import FormatError
 from pt2kit.ir.unknown import unknown_parts
 from pt2kit.messages import located, quoted
 from pt2kit.migrate.releases import dotted
+from pt2kit.records import dataclass
 
 Role = Literal[
     "program", "weights", "constants", "sample_inputs", "extra", "container", "unknown"

@@ -1,7 +1,6 @@
 """torch 2.1 keeps tensor literals and custom objects inside the program's JSON."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from pt2kit import migrate
 from pt2kit.archive.container.blobs import Blob
@@ -12,6 +11,7 @@ from pt2kit.archive.tensor import Tensor
 from pt2kit.archive.tensor_meta import meta_from_tensor
 from pt2kit.errors import FormatError
 from pt2kit.messages import located, quoted
+from pt2kit.records import dataclass
 from pt2schema import TensorMeta
 
 

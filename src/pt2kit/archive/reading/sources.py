@@ -3,7 +3,6 @@
 import io
 import os
 import stat
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import IO
@@ -18,6 +17,7 @@ from pt2kit.archive.limits import INFLATE_ALLOWANCE, INFLATE_RATIO
 from pt2kit.archive.sniff import BARE_PROGRAM, HEAD_BYTES, describe, describe_members
 from pt2kit.errors import BareProgramError, Error, FormatError, os_errors
 from pt2kit.messages import listed, located, quoted
+from pt2kit.records import dataclass
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 

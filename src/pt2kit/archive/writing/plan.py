@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import pt2schema as s
 from pt2kit import migrate
@@ -36,6 +35,7 @@ from pt2kit.messages import listed, quoted
 from pt2kit.migrate.kernels.warning import warn_or_refuse
 from pt2kit.migrate.releases import Feature, dotted
 from pt2kit.migrate.writing import write_program
+from pt2kit.records import dataclass
 
 
 @dataclass(eq=False)

@@ -4,13 +4,12 @@ Up to torch 2.5 it works in its input's dtype, and later in float32. Up to 2.6 i
 epsilon of its input's dtype by default, and lets a wider weight widen the result.
 """
 
-from dataclasses import dataclass
-
 import pt2schema as s
 from pt2kit.migrate.kernels.differences import Difference
 from pt2kit.migrate.kernels.inserting import Inserter, set_argument, tensor
 from pt2kit.migrate.kernels.memory import operand
 from pt2kit.migrate.releases import Feature, Release
+from pt2kit.records import dataclass
 
 OPERATOR = "torch.ops.aten.rms_norm.default"
 _EPSILONS = {s.ScalarType.HALF: 2.0**-10, s.ScalarType.BFLOAT16: 2.0**-7}

@@ -1,7 +1,9 @@
 """The typed tree of an expression."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from pt2kit.records import dataclass
 
 Assumptions = tuple[tuple[str, bool], ...]
 

@@ -1,6 +1,8 @@
 """What `inspect` reports. `--json` prints these, field for field."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from pt2kit.records import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,9 @@
 """What validation reports. A code, once published, keeps its meaning."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
+
+from pt2kit.records import dataclass
 
 Severity = Literal["error", "warning"]
 

@@ -1,6 +1,7 @@
 """The decorators of generated classes, and what type checkers should make of them."""
 
 import dataclasses
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
 
@@ -9,6 +10,7 @@ from ._base import Union, Variant
 __all__ = [
     "DeprecatedField",
     "DeprecatedVariant",
+    "deferred",
     "deprecated",
     "lazy_dataclass",
     "require_slots",
@@ -50,33 +52,55 @@ else:
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(dataclasses.field,))
 def lazy_dataclass(*, eq: bool = True) -> Callable[[type[_T]], type[_T]]:
-    """`dataclass(slots=True, kw_only=True, repr=False)`, which runs on first use.
+    """`dataclass(slots=True, kw_only=True, repr=False)`, which runs on first use."""
+    return lambda cls: deferred(cls, slots=True, kw_only=True, repr=False, eq=eq)
+
+
+def deferred(declared: Any, *, slots: bool = False, **options: bool) -> Any:
+    """What `dataclass` makes of a class, with each method compiled on its first use.
 
     Compiling every class's methods would be nearly all of a large package's import.
     """
+    name, bases, body = declared.__name__, declared.__bases__, {**vars(declared)}
+    body.pop("__dict__", None)
+    body.pop("__weakref__", None)
+    fields = declared.__annotations__
+    made = {attribute: "init" for attribute in _DESCRIBING}
+    own: dict[str, Any] = {}
+    if options.get("repr", True) and "__repr__" not in body:
+        made["__repr__"] = "repr"
+    if options.get("eq", True) and "__eq__" not in body:
+        made["__eq__"] = "eq"
+        if "__hash__" not in body:
+            made["__hash__"] = "eq"
+    if options.get("frozen"):
+        own |= {"__setattr__": _refuse_change, "__delattr__": _refuse_change}
+        own |= {"__setstate__": _set_frozen_slots} if slots else {}
 
-    def decorate(declared: Any) -> Any:
-        name, bases, body = declared.__name__, declared.__bases__, {**vars(declared)}
-        body.pop("__dict__", None)
-        body.pop("__weakref__", None)
-        fields = declared.__annotations__
-        made = (*_MADE_BY_DATACLASS, "__eq__") if eq else _MADE_BY_DATACLASS
+    def finish(attribute: str) -> Any:
+        # A model takes the change, so that other threads never see the class half made.
+        model = type(declared)(name, bases, body | {"__doc__": name})
+        model.__qualname__, part = declared.__qualname__, made[attribute]
+        parts = {each: each == part for each in ("init", "repr", "eq")}
+        dataclasses.dataclass(model, **options | parts)
+        if part == "init":
+            for each in parts:
+                setattr(model.__dataclass_params__, each, options.get(each, True))
+        for each in made:
+            if made[each] == part:
+                setattr(cls, each, vars(model)[each])
+        return vars(model)[attribute]
 
-        def finish() -> Any:
-            model = type(name, bases, body | {"__doc__": name})
-            model = dataclasses.dataclass(model, kw_only=True, repr=False, eq=eq)
-            for attribute in made:
-                setattr(cls, attribute, vars(model)[attribute])
-            return cls
-
-        slotted = {key: value for key, value in body.items() if key not in fields}
-        slotted |= {attribute: _Pending(attribute, finish) for attribute in made}
-        cls = type(
-            name, bases, slotted | {"__slots__": (*fields,), "__match_args__": ()}
-        )
-        return cls
-
-    return decorate
+    own |= {attribute: _Pending(attribute, finish) for attribute in made}
+    cls = declared
+    if slots:
+        kept = {key: value for key, value in body.items() if key not in fields}
+        own |= {"__slots__": (*fields,), "__qualname__": declared.__qualname__}
+        cls = type(declared)(name, bases, kept | own)
+    else:
+        for key, value in own.items():
+            setattr(cls, key, value)
+    return cls
 
 
 def require_slots(mixin: type) -> None:
@@ -90,21 +114,27 @@ def require_slots(mixin: type) -> None:
 class _Pending:
     __slots__ = ("finish", "name")
 
-    def __init__(self, name: str, finish: Callable[[], type]) -> None:
+    def __init__(self, name: str, finish: Callable[[str], Any]) -> None:
         self.name, self.finish = name, finish
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        value = vars(self.finish())[self.name]
+        value = self.finish(self.name)
         return value.__get__(instance, owner) if hasattr(value, "__get__") else value
 
 
-_MADE_BY_DATACLASS = tuple(
-    name
-    for name in (
-        "__init__",
-        "__dataclass_fields__",
-        "__dataclass_params__",
-        "__replace__",
-    )
-    if name in vars(dataclasses.make_dataclass("Probe", ()))
+def _refuse_change(self: object, name: str, *value: object) -> None:
+    raise dataclasses.FrozenInstanceError(f"cannot change field {name!r}")
+
+
+def _set_frozen_slots(self: object, state: tuple[None, dict[str, Any]]) -> None:
+    for name, value in state[1].items():
+        object.__setattr__(self, name, value)
+
+
+_DESCRIBING = (
+    "__init__",
+    "__dataclass_fields__",
+    "__dataclass_params__",
+    "__match_args__",
+    *(["__replace__"] if sys.version_info >= (3, 13) else []),
 )

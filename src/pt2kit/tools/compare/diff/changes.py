@@ -1,7 +1,8 @@
 """What `diff` returns."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from pt2kit.records import dataclass
 
 Section = Literal["programs", "signature", "ranges", "nodes", "weights"]
 Kind = Literal["added", "removed", "changed"]

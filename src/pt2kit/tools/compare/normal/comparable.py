@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import pt2schema as s
 from pt2kit.archive import Archive
 from pt2kit.archive.container.blobs import Progress
 from pt2kit.messages import located
+from pt2kit.records import dataclass
 from pt2kit.tools.compare.normal.program import Program
 from pt2kit.tools.sources import (
     BareProgram,

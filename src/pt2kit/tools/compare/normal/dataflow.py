@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import pt2schema as s
@@ -14,6 +14,7 @@ from pt2kit.ir.in_place import functional_names
 from pt2kit.ir.signature import Port
 from pt2kit.ir.walking import VALUE_TABLES, defined_names, list_name, read_names
 from pt2kit.messages import quoted
+from pt2kit.records import dataclass
 from pt2kit.tools.compare.normal.additions import (
     FIELDS,
     Parts,
