@@ -1,8 +1,7 @@
 """`pt2kit inspect`."""
 
 import dataclasses
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import click
 
@@ -10,6 +9,7 @@ from pt2kit.cli import terminal
 from pt2kit.cli.terminal import byte_size, counted, show_table
 from pt2kit.ir.operators import short_target
 from pt2kit.tools.inspect import facts
+from pt2kit.tools.inspect.delegation import nested_delegates, operator_tables
 from pt2kit.tools.inspect.listing import listing
 from pt2kit.tools.inspect.summary import inspect
 from pt2kit.tools.sources import opened, required_programs
@@ -57,7 +57,7 @@ def _show_archive(summary: facts.ArchiveSummary, every: bool) -> None:
     pickles += [
         (f"{delegate.name}: {pickle.member}", _pickled(pickle))
         for program in summary.programs
-        for _, delegate in _delegates(program)
+        for _, delegate in nested_delegates(program)
         for pickle in delegate.pickles
         if not pickle.tensors_only
     ]
@@ -84,11 +84,11 @@ def _show_program(program: facts.ProgramSummary, every: bool) -> None:
     show_table("Outputs", [_port(port) for port in program.outputs])
     show_table("Dynamic ranges", [_range(limits) for limits in program.ranges])
     if program.delegates:
-        _show_delegation(program)
-    elif program.producer.startswith("ExecuTorch"):
-        _show_operators("Operators, all on the CPU", program.operators)
-    else:
-        _show_operators("Operators", program.operators)
+        _show_delegates(program)
+    for title, _, counts in operator_tables(program):
+        _show_operators(title, counts)
+    if program.delegates and not program.cpu_operators:
+        show_table("Left on the CPU", [("nothing",)])
     show_table("Custom operators needed", [(op,) for op in program.custom_operators])
     _show_weights(program, every)
     show_table("Weights that are missing", [(n,) for n in program.missing_weights])
@@ -132,27 +132,10 @@ def _show_operators(title: str, counts: Mapping[str, int]) -> None:
     show_table(title, [(f"{n:,}", short_target(op)) for op, n in counts.items()], [0])
 
 
-def _delegates(
-    program: facts.ProgramSummary, depth: int = 0
-) -> Iterator[tuple[int, facts.DelegateSummary]]:
-    for delegate in program.delegates:
-        yield depth, delegate
-        yield from _delegates(delegate.program, depth + 1)
-
-
-def _show_delegation(program: facts.ProgramSummary) -> None:
+def _show_delegates(program: facts.ProgramSummary) -> None:
     header = ("module", "backend", "operators", "payload", "weights", "compile specs")
-    rows = [_delegate_row(*placed) for placed in _delegates(program)]
+    rows = [_delegate_row(*placed) for placed in nested_delegates(program)]
     show_table("Delegates", rows, [2, 3, 4], header)
-    by_backend: dict[str, Counter[str]] = {}
-    for _, delegate in _delegates(program):
-        counts = by_backend.setdefault(delegate.backend, Counter())
-        counts.update(delegate.program.cpu_operators)
-    for backend, counts in by_backend.items():
-        _show_operators(f"Delegated to {backend}", dict(counts.most_common()))
-    _show_operators("Left on the CPU", program.cpu_operators)
-    if not program.cpu_operators:
-        show_table("Left on the CPU", [("nothing",)])
 
 
 def _delegate_row(depth: int, delegate: facts.DelegateSummary) -> tuple[str, ...]:

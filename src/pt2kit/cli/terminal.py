@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
+from pt2kit.display import byte_size as byte_size
 from pt2kit.display import columns
+from pt2kit.display import counted as counted
 from pt2kit.display import safe as safe
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -81,17 +83,3 @@ def _aligned(row: list[str], widths: list[int], right: Collection[int]) -> str:
         padding = " " * (width - columns(cell))
         padded.append(padding + cell if column in right else cell + padding)
     return "  ".join(padded).rstrip()
-
-
-def byte_size(count: int) -> str:
-    """Such as "640 B" or "5.2 GB"."""
-    for power, unit in ((4, "TB"), (3, "GB"), (2, "MB"), (1, "kB")):
-        if count >= 1000**power - 1000**power // 20_000:  # 999,950 rounds to 1.0 MB
-            tenths = (20 * count // 1000**power + 1) // 2
-            return f"{tenths // 10:,}.{tenths % 10} {unit}"
-    return f"{count} B"
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 node" or "8,337 nodes"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

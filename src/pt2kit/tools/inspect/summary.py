@@ -14,7 +14,13 @@ from pt2kit.ir.devices import device_text
 from pt2kit.ir.dtypes import dtype_name
 from pt2kit.ir.formatting import format_argument, format_type, size_value
 from pt2kit.ir.operators import is_custom_operator
-from pt2kit.ir.signature import STORED_KINDS, Port, program_inputs, program_outputs
+from pt2kit.ir.signature import (
+    STORED_KINDS,
+    Port,
+    program_inputs,
+    program_outputs,
+    stored_inputs,
+)
 from pt2kit.ir.sizes import expression_text
 from pt2kit.ir.walking import graphs_in, value_metadata
 from pt2kit.tools.inspect import facts
@@ -82,17 +88,23 @@ def _pickles(source: Archive | BareProgram) -> list[facts.PickleSummary]:
 
 def _program(stored: NamedProgram) -> facts.ProgramSummary:
     program, unknown = stored.read()
+    summary = summarize_graph(program, stored.source.label)
+    return replace(with_storage(summary, program, stored), unknown_fields=unknown)
+
+
+def summarize_graph(program: s.ExportedProgram, label: str) -> facts.ProgramSummary:
+    """What a program says by itself, without the file that it came from."""
     top = program.graph_module.graph
     graphs = graphs_in(program)
     nodes = [node for graph in graphs for node in graph.nodes]
     ports = program_inputs(program)
     inputs = [_port(port, top) for port in ports if port.kind not in STORED_KINDS]
     operators = _counts(nodes)
-    delegates = [_delegate(n, stored.source.label) for n in nodes if is_delegate(n)]
-    summary = facts.ProgramSummary(
-        name=stored.name,
-        producer=_producer(program, stored.source.release),
-        schema_version=migrate.read_stamp(stored.data).version,
+    delegates = [_delegate(node, label) for node in nodes if is_delegate(node)]
+    return facts.ProgramSummary(
+        name="",
+        producer="",
+        schema_version=(program.schema_version.major, program.schema_version.minor),
         verifiers=program.verifiers,
         opset_version=program.opset_version,
         nodes=len(top.nodes),
@@ -105,12 +117,24 @@ def _program(stored: NamedProgram) -> facts.ProgramSummary:
         guards=program.guards_code,
         delegates=delegates,
         cpu_operators=_counts([node for node in nodes if not is_delegate(node)]),
-        unknown_fields=unknown,
+        unknown_fields=[],
+    )
+
+
+def with_storage(
+    summary: facts.ProgramSummary, program: s.ExportedProgram, stored: NamedProgram
+) -> facts.ProgramSummary:
+    """Add what the file says: the program's name, its producer and its weights."""
+    summary = replace(
+        summary,
+        name=stored.name,
+        producer=_producer(program, stored.source.release),
+        schema_version=migrate.read_stamp(stored.data).version,
     )
     if isinstance(stored.source, Archive):
         held = {*stored.source.tensors(stored.name), *stored.source.opaque(stored.name)}
         summary = replace(summary, missing_weights=missing_weights(program, held))
-        return _with_weights(summary, stored.source, ports)
+        return _with_weights(summary, stored.source, program)
     return summary
 
 
@@ -165,10 +189,10 @@ def _ranges(
 
 
 def _with_weights(
-    summary: facts.ProgramSummary, archive: Archive, ports: list[Port]
+    summary: facts.ProgramSummary, archive: Archive, program: s.ExportedProgram
 ) -> facts.ProgramSummary:
     tensors = archive.tensors(summary.name)
-    kinds = {port.target: port.kind for port in ports}
+    kinds = {name: kind for name, (kind, _) in stored_inputs(program).items()}
     sharing = {
         name: (group.kind, group.names[1 if name == group.names[0] else 0])
         for group in shared_tensors(tensors)

@@ -18,6 +18,7 @@ from pt2kit.ir.operator_schemas import (
     schema_history,
 )
 from pt2kit.ir.operators import DELEGATE_CALL, is_higher_order, short_target
+from pt2kit.ir.subgraph_calls import passed_operands
 from pt2kit.ir.walking import subgraphs
 from pt2kit.messages import listed, quoted
 from pt2kit.migrate.releases import Release
@@ -254,10 +255,7 @@ def _subgraph_faults(node: s.Node) -> Iterator[Fault]:
     ):
         yield "bad-argument", ".inputs", f"{name} takes subgraphs at the positions {list(places)}"
         return
-    rest = values[places[-1] + 1 :]
-    operands = [
-        x for each in rest for x in (each if isinstance(each, list) else [each])
-    ]
+    operands = passed_operands(node)
     for graph in graphs:
         pairs = zip(graph.inputs, operands, strict=False)
         if len(graph.inputs) != len(operands) or any(
