@@ -52,7 +52,7 @@ def test_names_avoid_keywords_macros_and_the_compilers_own():
     ],
 )
 def test_a_number_past_64_bits_is_refused_with_its_place(tmp_path, text):
-    with pytest.raises(EmitError, match=r"A\.X does not fit the 64 bits") as raised:
+    with pytest.raises(EmitError, match=r"A\.X. holds .* more than 64 bits") as raised:
         generate(schema_of(tmp_path, text), tmp_path)
     assert raised.value.problems[0].at.line == 1
 

@@ -16,6 +16,7 @@ from tests.generator.support import (
     pt2gen,
     snapshot,
     struct,
+    union,
     write_schema,
 )
 from tests.paths import FIXTURES, ROOT
@@ -175,6 +176,39 @@ def test_a_language_adds_its_rule_only_where_it_is_an_output():
     assert "mine.py:5:1: error" in pt2gen("check", exits=1).stderr
     set_up(settings='history = "schemas"', emit="python")
     assert rules(same_in_go) == {"python-name-changed"}
+
+
+@pytest.mark.parametrize(
+    ("emit", "old", "new", "moved"),
+    [
+        ("python", "from", "from_", ("from_", "from__")),
+        ("cpp", "EOF", "EOF_", ("EOF_", "EOF_2")),
+        ("rust", "fooBar", "FooBar", ("FooBar", "FooBar_")),
+        ("thrift", "list", "list_", ("list_", "list__")),
+    ],
+)
+def test_each_language_reports_the_names_that_an_edit_moves(emit, old, new, moved):
+    def schema(*names):
+        types = {name: struct() for name in names}
+        return types | {"U": union(dict.fromkeys(names, "int"))}
+
+    def found(before, after):
+        write_schema(Path("old.yaml"), before)
+        write_schema(Path("schema.yaml"), after)
+        changes = diff_report("old.yaml", "schema.yaml")["changes"]
+        said = (x for x in changes if x["rule"].endswith("-name-changed"))
+        pattern = r"it was (\w+), and is now (\w+)"
+        return {x["path"]: re.search(pattern, x["message"]).groups() for x in said}
+
+    set_up(emit=emit)
+    both = found(schema(old), schema(old, new))
+    assert (both[old], both[f"U.{old}"]) == (moved, moved)
+    assert found(schema(old), schema(old, "Other")) == {}
+    extra = [{"A": struct(**x) | {"extra": "Any"}} for x in ({}, {"extra": "int"})]
+    assert found(*extra) == {"A.(extra)": ("extra", "extra_")}
+    unknown = [{"U": union(a="int", **x)} for x in ({}, {"unknown": "int"})]
+    own = {"U.(unknown)": ("Unknown", "Unknown_")} if emit == "rust" else {}
+    assert found(*unknown) == own
 
 
 def test_an_override_replaces_one_template_and_is_checked():

@@ -14,7 +14,7 @@ fn errors_name_place_and_cause() {
     );
     assert_eq!(
         message::<Pen>(r#"{"tip": {"size": 1}}"#),
-        r#"$.tip: expected a part of Circle, found unknown key "size""#
+        r#"$.tip: expected a field or variant of Circle, found unknown key "size""#
     );
     assert_eq!(
         message::<Text>("1"),

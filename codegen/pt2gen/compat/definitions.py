@@ -1,9 +1,8 @@
 """The changes inside one type."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from pt2gen.compat.fields import compare_extra, compare_fields, compare_types
-from pt2gen.compat.languages import Concern
 from pt2gen.compat.members import compare_members
 from pt2gen.compat.pairing import Pairing
 from pt2gen.compat.rules import Change
@@ -11,7 +10,7 @@ from pt2gen.model import Definition, Described
 
 
 def compare_definitions(
-    old: Definition, new: Definition, pairing: Pairing, concerns: Iterable[Concern] = ()
+    old: Definition, new: Definition, pairing: Pairing
 ) -> Iterator[Change]:
     if old.kind != new.kind:
         message = f"kind changed from {old.kind} to {new.kind}"
@@ -35,8 +34,6 @@ def compare_definitions(
         path = f"{new.name}.{part.name}"
         yield from _compare_notes(part, parts[names[part.name]], path)
     yield from _compare_order(old, new, names)
-    for concern in concerns:
-        yield from concern(old, new, names)
 
 
 def _tagging(union: Definition) -> str:

@@ -31,13 +31,14 @@ def least_version(baseline: Version, bump: Bump) -> Version:
 
 
 def changes_between(pairing: Pairing, concerns: Sequence[Concern] = ()) -> list[Change]:
-    changes = list(_changed_types(pairing, concerns))
+    changes = list(_changed_types(pairing))
     changed = {_owner(x) for x in changes if x.bump > Bump.NONE}
     rewritten = {
         _owner(x) for x in changes if x.bump == Bump.MAJOR or "declared" in x.rule
     }
     return [
         *changes,
+        *(change for concern in concerns for change in concern(pairing)),
         *shadowed_variants(pairing, changed, rewritten),
         *_changed_constants(pairing.old, pairing.new),
     ]
@@ -47,7 +48,7 @@ def _owner(change: Change) -> str:
     return change.path.partition(".")[0]
 
 
-def _changed_types(pairing: Pairing, concerns: Sequence[Concern]) -> Iterator[Change]:
+def _changed_types(pairing: Pairing) -> Iterator[Change]:
     holders = {name: x.name for x, _ in pairing.survivors() for name in x.references}
     for before in pairing.old.definitions:
         name, kind, after = before.name, before.kind, pairing.successor(before)
@@ -62,7 +63,7 @@ def _changed_types(pairing: Pairing, concerns: Sequence[Concern]) -> Iterator[Ch
                 is_guess = name not in after.was and kind != "alias"
                 message = f"{kind} renamed to {after.name}"
                 yield Change("type-renamed", name, message, is_guess=is_guess)
-            yield from compare_definitions(before, after, pairing, concerns)
+            yield from compare_definitions(before, after, pairing)
     known = pairing.old.by_name.keys() | pairing.renames.values()
     for each in pairing.new.definitions:
         if each.name not in known:

@@ -31,6 +31,10 @@ class Pairing:
             if after := self.successor(before):
                 yield before, after
 
+    def edited(self) -> Iterator[tuple[Definition, Definition]]:
+        """The survivors that differ, and are still of their kind."""
+        return ((x, y) for x, y in self.survivors() if x != y and x.kind == y.kind)
+
     def parts(self, before: Definition, after: Definition) -> Successors:
         return find_successors(before, after, self.renames)
 

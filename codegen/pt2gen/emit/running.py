@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 from pt2gen.compat.languages import Concern
+from pt2gen.compat.pairing import Pairing
 from pt2gen.compat.rules import Change
 from pt2gen.diagnostics import Diagnostic, Refusal, quoted
 from pt2gen.emit.registry import EmitterName, loaded
 from pt2gen.emit.request import EmitError, Files, Problem, Request
 from pt2gen.files import shown
 from pt2gen.frontend import Source
-from pt2gen.model import Definition, Position
+from pt2gen.model import Position
 from pt2gen.ownership import MANIFEST, is_inside
 
 _OWN = Path(__file__).parent.parent
@@ -43,11 +44,9 @@ def concerns_of(emitters: Iterable[EmitterName]) -> list[Concern]:
 
 
 def _guarded(concern: Concern, emitter: EmitterName) -> Concern:
-    def guarded(
-        old: Definition, new: Definition, successors: Mapping[str, str]
-    ) -> list[Change]:
+    def guarded(pairing: Pairing) -> list[Change]:
         with _reporting(emitter):
-            return list(concern(old, new, successors))
+            return list(concern(pairing))
 
     return guarded
 

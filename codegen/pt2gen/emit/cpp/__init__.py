@@ -1,9 +1,10 @@
 """C++17: a header and a source file that need the standard library alone."""
 
 from pt2gen.emit.cpp.declarations import Declarations
-from pt2gen.emit.cpp.names import namespace_of, part_names
+from pt2gen.emit.cpp.names import global_names, member_names, namespace_of
 from pt2gen.emit.cpp.spelling import Spelling
 from pt2gen.emit.cpp.tables import table
+from pt2gen.emit.native import refuse_wide_integers
 from pt2gen.plugin import Files, Request, tracks_names
 
 # In the order in which they build on each other.
@@ -20,10 +21,11 @@ _RUNTIME = (
 )
 
 
-@tracks_names("C++", part_names)
+@tracks_names("C++", member_names, global_names)
 def emit(request: Request) -> Files:
     schema = request.schema
     namespace = namespace_of(request.name, request.options.get("namespace", ""))
+    refuse_wide_integers(schema, "C++")
     spelling = Spelling(schema, namespace)
     declarations = Declarations(spelling)
     shared = {"namespace": namespace, "file": request.name, "types": declarations}

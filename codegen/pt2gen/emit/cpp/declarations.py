@@ -4,19 +4,15 @@ import json
 from dataclasses import dataclass
 
 from pt2gen.emit.cpp import layout
-from pt2gen.emit.cpp.spelling import Scope, Spelling, TooLarge
-from pt2gen.emit.native import INT64
+from pt2gen.emit.cpp.spelling import Scope, Spelling
 from pt2gen.model import leaves
 from pt2gen.ordering import bottom_up
 from pt2gen.plugin import (
     Definition,
     Described,
-    EmitError,
     Field,
     Named,
-    Position,
     Primitive,
-    Problem,
     Type,
     Wrapped,
 )
@@ -75,7 +71,7 @@ class Declarations:
             cls = "std::string_view"
             text = layout.sized_string(value, cls)
         else:
-            cls, text = "std::int64_t", _integer(value, name, None)
+            cls, text = "std::int64_t", layout.integer(value)
         start = f"inline constexpr {cls} {self._spelling.names[name]} ="
         return layout.statement(start, f"{text};")
 
@@ -92,8 +88,7 @@ class Declarations:
                 f"{self._spelling.parts[enum.name][member.name]} {_attribute(member)}"
             )
             if isinstance(member.value, int):
-                subject = f"{enum.name}.{member.name}"
-                line += f"= {_integer(member.value, subject, member.at)}"
+                line += f"= {layout.integer(member.value)}"
             parts.append(Part(layout.comment(member.doc, 4), [f"{line.rstrip()},"]))
         return self._declaration(enum, parts, [])
 
@@ -136,7 +131,7 @@ class Declarations:
             held = spelling.field_type(field, scope)
             name = spelling.parts[struct.name][field.name]
             line = f"{_attribute(field)}{held} {name}"
-            value = self._initial(struct, field, scope)
+            value = self._initial(field, scope)
             if value and self._needs_function(field.type, value):
                 make = helpers[field.name]
                 statements.append(f"static {held} {make}();")
@@ -147,7 +142,7 @@ class Declarations:
             parts.append(Part(layout.comment(field.doc, 4), [f"{line};"]))
         if struct.extra:
             held = spelling.type(Wrapped("dict", struct.extra), scope)
-            comment = layout.comment("The keys that are no field.")
+            comment = layout.comment("The keys that are not fields, in their order.")
             parts.append(Part(comment, [f"{held} {helpers[None]};"]))
         return self._declaration(struct, parts, statements)
 
@@ -158,7 +153,7 @@ class Declarations:
             for leaf in leaves(self._schema.expand(type_))
         )
 
-    def _initial(self, struct: Definition, field: Field, scope: Scope) -> str:
+    def _initial(self, field: Field, scope: Scope) -> str:
         """Empty where the type's own constructor gives the right value."""
         type_ = self._schema.expand(field.type)
         if field.default is None:
@@ -168,11 +163,7 @@ class Declarations:
             is_empty = value is None if type_.wrapper == "optional" else not value
         else:
             is_empty = type_ == Primitive("str") and not value
-        try:
-            return "" if is_empty else self._spelling.value(value, field.type, scope)
-        except TooLarge:
-            subject = f"the default of {struct.name}.{field.name}"
-            raise _too_large(subject, field.at) from None
+        return "" if is_empty else self._spelling.value(value, field.type, scope)
 
     def _zero(self, type_: Type, scope: Scope) -> str:
         if isinstance(type_, Named) and self._schema.by_name[type_.name].members:
@@ -185,14 +176,3 @@ def _attribute(described: Described) -> str:
     if described.deprecated is None:
         return ""
     return f"[[deprecated({layout.string(described.deprecated)})]] "
-
-
-def _integer(value: int, subject: str, at: Position | None) -> str:
-    if value not in INT64:
-        raise _too_large(subject, at)
-    return layout.integer(value)
-
-
-def _too_large(subject: str, at: Position | None) -> EmitError:
-    message = f"{subject} does not fit the 64 bits that an integer has in C++"
-    return EmitError(Problem(message, at, "choose a smaller number"))

@@ -60,6 +60,23 @@ def part_names(definition: Definition, type_name: str | None = None) -> dict[str
     return NAMER.parts(definition, taken.get(definition.kind, ()))
 
 
+def helper_names(definition: Definition, type_name: str) -> dict[str | None, str]:
+    """Each part's static function, and under None the name of a struct's `extra`."""
+    parts = part_names(definition, type_name)
+    verb = "make" if definition.kind == "union" else "default"
+    wishes = ["extra", *(f"{verb}_{x}" for x in parts.values())]
+    names = NAMER.assign(wishes, {*parts.values(), type_name})
+    return dict(zip([None, *parts], names.values(), strict=True))
+
+
+def member_names(definition: Definition) -> dict[str, str]:
+    """All that a program may name inside a type."""
+    names, helpers = part_names(definition), helper_names(definition, definition.name)
+    if definition.kind == "union":
+        return names | {f"(make {key})": helpers[key] for key in names}
+    return names | ({"(extra)": helpers[None]} if definition.extra else {})
+
+
 def namespace_of(folder: str, option: str) -> str:
     if not re.fullmatch(r"[\w .+-]+", folder):
         message = f"{quoted(folder)} cannot be the name of a C++ header"

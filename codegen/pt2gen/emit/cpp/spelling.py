@@ -8,8 +8,7 @@ from typing import Any
 
 from pt2gen.acceptance import fits
 from pt2gen.emit.cpp import layout
-from pt2gen.emit.cpp.names import NAMER, UNION_MEMBERS, global_names, part_names
-from pt2gen.emit.native import INT64
+from pt2gen.emit.cpp.names import UNION_MEMBERS, global_names, helper_names, part_names
 from pt2gen.model import earlier_names, is_optional
 from pt2gen.ordering import bottom_up, holders_of
 from pt2gen.plugin import (
@@ -37,10 +36,6 @@ _PRIMITIVES = {
 }
 
 
-class TooLarge(Exception):
-    """A default holds an integer of more than 64 bits."""
-
-
 @dataclass(frozen=True)
 class Scope:
     """Where a type is written."""
@@ -61,7 +56,9 @@ class Spelling:
         self.parts = {
             x.name: part_names(x, self.names[x.name]) for x in schema.definitions
         }
-        self.helpers = {x.name: self._helpers(x) for x in schema.definitions}
+        self.helpers = {
+            x.name: helper_names(x, self.names[x.name]) for x in schema.definitions
+        }
         structs = [x for x in schema.definitions if x.kind == "struct"]
         holds = {
             x.name: {name for each in x.fields for name in self._inline(each.type)}
@@ -72,14 +69,6 @@ class Spelling:
         needs = {x.name: self._needs(x) for x in structs}
         self.structs = [schema.by_name[name] for name in bottom_up(needs)]
         """Each after those that it holds by value."""
-
-    def _helpers(self, definition: Definition) -> dict[str | None, str]:
-        """Each part's static function, and under None the name of a struct's `extra`."""
-        parts = self.parts[definition.name]
-        taken = {*parts.values(), self.names[definition.name]}
-        verb = "make" if definition.kind == "union" else "default"
-        names = NAMER.assign(["extra", *(f"{verb}_{x}" for x in parts.values())], taken)
-        return dict(zip([None, *parts], names.values(), strict=True))
 
     def _inline(self, type_: Type, boxed: frozenset[str] = frozenset()) -> set[str]:
         """The structs that lie inside a value. A union keeps its variants out of sight."""
@@ -180,8 +169,6 @@ class Spelling:
                 return f"{spelled}()"
             case "number" if isinstance(value, float):
                 return f"{spelled}({layout.real(value)})"
-        if int(value) not in INT64:
-            raise TooLarge
         whole = layout.integer(int(value))
         return f"{spelled}(std::int64_t{{{whole}}})" if name == "number" else whole
 
@@ -191,10 +178,8 @@ class Spelling:
                 return f"{cls}()"
             case bool():
                 held = json.dumps(value)
-            case int() if value in INT64:
-                held = f"std::int64_t{{{layout.integer(value)}}}"
             case int():
-                held = f'{cls}::BigInt{{"{value}"}}'
+                held = f"std::int64_t{{{layout.integer(value)}}}"
             case float():
                 held = layout.real(value)
             case str():

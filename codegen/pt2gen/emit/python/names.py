@@ -6,6 +6,7 @@ import sys
 import unicodedata
 from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from pt2gen.diagnostics import quoted
 from pt2gen.plugin import Definition, Namer, Schema
@@ -74,10 +75,11 @@ class Names:
         self.exports = {
             x: free_name(x, taken) for each in YIELDING_EXPORTS.values() for x in each
         }
-        self._parts = {
-            each.name: part_names(each, self.types[each.name])
-            for each in schema.definitions
-        }
+        self._definitions = schema.definitions
+
+    @cached_property
+    def _parts(self) -> dict[str, dict[str, str]]:
+        return {x.name: part_names(x, self.types[x.name]) for x in self._definitions}
 
     def part(self, owner: str, name: str) -> str:
         """The name of a field, variant or member."""

@@ -2,7 +2,7 @@
 
 from pt2gen.emit.native import refuse_wide_integers
 from pt2gen.emit.rust.declarations import Declarations
-from pt2gen.emit.rust.names import CONSTANTS, TYPES, crate_name, part_names
+from pt2gen.emit.rust.names import TYPES, crate_name, global_names, member_names
 from pt2gen.emit.rust.spelling import Spelling
 from pt2gen.emit.rust.syntax import string
 from pt2gen.model import leaves
@@ -11,7 +11,7 @@ from pt2gen.plugin import NOTICE, Files, Primitive, Request, Schema, tracks_name
 _RUNTIME = "choice error fields floats reader scanner unions value writer"
 
 
-@tracks_names("Rust", part_names)
+@tracks_names("Rust", member_names, global_names)
 def emit(request: Request) -> Files:
     schema = request.schema
     crate = crate_name(request.options.get("crate", request.name))
@@ -49,7 +49,7 @@ def emit(request: Request) -> Files:
 
 
 def _constants(schema: Schema) -> list[dict[str, str]]:
-    names = CONSTANTS.assign(dict(schema.constants))
+    names = global_names(schema)
     return [
         {
             "name": names[name],

@@ -4,7 +4,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal
 
-from pt2gen.emit.rust.names import FIELDS, VARIANTS, part_names
+from pt2gen.emit.rust.names import FIELDS, part_names, rest_name
 from pt2gen.emit.rust.spelling import Spelling
 from pt2gen.emit.rust.syntax import preamble, serde, string
 from pt2gen.plugin import Definition, Field, Member
@@ -73,7 +73,7 @@ class Declarations:
             [*lines, f"#[derive({traits})]"],
             parts,
             extra=self._spelling.type(struct.extra) if struct.extra else "",
-            rest=FIELDS.free("extra", names.values()),
+            rest=rest_name(struct),
             writes_default=has_default and not is_derived,
         )
 
@@ -125,7 +125,7 @@ class Declarations:
             name,
             [*lines, f"#[derive({_TRAITS})]"],
             parts,
-            rest=VARIANTS.free("Unknown", names.values()),
+            rest=rest_name(union),
             form=form if union.tag is None else f"Tagged({string(union.tag)})",
         )
 

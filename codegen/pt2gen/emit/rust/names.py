@@ -8,6 +8,7 @@ from pt2gen.plugin import (
     EmitError,
     Namer,
     Problem,
+    Schema,
     pascal_case,
     snake_case,
     upper_snake_case,
@@ -62,6 +63,26 @@ CONSTANTS = Namer(
 
 def part_names(definition: Definition) -> dict[str, str]:
     return (FIELDS if definition.kind == "struct" else VARIANTS).parts(definition)
+
+
+def rest_name(definition: Definition) -> str:
+    """A struct's field for extra keys, or a union's variant for unknown ones."""
+    taken = part_names(definition).values()
+    if definition.kind == "struct":
+        return FIELDS.free("extra", taken)
+    return VARIANTS.free("Unknown", taken)
+
+
+def member_names(definition: Definition) -> dict[str, str]:
+    """All that a program may name inside a type."""
+    names = part_names(definition)
+    if definition.extra or definition.kind == "union":
+        names["(extra)" if definition.extra else "(unknown)"] = rest_name(definition)
+    return names
+
+
+def global_names(schema: Schema) -> dict[str, str]:
+    return TYPES.types(schema) | CONSTANTS.assign(dict(schema.constants))
 
 
 def crate_name(name: str) -> str:

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 
 from pt2gen.diagnostics import quoted
 from pt2gen.emit.thrift.declarations import Declarations
-from pt2gen.emit.thrift.names import NAMER
+from pt2gen.emit.thrift.names import NAMER, global_names, member_names
 from pt2gen.plugin import EmitError, Files, Problem, Request, Schema, tracks_names
 
 _DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
 _MISSING_SHOWN = 20
 
 
-@tracks_names("Thrift", NAMER.parts)
+@tracks_names("Thrift", member_names, global_names)
 def emit(request: Request) -> Files:
     default: dict[str, object] = {"*": NAMER.free(request.name, ())}
     namespaces = request.options.get("namespaces", default)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pt2gen.diagnostics import printable
-from pt2gen.emit.thrift.names import NAMER, string
+from pt2gen.emit.thrift.names import NAMER, extra_name, global_names, string
 from pt2gen.model import LARGEST_ID, is_optional
 from pt2gen.ordering import bottom_up
 from pt2gen.plugin import (
@@ -51,16 +51,14 @@ class Declarations:
         self.problems: list[Problem] = []
         self.types: list[Declaration] = []
         self._schema = schema
-        self._names = NAMER.types(schema)
+        self._names = global_names(schema)
         self._taken = set(self._names.values())
         self._helpers: dict[Type, str] = {}
-        constants = NAMER.assign(dict(schema.constants), self._taken)
-        self._taken |= {*constants.values()}
         version = ", ".join(map(str, schema.version))
         self.constants = [
             f"const list<i64> {self._take('SCHEMA_VERSION')} = [{version}]",
             f'const string {self._take("CHECKSUM")} = "{schema.checksum}"',
-            *(self._constant(constants[x], value) for x, value in schema.constants),
+            *(self._constant(self._names[x], value) for x, value in schema.constants),
         ]
         for each in _in_order(schema):
             self.types += self._declare(each)
@@ -103,7 +101,7 @@ class Declarations:
             text = f"{each.id}: {type_} {names[each.name]}{_annotation(each)};"
             yield Line(text, _comments(each))
         if owner.extra:
-            name = NAMER.free("extra", names.values())
+            name = extra_name(owner)
             text = f"{LARGEST_ID}: map<string, {self._type(owner.extra)}> {name};"
             yield Line(text, ["The further keys."])
 

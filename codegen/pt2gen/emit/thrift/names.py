@@ -1,6 +1,6 @@
 """Names and literals in Thrift."""
 
-from pt2gen.plugin import Namer
+from pt2gen.plugin import Definition, Namer, Schema
 
 _KEYWORDS = """
 async binary bool byte cocoa_prefix const cpp_include cpp_namespace cpp_type
@@ -27,6 +27,20 @@ NAMER = Namer(reserved=frozenset((_KEYWORDS + _FOREIGN_KEYWORDS).split()))
 _ESCAPES = str.maketrans(
     {"\\": r"\\", '"': r"\"", "\n": r"\n", "\r": r"\r", "\t": r"\t"}
 )
+
+
+def global_names(schema: Schema) -> dict[str, str]:
+    types = NAMER.types(schema)
+    return types | NAMER.assign(dict(schema.constants), set(types.values()))
+
+
+def member_names(definition: Definition) -> dict[str, str]:
+    names = NAMER.parts(definition)
+    return names | ({"(extra)": extra_name(definition)} if definition.extra else {})
+
+
+def extra_name(struct: Definition) -> str:
+    return NAMER.free("extra", NAMER.parts(struct).values())
 
 
 def string(text: str) -> str | None:

@@ -389,7 +389,7 @@ impl Entries<'_, '_> {
             None => error.at_key(key),
             Some(owner) if error.kind() == Kind::Unknown => {
                 let found = format!("unknown key {}", quoted(key));
-                Error::new(Kind::Other, format!("a part of {owner}"), found)
+                Error::new(Kind::Other, format!("a field or variant of {owner}"), found)
             }
             Some(owner) => {
                 let renamed = EARLIER_KEYS.iter().find(|x| (x.0, x.1) == (owner, key));
