@@ -14,6 +14,7 @@ RANKS = {
     "messages": 0,
     "display": 0,
     "records": 0,
+    "on_demand": 0,
     "syntax": 1,
     "ir": 2,
     "migrate": 3,

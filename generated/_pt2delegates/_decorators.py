@@ -70,14 +70,16 @@ def deferred(declared: Any, *, slots: bool = False, **options: bool) -> Any:
     body.pop("__dict__", None)
     body.pop("__weakref__", None)
     fields = declared.__annotations__
-    made = {attribute: "init" for attribute in _DESCRIBING}
+    made = dict.fromkeys(_DESCRIBING, "init")
     own: dict[str, Any] = {}
     if options.get("repr", True) and "__repr__" not in body:
         made["__repr__"] = "repr"
     if options.get("eq", True) and "__eq__" not in body:
         made["__eq__"] = "eq"
-        if "__hash__" not in body:
+        if "__hash__" not in body and options.get("frozen"):
             made["__hash__"] = "eq"
+        elif "__hash__" not in body:
+            own["__hash__"] = None
     if options.get("frozen"):
         own |= {"__setattr__": _refuse_change, "__delattr__": _refuse_change}
         own |= {"__setstate__": _set_frozen_slots} if slots else {}

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from pt2kit.ir.operator_schemas import TABLE
@@ -14,7 +15,7 @@ def write_operators(surveys: Mapping[Release, Any]) -> None:
     targets = {target for survey in surveys.values() for target in survey}
     rows = [row for target in sorted(targets) for row in _rows(target, surveys)]
     header = " ".join(map(str, surveys))
-    TABLE.write_text("\n".join([header, *rows, ""]), encoding="utf-8")
+    Path(TABLE).write_text("\n".join([header, *rows, ""]), encoding="utf-8")
 
 
 def _rows(target: str, surveys: Mapping[Release, Any]) -> Iterator[str]:

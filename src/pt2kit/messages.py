@@ -1,6 +1,6 @@
 """Helpers that put a file's text, and its place, into messages."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
@@ -17,6 +17,13 @@ def quoted(text: str) -> str:
 def listed(texts: Collection[str], most: int = 8) -> str:
     shown = ", ".join(map(quoted, islice(texts, most)))
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def resembles(text: str, names: Iterable[str], likeness: float) -> bool:
+    """Whether the text may be one of the names, misspelt."""
+    from difflib import get_close_matches  # sound files never need it
+
+    return bool(get_close_matches(text, names, 1, likeness))
 
 
 @contextmanager

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from pt2kit.cli import COMMANDS, terminal
+from pt2kit.cli import terminal
+from pt2kit.cli.group import COMMANDS
 from tests.command import INSTALLED, run, run_process
 from tests.paths import FIXTURES
 

@@ -1,7 +1,5 @@
 import base64
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -218,16 +216,3 @@ def test_text_from_a_file_cannot_steer_the_terminal(tmp_path, words):
     output = run(*words.split(), path, exits=int(words == "validate")).output
     assert "[2J" in output and "\nforged" not in output
     assert output.replace("\n", "").isprintable()
-
-
-def test_inspecting_imports_nothing_heavy():
-    code = (
-        "import sys, pt2kit.cli\n"
-        f"pt2kit.cli.cli(['inspect', {str(HEAD / 'mlp.pt2')!r}], standalone_mode=False)\n"
-        "print(*sys.modules, file=sys.stderr)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    )
-    heavy = {"torch", "numpy", "rich", "pt2gen", "yaml", "jinja2", "black"}
-    assert "pt2schema" in done.stderr.split() and not heavy & set(done.stderr.split())

@@ -1,7 +1,6 @@
 """Writing a file so that it is either whole or untouched."""
 
 import os
-import re
 import signal
 import stat
 import sys
@@ -10,8 +9,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
 from pt2kit.errors import Error, os_errors
+from pt2kit.on_demand import regex
 
-_PARTIAL = re.compile(r"\.pt2kit-[0-9a-f]{12}")
+_PARTIAL = regex(r"\.pt2kit-[0-9a-f]{12}")
 _STOPS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
 
 

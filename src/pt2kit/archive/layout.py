@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from pt2kit.on_demand import regex
 from pt2kit.records import dataclass
 
 Container = Literal["flat", "folders"]
@@ -28,13 +29,13 @@ AOTINDUCTOR_FOLDER = "data/aotinductor/"
 COMPILED_FOLDERS = AOTINDUCTOR_FOLDER, "data/executorch/"
 
 EXTRA_PREFIX: dict[Container, str] = {"flat": "extra_files/", "folders": "extra/"}
-PROGRAM_MEMBER = re.compile(r"models/(.+)\.json", re.DOTALL)
+PROGRAM_MEMBER = regex(r"models/(.+)\.json", re.DOTALL)
 OBJECT_PREFIX = {"torchbind": "custom_obj_", "pickle": "opaque_obj_"}
 
 # Names that a loader of that container would take for part of a program.
 RESERVED: dict[Container, re.Pattern[str]] = {
-    "flat": re.compile(r"extra_files|serialized_(state_dict|constants)\.json\Z"),
-    "folders": re.compile(r"models/|extra/"),
+    "flat": regex(r"extra_files|serialized_(state_dict|constants)\.json\Z"),
+    "folders": regex(r"models/|extra/"),
 }
 
 

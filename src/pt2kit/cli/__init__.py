@@ -1,78 +1,37 @@
-"""The `pt2kit` command. Each subcommand is the `command` of the module of its name."""
+"""The `pt2kit` command."""
 
+import atexit
 import gc
 import importlib
 import io
+import os
 import sys
-import warnings
 from collections.abc import Sequence
-from typing import Any
-
-import click
-
-from pt2kit.cli import terminal
-from pt2kit.cli.failures import REFUSALS, report
-
-# Kept here so that `--help` need not import every command.
-COMMANDS = {
-    "inspect": "Show what an archive holds.",
-    "validate": "Check archives: the schema, then the meaning.",
-    "convert": "Write an archive for another release.",
-    "verify": "Run two archives with torch, and compare the results.",
-    "canonicalize": "Put a program in a stable order, with stable names.",
-    "hash": "Print a digest of what a program computes.",
-    "diff": "Show how two programs differ.",
-    "edit": "Strip, move, rename, extract and merge.",
-    "weights": "List, export and replace weights.",
-    "view": "Draw a program as a web page, or for Graphviz.",
-}
-
-
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module = importlib.import_module(f"{__name__}.{cmd_name}")
-        command: click.Command = module.command
-        return command
-
-    def format_commands(
-        self, ctx: click.Context, formatter: click.HelpFormatter
-    ) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
-
-    def invoke(self, ctx: click.Context) -> Any:
-        with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
-            try:
-                return super().invoke(ctx)
-            except BrokenPipeError:
-                raise  # click ends quietly
-            except REFUSALS as error:
-                report(error)
-                # `diff` keeps 1 for "they differ", as its namesake does.
-                ctx.exit(2 if ctx.invoked_subcommand == "diff" else 1)
-
-
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    terminal.note(f"warning: {message}")
-
-
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="pt2kit")
-def cli() -> None:
-    """Open, check, convert and edit .pt2 programs, without torch."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # A program is many objects and no cycles, so collections only cost time, at exit too.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A name from a file may hold what the terminal's encoding lacks.
             stream.reconfigure(errors="backslashreplace")
-    # A program is many objects and no cycles, so frequent collections only cost time.
-    gc.set_threshold(1_000_000)
+    words = sys.argv[1:] if arguments is None else arguments
+    if _is_plain_report(words):
+        from pt2kit.cli.failures import reporting
+
+        with reporting():
+            report = importlib.import_module(f"{__name__}.reports.{words[0]}")
+            sys.exit(report.run(words[1:]))
+    from pt2kit.cli.group import cli
+
     cli.main(arguments, prog_name="pt2kit")
+
+
+def _is_plain_report(words: Sequence[str]) -> bool:
+    """A command and its files need no parser, whose import is a sixth of a short run."""
+    if len(words) < 2 or any(word.startswith("-") for word in words):
+        return False
+    takes_them = words[0] in ("validate", "hash") or words[:-1] == ["inspect"]
+    return takes_them and os.name == "posix"  # on Windows, click expands wildcards

@@ -5,6 +5,7 @@ import os
 import click
 
 from pt2kit.cli import terminal
+from pt2kit.cli.options import json_option
 from pt2kit.cli.progress import progress_bar
 from pt2kit.cli.saving import drop_unknown_option, output_argument, release_option
 from pt2kit.migrate import Release
@@ -22,7 +23,7 @@ from pt2kit.tools.weightless import forget_deleted_weights, read_bare, save_bare
     help="Refuse operators that may compute something else there, instead of warning.",
 )
 @drop_unknown_option
-@terminal.json_option
+@json_option
 def command(
     source: str,
     output: str,

@@ -7,6 +7,7 @@ import click
 
 from pt2kit.cli import terminal
 from pt2kit.cli.failures import REFUSALS, report
+from pt2kit.cli.options import json_option
 from pt2kit.cli.progress import progress_bar
 from pt2kit.tools.compare.diff import SECTIONS, Change, Difference, diff
 
@@ -30,7 +31,7 @@ _NO_FILE = "/dev/null"  # as git spells it on every system
     is_flag=True,
     help="Act as a git diff driver: take git's arguments, and always exit with 0.",
 )
-@terminal.json_option
+@json_option
 def command(
     files: Sequence[str],
     graph_only: bool,

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import click
 
-from pt2kit.cli import terminal
-from pt2kit.cli.failures import REFUSALS, report
-from pt2kit.cli.progress import progress_bar
-from pt2kit.tools.compare.hashing import METHODS, digest, digest_listing
+from pt2kit.cli.options import json_option
+from pt2kit.cli.reports.hash import run
+from pt2kit.tools.compare.hashing import METHODS
 
 
 @click.command()
@@ -23,7 +22,7 @@ from pt2kit.tools.compare.hashing import METHODS, digest, digest_listing
     "proved, and each field that the schema gains.",
 )
 @click.option("--listing", is_flag=True, help="Print the text that is hashed.")
-@terminal.json_option
+@json_option
 def command(
     files: Sequence[str],
     graph_only: bool,
@@ -39,27 +38,5 @@ def command(
     """
     if listing and (as_json or len(files) > 1):
         raise click.UsageError("--listing takes one file, and no --json")
-    compute = digest_listing if listing else digest
-    digests = []
-    for file in files:
-        try:
-            with progress_bar(f"Hashing {file}") as progress:
-                text = compute(
-                    file,
-                    name=name,
-                    graph_only=graph_only,
-                    method=int(method),
-                    progress=progress,
-                )
-        except REFUSALS as error:
-            report(error)
-            continue
-        digests.append({"path": file, "digest": text})
-        if listing:
-            click.echo(text.encode("ascii"), nl=False)  # as bytes: no newline changes
-        elif not as_json:
-            terminal.show(f"{text}  {file}")
-    if as_json:
-        head = {"method": int(method), "graph_only": graph_only}
-        terminal.show_json({**head, "files": digests})
-    click.get_current_context().exit(0 if len(digests) == len(files) else 1)
+    code = run(files, graph_only, name, int(method), listing, as_json)
+    click.get_current_context().exit(code)

@@ -2,40 +2,43 @@
 
 import json
 import math
+import sys
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
-
-import click
 
 from pt2kit.display import byte_size as byte_size
 from pt2kit.display import columns
 from pt2kit.display import counted as counted
 from pt2kit.display import safe as safe
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
+_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
 _WIDEST_PADDING = 64  # so that one long cell does not push a whole column away
 
 
 def show(line: object = "", *, colour: str | None = None, bold: bool = False) -> None:
     """Print one line of results."""
-    styled = colour is not None or bold
-    click.echo(click.style(safe(line), colour, bold=bold) if styled else safe(line))
+    print(_styled(safe(line), colour, "bold" if bold else None), flush=True)
 
 
 def show_lines(lines: Iterable[str]) -> None:
     """Print many lines of results in one write."""
-    click.echo("".join(f"{safe(line)}\n" for line in lines), nl=False)
+    print("".join(f"{safe(line)}\n" for line in lines), end="", flush=True)
 
 
 def note(message: object) -> None:
     """Print to standard error. Later lines are indented, so none can pass for ours."""
-    click.echo("\n  ".join(map(safe, str(message).split("\n"))), err=True)
+    lines = map(safe, str(message).split("\n"))
+    print("\n  ".join(lines), file=sys.stderr, flush=True)
 
 
 def show_json(value: Any) -> None:
     """Print strict, ASCII-only JSON. A float that is not finite becomes a string."""
-    click.echo(json.dumps(_strict(value), indent=2, allow_nan=False))
+    print(json.dumps(_strict(value), indent=2, allow_nan=False), flush=True)
+
+
+def _styled(text: str, *styles: str | None) -> str:
+    codes = ";".join(_STYLES[style] for style in styles if style)
+    return f"\x1b[{codes}m{text}\x1b[0m" if codes and sys.stdout.isatty() else text
 
 
 def _strict(value: Any) -> Any:
@@ -73,7 +76,7 @@ def show_table(
         show()
         show(title, bold=True)
     if header:
-        click.secho(lines.pop(0), dim=True)
+        print(_styled(lines.pop(0), "dim"))
     show_lines(lines)
 
 

@@ -9,6 +9,7 @@ import sys
 import click
 
 from pt2kit.cli import terminal
+from pt2kit.cli.options import json_option
 from pt2kit.errors import Error
 from pt2kit.tools.verify.running import Comparison, Side, verify
 
@@ -67,7 +68,7 @@ def _tolerance(
     metavar="MODULE",
     help="Import this first, for its custom operators or types. May be repeated.",
 )
-@terminal.json_option
+@json_option
 def command(
     first: str,
     second: str,

@@ -8,6 +8,7 @@ import pt2kit
 from pt2kit.archive import Archive, Tensor
 from pt2kit.archive.layout import DEFAULT_PROGRAM
 from pt2kit.cli import saving, terminal
+from pt2kit.cli.options import json_option
 from pt2kit.cli.progress import progress_bar
 from pt2kit.cli.terminal import byte_size, counted
 from pt2kit.errors import Error, FormatError
@@ -38,7 +39,7 @@ def command() -> None:
 @command.command("list")
 @click.argument("file", type=_PATH)
 @_program_option
-@terminal.json_option
+@json_option
 def list_command(file: str, program: str | None, as_json: bool) -> None:
     """List the parameters, buffers and constants of FILE."""
     with pt2kit.open(file) as archive:

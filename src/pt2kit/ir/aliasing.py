@@ -1,7 +1,6 @@
 """Which tensors of a graph share memory, from the operators' schemas."""
 
 import enum
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,19 +8,20 @@ import pt2schema as s
 from pt2kit.ir.arguments import argument_refs, named_arguments, value_names
 from pt2kit.ir.operator_schemas import OperatorSchema, find_schema
 from pt2kit.ir.walking import defined_names, subgraphs
+from pt2kit.on_demand import regex
 
 # What the schemas do not tell. These declare a view, and copy where they must:
-_VIEW_OR_COPY = re.compile(
+_VIEW_OR_COPY = regex(
     r"aten\.(to|contiguous|reshape|reshape_as|flatten|ravel|coalesce|pin_memory"
     r"|resolve_conj|resolve_neg|_autocast_to_\w+)\."
 )
 # and these declare none, yet may return an argument or a view of it.
-_UNDECLARED = re.compile(
+_UNDECLARED = regex(
     r"aten\.(type_as|einsum|broadcast_tensors|meshgrid|sum_to_size|to_dense|dequantize"
     r"|data|lift|_unsafe_view|unsafe_\w+|atleast_\dd|(un)?flatten_dense_tensors|_cast_\w+"
     r"|_reshape_from_tensor|align_as|align_tensors|set|_to_cpu)\."
 )
-_CALLS_A_SUBGRAPH_ONCE = re.compile(r"higher_order\.(cond|wrap_with_\w+)")
+_CALLS_A_SUBGRAPH_ONCE = regex(r"higher_order\.(cond|wrap_with_\w+)")
 
 
 class Kind(enum.Enum):

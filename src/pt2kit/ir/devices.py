@@ -5,8 +5,9 @@ import re
 import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.messages import quoted
+from pt2kit.on_demand import regex
 
-_DEVICE = re.compile(r"([A-Za-z_]\w*)(?::(\d{1,9}))?", re.ASCII)
+_DEVICE = regex(r"([A-Za-z_]\w*)(?::(\d{1,9}))?", re.ASCII)
 
 
 def device_text(device: s.Device) -> str:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from pt2kit.errors import FormatError
 from pt2kit.ir.unknown import member_name
+from pt2kit.on_demand import regex
 from pt2kit.records import dataclass
 from pt2schema import ScalarType, UnknownMember
 
 if TYPE_CHECKING:
     import numpy as np
 
-_NUMPY_OWN = re.compile(r"bool|u?int(8|16|32|64)|float(16|32|64)|complex(64|128)")
+_NUMPY_OWN = regex(r"bool|u?int(8|16|32|64)|float(16|32|64)|complex(64|128)")
 
 
 @dataclass(frozen=True)

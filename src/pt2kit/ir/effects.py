@@ -5,14 +5,14 @@ Digests rest on these verdicts, so they never change.
 
 import enum
 import functools
-import re
 
 import pt2schema as s
 from pt2kit.ir.operators import DELEGATE_CALL, short_target
+from pt2kit.on_demand import regex
 
 DELEGATE = short_target(DELEGATE_CALL)
 
-_SCALAR_FUNCTION = re.compile(r"_?operator\.|math\.|torch\._?sym_")
+_SCALAR_FUNCTION = regex(r"_?operator\.|math\.|torch\._?sym_")
 
 
 class Effect(enum.IntEnum):
@@ -24,29 +24,29 @@ class Effect(enum.IntEnum):
 _KNOWN_NAMESPACES = frozenset(
     ["aten", "prims", "quantized_decomposed", "dim_order_ops", "executorch_prim"]
 )
-_PURE_FUNCTION = re.compile(
+_PURE_FUNCTION = regex(
     r"_?operator\.(?!i(add|sub|mul|.*div|mod|pow|and|x?or|.shift)$|setitem|delitem)"
     r"|math\.|torch\._?sym_|builtins\.round$"
     r"|(executorch\.exir\.)?memory\.(alloc|view)$"
 )
 # These do no more than their subgraphs, or the operator that they are given.
-_PLAIN_WRAPPER = re.compile(
+_PLAIN_WRAPPER = regex(
     r"higher_order\.(cond|map_impl|while_loop|scan|associative_scan|invoke_subgraph"
     r"|wrap|wrap_with_autocast|wrap_with_set_grad_enabled|hints_wrapper|strict_mode"
     r"|out_dtype|flex_attention)"
 )
-_WRITING_NAME = re.compile(
+_WRITING_NAME = regex(
     r".*[^_]_|__i(and|or|xor|[lr]shift)__|.*(_inplace|_helper|_with_update)"
     r"|.*(_update_stats|_gather_stats.*)|fused_moving_avg_obs_fake_quant"
     r"|rrelu_with_noise|record_stream|retain_grad|set_data|copy_to|resize|manual_seed"
     r"|_?backward"
 )
-_WRITING_OVERLOAD = re.compile(
+_WRITING_OVERLOAD = regex(
     r"(.*_)?(out|output|grad_input)(_.*|\d+)?|Out(Scalar|Tensor).*"
     r"|result|eigenvalues|eigvals|sign|inverse|a|[LQUX]"
     r"|(names_)?dim_(max|min|values)|(dimname_)?values(_stable)?"
 )
-_ORDERED_NAME = re.compile(
+_ORDERED_NAME = regex(
     r".*(rand|dropout|bernoulli|multinomial|binomial|poisson|uniform|rrelu|attention"
     r"|lstm|rnn|gru|assert|constrain_range|_print|_validate_|_check_|_tokens?|_seed|_plan_cache|_xla_data).*"
     r"|_?(normal|cauchy|exponential|geometric|log_normal|sample|standard_gamma)(_.*)?"
@@ -55,8 +55,8 @@ _ORDERED_NAME = re.compile(
 # Arguments that turn an effect on. Off is false, zero or None.
 _DRAW_SWITCHES = ("train", "training", "dropout_p", "dropout")
 _UPDATE_SWITCHES = ("training", "use_input_stats")
-_OFF_BY_DEFAULT = re.compile(r"aten\._?scaled_dot_product_.*|aten\.rrelu\..*")
-_NORMALIZER = re.compile(r"aten\.\w*(batch_norm|instance_norm)(?!\w*_functional)\w*\.")
+_OFF_BY_DEFAULT = regex(r"aten\._?scaled_dot_product_.*|aten\.rrelu\..*")
+_NORMALIZER = regex(r"aten\.\w*(batch_norm|instance_norm)(?!\w*_functional)\w*\.")
 
 
 @functools.lru_cache(maxsize=4096)

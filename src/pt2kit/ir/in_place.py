@@ -3,7 +3,6 @@
 Each is the same as its out-of-place form. Digests rest on these lists: they never change.
 """
 
-import re
 from collections import Counter
 
 import pt2schema as s
@@ -11,6 +10,7 @@ from pt2kit.ir.arguments import value_names
 from pt2kit.ir.effects import writes_to_argument
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.walking import defined_names, read_names
+from pt2kit.on_demand import regex
 
 # Both forms of these give the same dtype and layout for one input dtype.
 _ELEMENTWISE = (
@@ -18,9 +18,9 @@ _ELEMENTWISE = (
     "hardtanh|leaky_relu|log|mish|mul|neg|relu|relu6|rsqrt|selu|sigmoid|silu|sin|sqrt|"
     "sub|tanh|threshold"
 )
-_IN_PLACE = re.compile(rf"aten\.({_ELEMENTWISE}|detach)_\.(\w+)")
+_IN_PLACE = regex(rf"aten\.({_ELEMENTWISE}|detach)_\.(\w+)")
 # These never return their input or a view of it.
-_ALLOCATING = re.compile(
+_ALLOCATING = regex(
     rf"aten\.({_ELEMENTWISE}|addmm|arange|avg_pool2d|batch_norm|bmm|cat|clone|"
     r"conv[123]d|conv_transpose[123]d|convolution|embedding|full|full_like|group_norm|"
     r"layer_norm|lift_fresh_copy|linear|matmul|max_pool2d|mm|ones|ones_like|softmax|"

@@ -5,9 +5,10 @@ the first and last release with that schema, its tags, and the schema. The table
 on first use, and a row is parsed when its operator is asked for.
 """
 
+import os
+import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from pathlib import Path
 from types import MappingProxyType
 
 from pt2kit.errors import Error
@@ -17,7 +18,7 @@ from pt2kit.syntax.operator_schema import REQUIRED as REQUIRED
 from pt2kit.syntax.operator_schema import Parameter as Parameter
 from pt2kit.syntax.operator_schema import parse_schema
 
-TABLE = Path(__file__).with_suffix(".tsv")
+TABLE = os.path.splitext(__file__)[0] + ".tsv"
 _IMPORT = "import="
 
 
@@ -73,21 +74,21 @@ def schema_history(target: str) -> Mapping[str, OperatorSchema]:
     """The schema in each release that has the operator, such as "2.4", oldest first."""
     name, releases = short_target(target), surveyed_releases()
     history = {}
-    for row in _table()[1].get(name, ()):
-        first, last, tags, text = row.split("\t")
+    for first, last, tags, text in _rows(name):
         schema = _schema(name, tags.split(), text)
         for release in releases[releases.index(first) : releases.index(last) + 1]:
             history[release] = schema
     return MappingProxyType(history)
 
 
+@cache
 def surveyed_releases() -> tuple[str, ...]:
-    return _table()[0]
+    return tuple(_table()[: _table().index(b"\n")].decode().split())
 
 
 def operator_names() -> list[str]:
     """Those of every release."""
-    return list(_table()[1])
+    return list(dict.fromkeys(re.findall(r"\n(.+?)\t", _table().decode())))
 
 
 def _schema(name: str, tags: list[str], text: str) -> OperatorSchema:
@@ -96,11 +97,19 @@ def _schema(name: str, tags: list[str], text: str) -> OperatorSchema:
     return OperatorSchema(name, *parse_schema(text), plain, next(modules, None))
 
 
+def _rows(name: str) -> list[list[str]]:
+    """One search of the text costs far less than splitting all of it."""
+    table, rows = _table(), []
+    key = f"\n{name}\t".encode(errors="replace")
+    start = table.find(key) if name.isprintable() else -1
+    while start >= 0 and table.startswith(key, start):
+        end = table.index(b"\n", start + 1)
+        rows.append(table[start + len(key) : end].decode().rstrip("\r").split("\t"))
+        start = end
+    return rows
+
+
 @cache
-def _table() -> tuple[tuple[str, ...], dict[str, list[str]]]:
-    header, *lines = TABLE.read_text(encoding="utf-8").splitlines()
-    rows: dict[str, list[str]] = {}
-    for line in lines:
-        name, _, row = line.partition("\t")
-        rows.setdefault(name, []).append(row)
-    return tuple(header.split()), rows
+def _table() -> bytes:
+    with open(TABLE, "rb") as file:
+        return file.read()

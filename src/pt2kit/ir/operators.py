@@ -1,19 +1,20 @@
 """What a node's target names."""
 
 import functools
-import re
 
 import pt2schema as s
+from pt2kit.on_demand import regex
 
+GRAD_REGION = "torch.ops.higher_order.wrap_with_set_grad_enabled"
 DELEGATE_CALL = "torch.ops.higher_order.executorch_call_delegate"
-_DIALECT = re.compile(r"torch\.ops\.|executorch\.exir\.dialects\.(edge|backend)\.ops\.")
+_DIALECT = regex(r"torch\.ops\.|executorch\.exir\.dialects\.(edge|backend)\.ops\.")
 # Namespaces that torch or ExecuTorch registers itself. Others need a user's library.
-_OWN_NAMESPACE = re.compile(
+_OWN_NAMESPACE = regex(
     r"aten|prims?|higher_order|map_impl|_?quantized|quantized_decomposed|export|profiler"
     r"|c10d|_?c10d_functional|_c10d_functional_autograd|_dtensor|inductor|mkl|mkldnn"
     r"|(mkldnn_)?prepacked|onednn|sparse|(rng|debug)prims|dim_order_ops|executorch_prim"
 )
-_OWN_FUNCTION = re.compile(
+_OWN_FUNCTION = regex(
     r"(torch|_operator|operator|math|builtins|memory|executorch\.exir\.memory)\."
 )
 

@@ -1,5 +1,7 @@
 """Symbolic sizes: read them, and work them out for given dimensions."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Mapping, Sequence
@@ -7,16 +9,19 @@ from collections.abc import Mapping, Sequence
 import pt2schema as s
 from pt2kit.errors import Error, FormatError
 from pt2kit.syntax import expressions
-from pt2kit.syntax.expressions import Expr
 
 Symbolic = s.SymInt | s.SymBool | s.SymFloat
 Sizes = Mapping[str, int | float]
 
 _CACHED_LENGTH = 2_000
-_cached_parse = functools.lru_cache(maxsize=1024)(expressions.parse_expression)
 
 
-def parsed(text: str) -> Expr:
+@functools.lru_cache(maxsize=1024)
+def _cached_parse(text: str) -> expressions.Expr:
+    return expressions.parse_expression(text)
+
+
+def parsed(text: str) -> expressions.Expr:
     """`parse_expression`, remembered: a program repeats a few texts thousands of times."""
     short = len(text) <= _CACHED_LENGTH
     return _cached_parse(text) if short else expressions.parse_expression(text)
@@ -83,7 +88,7 @@ def _dimensions(
     return found
 
 
-def solve_size(expr: Expr, actual: int, sizes: dict[str, int]) -> None:
+def solve_size(expr: expressions.Expr, actual: int, sizes: dict[str, int]) -> None:
     """torch lets an input's size be `a*s + b` at most, so two points fix the line."""
     names = expressions.symbols(expr)
     if len(names) == 1 and names[0] not in sizes:
@@ -110,7 +115,7 @@ def contiguous_strides(sizes: Sequence[s.SymInt]) -> list[s.SymInt]:
 def _product(left: s.SymInt, right: s.SymInt) -> s.SymInt:
     if left.type == right.type == "as_int":
         return s.SymInt(as_int=left.as_int * max(right.as_int, 1))
-    factors: list[Expr] = []
+    factors: list[expressions.Expr] = []
     hints = []
     for size in left, right:
         if size.type == "as_expr":

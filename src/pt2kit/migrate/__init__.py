@@ -5,15 +5,29 @@ steps down, then checks `conformance` to the target's schema.
 That is `writing.write_program`, which a read never has to import.
 """
 
-from pt2kit.migrate.detection import detect_release, read_stamp
-from pt2kit.migrate.reading import embedded_payloads, read_program, upgrade
-from pt2kit.migrate.releases import LATEST, RELEASES, Feature, Release, parse_release
-from pt2kit.migrate.steps.embedded import Embedded
+from typing import TYPE_CHECKING
+
+from pt2kit.on_demand import load_on_demand
+
+if TYPE_CHECKING:
+    from pt2kit.migrate.detection import detect_release, read_stamp
+    from pt2kit.migrate.reading import read_program
+    from pt2kit.migrate.releases import (
+        LATEST,
+        RELEASES,
+        Feature,
+        Release,
+        parse_release,
+    )
+    from pt2kit.migrate.upgrading import embedded_payloads, upgrade
+else:
+    __getattr__ = load_on_demand(
+        __name__, ["releases", "detection", "reading", "upgrading"]
+    )
 
 __all__ = [
     "LATEST",
     "RELEASES",
-    "Embedded",
     "Feature",
     "Release",
     "detect_release",

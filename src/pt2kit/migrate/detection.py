@@ -1,7 +1,6 @@
 """Telling from a program's JSON which release wrote it."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -17,9 +16,10 @@ from pt2kit.migrate.releases import (
     Version,
     dotted,
 )
+from pt2kit.on_demand import regex
 
 _FORK_MAJOR = EXECUTORCH_RELEASES[0].schema_version[0]
-_TORCH_VERSION = re.compile(r"(\d{1,4})\.(\d{1,4})")
+_TORCH_VERSION = regex(r"(\d{1,4})\.(\d{1,4})")
 
 
 class Stamp(NamedTuple):

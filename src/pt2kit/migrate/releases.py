@@ -1,11 +1,11 @@
 """The releases that write programs, and what each one has."""
 
-import re
 from dataclasses import field, replace
 from enum import Enum
 from typing import Literal
 
 from pt2kit.errors import Error
+from pt2kit.on_demand import regex
 from pt2kit.records import dataclass
 
 Family = Literal["torch", "executorch"]
@@ -150,7 +150,7 @@ EXECUTORCH_RELEASES = (
 RELEASES = TORCH_RELEASES + EXECUTORCH_RELEASES
 LATEST = replace(TORCH_RELEASES[-1], open_ended=True)
 
-_NAME = re.compile(r"(?:(torch|executorch)[- ]?)?v?(\d{1,4})\.(\d{1,4})(?:[.+]\S*)?")
+_NAME = regex(r"(?:(torch|executorch)[- ]?)?v?(\d{1,4})\.(\d{1,4})(?:[.+]\S*)?")
 
 
 def operator_provider(release: Release, operator: str) -> Release:

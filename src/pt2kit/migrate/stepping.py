@@ -1,22 +1,12 @@
 """Taking a program's JSON through the generated migrations of both histories."""
 
-from pt2kit.migrate import steps
 from pt2kit.migrate.history import ROOT, history_of, migrations_of
 from pt2kit.migrate.json_program import JsonProgram
 from pt2kit.migrate.releases import Family, Version
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.steps import executorch, torch_2_2, torch_2_3
-from pt2schema import SCHEMA_VERSION
-from pt2schema._step_names import FUNCTION_NAME
 
 _UNPUBLISHED = {(2, 0): torch_2_2.up, (5, 1): torch_2_3.up}  # no history has these
-
-
-def reads_as_it_is(version: Version) -> bool:
-    """Told without loading the history: a minor version needs no derived step."""
-    found = filter(None, map(FUNCTION_NAME.fullmatch, vars(steps)))
-    is_past_all = all(version >= (int(name[3]), int(name[4])) for name in found)
-    return is_past_all and version[0] == SCHEMA_VERSION[0]
 
 
 def _steps_above(version: Version, family: Family) -> list[Version]:

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any
 
 MAX_BITS = 4096
@@ -15,7 +14,7 @@ FAILURES = (ArithmeticError, ValueError, TypeError)
 
 
 def _bits(value: Any) -> int:
-    if isinstance(value, int | Fraction):
+    if hasattr(value, "denominator"):
         return max(value.numerator.bit_length(), value.denominator.bit_length())
     return 0
 

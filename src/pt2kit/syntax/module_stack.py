@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from pt2kit.on_demand import regex
 from pt2kit.syntax import terms
 from pt2kit.syntax.terms import Refusal, Term
 
@@ -26,14 +27,14 @@ MAX_ENTRIES = 1_000
 MAX_SEMICOLONS = 64  # in one entry
 
 _CODES = "25|28|29|2C|3B|5B|5D"  # of % ( ) , ; [ ]
-_ESCAPE = re.compile(f"%({_CODES})")
-_NEEDS_ESCAPE = re.compile(f"%(?={_CODES})|;")
-_NEEDS_FULL_ESCAPE = re.compile(rf"%(?={_CODES})|[;,()\[\]]")
-_MARK = re.compile(r"[,()\[\]]")
-_CLASS_NAME = re.compile(r"[\w<>]+(\.[\w<>]+)+")
-_CALL_COUNT = re.compile(r"@[0-9]+$")
-_OLD_START = re.compile(r"\w+:\(")
-_OLD_BOUNDARY = re.compile(r"(?<=\));(?=\w+:\()")
+_ESCAPE = regex(f"%({_CODES})")
+_NEEDS_ESCAPE = regex(f"%(?={_CODES})|;")
+_NEEDS_FULL_ESCAPE = regex(rf"%(?={_CODES})|[;,()\[\]]")
+_MARK = regex(r"[,()\[\]]")
+_CLASS_NAME = regex(r"[\w<>]+(\.[\w<>]+)+")
+_CALL_COUNT = regex(r"@[0-9]+$")
+_OLD_START = regex(r"\w+:\(")
+_OLD_BOUNDARY = regex(r"(?<=\));(?=\w+:\()")
 
 
 class ModuleFrame(NamedTuple):

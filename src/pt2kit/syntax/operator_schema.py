@@ -4,6 +4,7 @@ import enum
 import re
 from typing import Any
 
+from pt2kit.on_demand import regex
 from pt2kit.records import dataclass
 
 
@@ -33,9 +34,9 @@ class Parameter:
     is_written: bool = False
 
 
-_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|[()\[\],]')
-_ALIAS = re.compile(r"\(([a-z*](?:[|a-z0-9*]*))(!?)(?: -> [^)]*)?\)(?=[?\[]|$)")
-_DECLARATION = re.compile(r"(.*?)(?: (\w+))?")
+_TOKEN = regex(r'"(?:\\.|[^"\\])*"|[()\[\],]')
+_ALIAS = regex(r"\(([a-z*](?:[|a-z0-9*]*))(!?)(?: -> [^)]*)?\)(?=[?\[]|$)")
+_DECLARATION = regex(r"(.*?)(?: (\w+))?")
 _CONSTANTS = {"None": None, "True": True, "False": False}
 _ESCAPES = {"n": "\n", "t": "\t", "f": "\f", "v": "\v", "r": "\r"}
 

@@ -1,12 +1,13 @@
 """`stack_trace`: the lines of code that a node came from, as Python prints them."""
 
-import re
 from typing import NamedTuple
+
+from pt2kit.on_demand import regex
 
 __all__ = ["Frame", "own_frame", "parse_stack_trace"]
 
-_FRAME = re.compile(r'\s*File "(.*)", line (\d+)(?:, in (.*))?')
-_LIBRARY = re.compile(r"[/\\](torch|executorch)[/\\]|^<")
+_FRAME = regex(r'\s*File "(.*)", line (\d+)(?:, in (.*))?')
+_LIBRARY = regex(r"[/\\](torch|executorch)[/\\]|^<")
 _LONGEST_LINE = 2_000
 
 

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from pt2kit.errors import FormatError
 from pt2kit.messages import quoted
+from pt2kit.on_demand import regex
 
 MAX_LENGTH = 1_000_000
 MAX_DEPTH = 100
 MAX_DIGITS = 400
 
-_TOKEN = re.compile(
+_TOKEN = regex(
     r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
       | (?P<name>[^\W\d]\w*)
       | (?P<string>'[^'\\\n]*'|"[^"\\\n]*")

@@ -7,8 +7,9 @@ from pt2kit.archive.container.blobs import Blob
 from pt2kit.archive.layout import EXTRA_PREFIX, MARKERS
 from pt2kit.errors import Error, FormatError
 from pt2kit.messages import quoted
+from pt2kit.on_demand import regex
 
-_ABSOLUTE = re.compile(r"/|[A-Za-z]:")
+_ABSOLUTE = regex(r"/|[A-Za-z]:")
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _LONGEST_NAME = 4096
 _APPLE_DOUBLE = b"\x00\x05\x16\x07"

@@ -8,7 +8,6 @@ from pt2kit.archive.pickles import allowed
 from pt2kit.archive.pickles.nodes import Call, Global, Pairs, StorageRef
 from pt2kit.archive.tensor import Storage, Tensor
 from pt2kit.archive.tensor_meta import tensor_from_meta
-from pt2kit.migrate.steps.executorch import dtypes_in_torch
 
 _MOST_ARGUMENTS = 9  # one more than any call here takes; the rest need no copying
 _LONGEST_META = 1 << 13
@@ -107,6 +106,9 @@ def _fake_meta(data: bytes, rebuild: Global) -> s.TensorMeta | None:
     try:
         tree: Any = s.parse(data)
         if rebuild == allowed.EXECUTORCH_FAKE:
+            # Late, since it loads every step.
+            from pt2kit.migrate.steps.executorch import dtypes_in_torch
+
             tree["dtype"] = int(dtypes_in_torch().get(tree["dtype"], tree["dtype"]))
         # Up to 2.2, as are the null variants.
         if isinstance(tree["storage_offset"], int):

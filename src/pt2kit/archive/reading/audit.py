@@ -14,9 +14,10 @@ from pt2kit.archive.reading.embedded import EmbeddedTable
 from pt2kit.archive.reading.tables import PickledTable, RawTable
 from pt2kit.errors import FormatError
 from pt2kit.messages import quoted
+from pt2kit.on_demand import regex
 from pt2kit.records import dataclass
 
-_PAYLOAD_NAME = re.compile(r"serialized_(state_dict|constants|example_inputs)\.")
+_PAYLOAD_NAME = regex(r"serialized_(state_dict|constants|example_inputs)\.")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What a file holds, by role. Sorting the names reads no member."""
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
@@ -28,13 +27,14 @@ from pt2kit.errors import FormatError
 from pt2kit.ir.unknown import unknown_parts
 from pt2kit.messages import located, quoted
 from pt2kit.migrate.releases import dotted
+from pt2kit.on_demand import regex
 from pt2kit.records import dataclass
 
 Role = Literal[
     "program", "weights", "constants", "sample_inputs", "extra", "container", "unknown"
 ]
-_STORAGE_MEMBER = re.compile(r"data/(weights/weight|constants/tensor)_\d+")
-_PROGRAM_PART = re.compile(
+_STORAGE_MEMBER = regex(r"data/(weights/weight|constants/tensor)_\d+")
+_PROGRAM_PART = regex(
     r"models/|data/sample_inputs/|data/\w+/[^/]*(_config\.json|\.pt)\Z"
 )
 

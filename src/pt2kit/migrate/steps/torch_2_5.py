@@ -2,11 +2,11 @@
 
 import math
 
+from pt2kit.ir.operators import GRAD_REGION
 from pt2kit.migrate.json_program import JsonProgram
 from pt2kit.migrate.report import Report
 
 OLD_GRAD_REGION = "torch._higher_order_ops.wrap.wrap_with_set_grad_enabled"
-GRAD_REGION = "torch.ops.higher_order.wrap_with_set_grad_enabled"
 # Up to 2.4, a bound this far out stands for no bound.
 OPEN_BOUND = 2**63 - 2
 

@@ -14,7 +14,12 @@ from pt2kit.ir.operator_schemas import (
     schema_history,
     surveyed_releases,
 )
-from pt2kit.ir.operators import DELEGATE_CALL, is_custom_operator, short_target
+from pt2kit.ir.operators import (
+    DELEGATE_CALL,
+    GRAD_REGION,
+    is_custom_operator,
+    short_target,
+)
 from pt2kit.messages import listed
 from pt2kit.migrate.releases import (
     EXECUTORCH_RELEASES,
@@ -23,7 +28,6 @@ from pt2kit.migrate.releases import (
     parse_release,
 )
 from pt2kit.migrate.report import Report, place_of
-from pt2kit.migrate.steps.torch_2_5 import GRAD_REGION
 
 _EXECUTORCH_ONLY = {
     "executorch.exir.dialects.edge.": "an edge operator",

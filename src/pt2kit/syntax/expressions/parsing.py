@@ -2,10 +2,10 @@
 
 import keyword
 import math
-import re
 from fractions import Fraction
 
 from pt2kit.messages import quoted
+from pt2kit.on_demand import regex
 from pt2kit.syntax import terms
 from pt2kit.syntax.expressions import tree as t
 from pt2kit.syntax.expressions.functions import CONSTANTS, FUNCTIONS, SHORT_NAMES, SIGNS
@@ -24,7 +24,7 @@ _BY_SIGN = {sign: name for name, sign in SIGNS.items()} | {
 }
 _BY_SHORT_NAME = {short: name for name, short in SHORT_NAMES.items()}
 _BOOLEANS = {"True": True, "true": True, "False": False, "false": False}
-_SYMBOL_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+_SYMBOL_NAME = regex(r"[A-Za-z][A-Za-z0-9_]*")
 _EXTENDABLE = ("real", "positive", "negative", "nonnegative", "nonpositive")
 _ASSUMPTIONS = {
     *("commutative", "complex", "finite", "rational", "integer"),

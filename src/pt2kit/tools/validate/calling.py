@@ -2,16 +2,15 @@
 
 import json
 import keyword
-import re
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 
 import pt2schema as s
 from pt2kit.errors import FormatError
 from pt2kit.ir.arguments import argument_refs, python_value
 from pt2kit.ir.formatting import format_argument
 from pt2kit.ir.signature import USER_KINDS, Port, program_inputs, program_outputs
-from pt2kit.messages import listed, quoted
+from pt2kit.messages import listed, quoted, resembles
+from pt2kit.on_demand import regex
 from pt2kit.syntax.treespec import (
     TreeSpec,
     imported_modules,
@@ -23,7 +22,7 @@ from pt2kit.tools.validate.values import check_name
 
 INPUT_SPECS = "$.graph_module.signature.input_specs"
 _OUTPUT_SPECS = "$.graph_module.signature.output_specs"
-_ENDS_A_STRING = re.compile(r"""["'\\\n\r]""")
+_ENDS_A_STRING = regex(r"""["'\\\n\r]""")
 # Python's own containers that torch registers, and whether their context is JSON.
 _CONTAINERS = {
     **dict.fromkeys(("builtins.tuple", "builtins.list", "builtins.dict"), True),
@@ -156,11 +155,7 @@ def _check_treespec(text: str, leaves: int, path: str) -> Iterator[Finding]:
 
 def _unloadable_containers(spec: TreeSpec) -> Iterator[str]:
     kind = spec.type or ""
-    if (
-        kind
-        and kind not in _CONTAINERS
-        and get_close_matches(kind, _CONTAINERS, 1, 0.9)
-    ):
+    if kind and kind not in _CONTAINERS and resembles(kind, _CONTAINERS, 0.9):
         yield kind  # any other may be a library's
     elif _CONTAINERS.get(kind):
         try:

@@ -3,10 +3,8 @@
 import inspect
 import math
 import operator
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from difflib import get_close_matches
 from typing import Any
 
 import pt2schema as s
@@ -17,16 +15,21 @@ from pt2kit.ir.operator_schemas import (
     OperatorSchema,
     schema_history,
 )
-from pt2kit.ir.operators import DELEGATE_CALL, is_higher_order, short_target
+from pt2kit.ir.operators import (
+    DELEGATE_CALL,
+    GRAD_REGION,
+    is_higher_order,
+    short_target,
+)
 from pt2kit.ir.subgraph_calls import passed_operands
 from pt2kit.ir.walking import subgraphs
-from pt2kit.messages import listed, quoted
+from pt2kit.messages import listed, quoted, resembles
 from pt2kit.migrate.releases import Release
-from pt2kit.migrate.steps.torch_2_5 import GRAD_REGION
+from pt2kit.on_demand import regex
 from pt2kit.tools.validate.findings import Finding
 
 # What a library, or ExecuTorch, may define where the survey of torch found nothing.
-_OPEN = re.compile(
+_OPEN = regex(
     r"#.*|(executorch\.exir\.)?memory\.(alloc|view)|executorch\.exir\.dialects\.backend\..*"
     r"|(torch|executorch\.exir\.dialects\.edge)\.ops\."
     r"(?!(aten|prims|export|higher_order)\.)\w+\.\w+\.\w+"
@@ -48,11 +51,11 @@ _TAKES = {
 }
 _KINDS = {"NoneType", "list", "GraphArgument"}.union(*_TAKES.values())
 # These take a number for a tensor.
-_WRAPS_NUMBERS = re.compile(
+_WRAPS_NUMBERS = regex(
     r"(?!aten\.)|aten\.((add|sub|subtract|mul|multiply|div|divide|true_divide"
     r"|floor_divide|copy)_?|to|_to_copy|_conj)\."
 )
-_LIST = re.compile(r"(.+)\[(\d*)\]")
+_LIST = regex(r"(.+)\[(\d*)\]")
 
 # The positions of the subgraphs. All that follows them is passed on to each.
 _CALLEES = {
@@ -142,9 +145,7 @@ def _absence(target: str, release: Release | None) -> str | None:
     if (having := list(schema_history(target))) and release:
         return f"{release.title} lacks {name}, which {having[0]} to {having[-1]} have"
     namespace, _, rest = short_target(target).partition(".")
-    is_misspelt = get_close_matches(namespace, ["aten"], 1, 0.8) and schema_history(
-        f"aten.{rest}"
-    )
+    is_misspelt = resembles(namespace, ["aten"], 0.8) and schema_history(f"aten.{rest}")
     is_possible = _OPEN.fullmatch(target) and not is_misspelt
     return None if is_possible else f"no release of torch has {name}"
 

@@ -1,7 +1,6 @@
 """Each value of a graph is defined once, before its use, and has metadata."""
 
 import functools
-import re
 from collections.abc import Iterator, Sequence
 
 import pt2schema as s
@@ -10,10 +9,11 @@ from pt2kit.ir.arguments import Ref, argument_refs, inline_object
 from pt2kit.ir.operators import is_higher_order
 from pt2kit.ir.walking import defined_names, key_step, list_name, subgraphs
 from pt2kit.messages import quoted
+from pt2kit.on_demand import regex
 from pt2kit.tools.validate.findings import Finding
 
 # A dotted name, or "#namespace:name" for an operator type that a user registered.
-_TARGET = re.compile(r"[\w<>]+(\.[\w<>]+)*|#[^:]+:[^:]+")
+_TARGET = regex(r"[\w<>]+(\.[\w<>]+)*|#[^:]+:[^:]+")
 
 
 def check_values(

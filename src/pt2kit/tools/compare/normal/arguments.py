@@ -11,16 +11,17 @@ from pt2kit.ir.arguments import Ref, python_value
 from pt2kit.ir.dtypes import dtype_name
 from pt2kit.ir.effects import DELEGATE, passing
 from pt2kit.ir.operators import short_target
+from pt2kit.on_demand import regex
 from pt2kit.tools.compare.normal.additions import value_text
 from pt2kit.tools.compare.normal.equivalences import is_dispensable
 
 HOLE = "\0"  # no quoted text holds it
 ASSERTION = "Runtime assertion failed"
 
-_WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
+_WORD = regex(r"[A-Za-z_][A-Za-z0-9_.]*")
 _NAME = attrgetter("name")
 # torch writes the names of nodes and symbols into these.
-_GENERATED_MESSAGE = re.compile(
+_GENERATED_MESSAGE = regex(
     rf"{ASSERTION}( for expression .*)?|\S+ is outside of inline constraint .*"
     r"|Input \S+ is (outside of specified dynamic range|specialized at|not equal to) .*",
     re.DOTALL,

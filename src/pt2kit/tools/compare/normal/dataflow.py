@@ -1,6 +1,5 @@
 """A graph as numbered vertices that point at each other, in place of names."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
@@ -14,6 +13,7 @@ from pt2kit.ir.in_place import functional_names
 from pt2kit.ir.signature import Port
 from pt2kit.ir.walking import VALUE_TABLES, defined_names, list_name, read_names
 from pt2kit.messages import quoted
+from pt2kit.on_demand import regex
 from pt2kit.records import dataclass
 from pt2kit.tools.compare.normal.additions import (
     FIELDS,
@@ -54,7 +54,7 @@ _ROLES = {
 _LITERALS = frozenset(["as_int", "as_ints", "as_float", "as_bool", "as_none"])
 _NESTING = ("as_graph", "as_string_to_argument")
 # Their results never share memory with an operand.
-_FRESH_OPERATOR = re.compile(
+_FRESH_OPERATOR = regex(
     r"aten\.(add|sub|mul|div|lerp|maximum|minimum|where|cat|clone|copy|fill"
     r"|(full|zeros)_like|index_(add|copy|put)|(select_|slice_)?scatter"
     r"|_native_batch_norm_legit_functional)\."
