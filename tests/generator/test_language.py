@@ -13,7 +13,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.generator.support import assert_black_leaves, build, import_package
+from tests.generator.support import (
+    assert_black_leaves,
+    build,
+    enum,
+    import_package,
+    struct,
+)
 from tests.paths import ROOT, case_id, shared_files
 
 SCHEMA = Path(__file__).with_name("every_feature.yaml").read_bytes()
@@ -287,3 +293,10 @@ def notebooks(tmp_path_factory):
 def test_real_notebooks_round_trip(notebooks, path):
     notebook = notebooks.loads(path.read_bytes(), notebooks.Notebook)
     assert notebooks.to_dict(notebook) == json.loads(path.read_bytes())
+
+
+def test_long_names_may_differ_only_at_their_end(tmp_path):
+    a, b = ("x" * 70 + end for end in "ab")
+    types = {"S": struct({a: "int", b: "E"}), "E": enum({a: a, b: b}) | {"base": "str"}}
+    s = build(tmp_path, types)
+    assert s.to_dict(s.from_dict(s.S, {a: 1, b: b})) == {a: 1, b: b}

@@ -11,17 +11,16 @@ Definitions = Mapping[str, Definition]
 
 
 def check_consistency(definitions: Definitions, findings: Findings) -> None:
-    _check_distinct(_earlier_names(list(definitions.values())), findings)
+    _check_distinct("name", _earlier_names(list(definitions.values())), findings)
     for each in definitions.values():
         parts: Sequence[Field | Member] = each.members or each.fields
-        _check_distinct(_earlier_names(parts), findings)
-        names = ((f"name in code {quoted(x.code_name or x.name)}", x) for x in parts)
-        _check_distinct(names, findings)
-        _check_distinct(((f"id {x.id}", x) for x in each.fields if x.id), findings)
+        _check_distinct("name", _earlier_names(parts), findings)
+        names = ((x.code_name or x.name, x) for x in parts)
+        _check_distinct("name in code", names, findings)
+        _check_distinct("id", ((x.id, x) for x in each.fields if x.id), findings)
         if each.base == "str":
-            values = ((x, (str(x.value), *x.was)) for x in each.members)
-            texts = ((f"string {quoted(v)}", x) for x, own in values for v in own)
-            _check_distinct(texts, findings)
+            texts = ((text, x) for x in each.members for text in (x.value, *x.was))
+            _check_distinct("string", texts, findings)
         for variant in each.fields if each.tag is not None else ():
             _check_tagged(each, variant, definitions, findings)
 
@@ -30,17 +29,20 @@ def _earlier_names(
     parts: Sequence[Definition | Field | Member],
 ) -> Iterator[tuple[str, Definition | Field | Member]]:
     if any(part.was for part in parts):
-        yield from ((f"name {quoted(part.name)}", part) for part in parts)
-        yield from ((f"name {quoted(x)}", part) for part in parts for x in part.was)
+        yield from ((part.name, part) for part in parts)
+        yield from ((x, part) for part in parts for x in part.was)
 
 
 def _check_distinct(
-    claims: Iterable[tuple[str, Definition | Field | Member]], findings: Findings
+    noun: str,
+    claims: Iterable[tuple[str | int, Definition | Field | Member]],
+    findings: Findings,
 ) -> None:
-    holders: dict[str, Definition | Field | Member] = {}
+    holders: dict[str | int, Definition | Field | Member] = {}
     for claim, part in claims:
         if (first := holders.setdefault(claim, part)) is not part:
-            message = f"{part.name} and {first.name} (line {first.at.line}) both have the {claim}"
+            shared = f"{noun} {quoted(claim) if isinstance(claim, str) else claim}"
+            message = f"{part.name} and {first.name} (line {first.at.line}) both have the {shared}"
             findings.error(part.at, message, "give each its own")
 
 
