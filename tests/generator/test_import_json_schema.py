@@ -346,3 +346,17 @@ def test_schemastore_round_trips_and_refuses_damage(tmp_path):
                 assert not validator.is_valid(copy), source
     print(f"refused {sum(verdicts)} of {len(verdicts)} damaged copies")
     assert sum(verdicts) >= 0.96 * len(verdicts) > 1000
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "exits", "said"),
+    [
+        ("data.json", '{"name": "Ada"}', 0, "warning: this file describes no type"),
+        ("models.py", "import enum", 1, "pt2gen import --python"),
+        ("format.yaml", "type: object", 1, "to JSON first"),
+    ],
+)
+def test_a_file_that_is_no_json_schema_is_named_so(tmp_path, name, text, exits, said):
+    (tmp_path / name).write_text(text)
+    done = pt2gen("import", tmp_path / name, "-o", tmp_path / "out.yaml", exits=exits)
+    assert said in done.stderr

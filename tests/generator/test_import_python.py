@@ -161,3 +161,21 @@ def test_torchs_module_gives_torchs_checksum(tmp_path):
     assert all(x.id for each in file.schema.definitions for x in each.fields)
     assert [x.id for x in file.schema.by_name["Device"].fields] == [10, 20]
     assert done.stderr == ""
+
+
+@pytest.mark.parametrize("total", [True, False])
+def test_required_keys_count_in_postponed_annotations(tmp_path, total):
+    module = tmp_path / f"keys_{total}.py"
+    module.write_text(
+        "from __future__ import annotations\n"
+        "from typing import Annotated, TypedDict\n"
+        "from typing_extensions import NotRequired, Required\n"
+        f"class Keys(TypedDict, total={total}):\n"
+        "    a: Required[int]\n"
+        "    b: Annotated[NotRequired[int], 'doc']\n"
+        "    c: int\n"
+    )
+    pt2gen("import", "--python", module, "-o", tmp_path / "schema.yaml")
+    [keys] = read_schema(tmp_path / "schema.yaml").schema.definitions
+    assert [str(x.type) for x in keys.fields] == ["int"] * 3
+    assert [x.is_required for x in keys.fields] == [True, False, total]

@@ -41,6 +41,7 @@ _PRIMITIVES = {
     str: _STR,
     bytes: Primitive("bytes"),
 }
+_QUALIFIERS = ("Annotated", "Final", "ReadOnly", "Required", "NotRequired")
 _TEXT_MODULES = ("datetime", "decimal", "ipaddress", "pathlib", "uuid")
 
 
@@ -53,7 +54,9 @@ def import_python(name: str) -> Imported:
         if _is_described(x) and not key.startswith("_") and _belongs(x, module)
     )
     if not definitions:
-        raise Refusal(Diagnostic("the module has no dataclass and no enum", name))
+        fix = "for other classes, such as pydantic's, save their JSON Schema and import that"
+        message = "the module has no dataclass and no enum"
+        raise Refusal(Diagnostic(message, name, fix=fix))
     versions = {
         k: x for k, x in vars(module).items() if k.isupper() and k.endswith("_VERSION")
     }
@@ -115,6 +118,20 @@ def _is_union(cls: type) -> bool:
     """Like torch's: `create` sets one field, which `type` names and `value` gives."""
     views = (inspect.getattr_static(cls, x, None) for x in ("type", "value"))
     return hasattr(cls, "create") and all(isinstance(x, property) for x in views)
+
+
+def _is_required_key(typed_dict: Any, key: str, hint: Any) -> bool:
+    """`__required_keys__` misses a qualifier in an annotation that is still text."""
+    while (name := _qualifier(hint)) not in ("", "Required", "NotRequired"):
+        hint = next(iter(typing.get_args(hint)), Any)
+    return name == "Required" if name else key in typed_dict.__required_keys__
+
+
+def _qualifier(hint: Any) -> str:
+    """The name of a wrapper that says nothing of the value's type, if it is one."""
+    origin = typing.get_origin(hint) or hint
+    name = "Annotated" if origin is Annotated else getattr(origin, "_name", "")
+    return name if name in _QUALIFIERS else ""
 
 
 def _without_notes(definition: Definition) -> Definition:
@@ -213,7 +230,7 @@ class _ClassReader:
                 key,
                 self._type(hints[key]),
                 NOWHERE,
-                may_be_absent=is_dict and key not in cls.__required_keys__,
+                may_be_absent=is_dict and not _is_required_key(cls, key, hints[key]),
                 id=next((x for x in notes if type(x) is int), None),
                 doc=next((x for x in notes if type(x) is str), docs.get(key, "")),
             )
@@ -262,11 +279,7 @@ class _ClassReader:
 
     def _type(self, hint: Any) -> Type:
         origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
-        if origin is Annotated or getattr(origin, "_name", "") in (
-            "Final",
-            "Required",
-            "NotRequired",
-        ):
+        if _qualifier(hint):
             return self._type(arguments[0]) if arguments else _ANY
         if origin in (typing.Union, types.UnionType):
             held = [self._type(x) for x in arguments if x is not type(None)]

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from pt2gen.diagnostics import Diagnostic
 from pt2gen.files import shown
 from pt2gen.importers.json_schema.cases import ANYTHING, Cases, declared_name
 from pt2gen.importers.json_schema.containers import Containers
@@ -15,7 +16,7 @@ from pt2gen.importers.json_schema.translation import Translation
 from pt2gen.importers.json_schema.type_names import Hint, with_names
 from pt2gen.importers.naming import RESERVED_TYPE_NAMES, Namer, only_repeats, type_name
 from pt2gen.importers.writer import Imported, stamped_schema
-from pt2gen.model import Definition, Named
+from pt2gen.model import Definition, Named, Primitive
 
 _FILLER = re.compile(r"(?i)\b(an? )?(json[ -]?)?schemas?( for| of)?\b")
 
@@ -48,7 +49,12 @@ def import_json_schema(path: Path, root_name: str | None) -> Imported:
     kept = {key: _described(each, hints[key]) for key, each in kept.items()}
     definitions = with_names(kept, hints, _without_root_aliases(kept, roots))
     schema = stamped_schema(shown(path), definitions, {"SCHEMA_VERSION": [1, 0]})
-    return Imported(schema, documents.widenings, root_name)
+    notices = documents.widenings
+    if [each.target for each in definitions] == [Primitive("json")]:
+        message = "this file describes no type, so any value reads"
+        fix = "give a JSON Schema, not an example of the data or an OpenAPI document"
+        notices.append(Diagnostic(message, shown(path), fix=fix, severity="warning"))
+    return Imported(schema, notices, root_name)
 
 
 def _root_name(documents: Documents) -> str:

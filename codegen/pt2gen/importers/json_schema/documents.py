@@ -48,6 +48,10 @@ _KEYWORDS: dict[str, tuple[int, tuple[type, ...]]] = {
     "$dynamicRef": (2020, (str,)),
     "prefixItems": (2020, (list,)),
 }
+_OTHER_KINDS = {
+    ".py": "for Python classes, use `pt2gen import --python MODULE`",
+    **dict.fromkeys((".yaml", ".yml"), "convert a JSON Schema in YAML to JSON first"),
+}
 REFERENCES = ("$ref", "$recursiveRef", "$dynamicRef")
 # What `referencing` raises on a keyword whose value has the wrong kind.
 _MALFORMED = (AttributeError, TypeError, ValueError, LookupError)
@@ -255,7 +259,8 @@ def _read_json(path: Path) -> Any:
         return json.loads(data)
     except json.JSONDecodeError as error:
         at = Position(error.lineno, error.colno)
-        raise Refusal(Diagnostic(f"not JSON: {error.msg}", shown(path), at)) from None
+        message, fix = f"not JSON: {error.msg}", _OTHER_KINDS.get(path.suffix, "")
+        raise Refusal(Diagnostic(message, shown(path), at, fix=fix)) from None
     except ValueError as error:
         raise Refusal(Diagnostic(f"not JSON: {error}", shown(path))) from None
     except RecursionError:
