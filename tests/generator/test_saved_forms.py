@@ -129,3 +129,19 @@ def test_the_spellings_that_people_type(tmp_path):
     expected = json.dumps([wire for _, _, wire in DEFAULTS])
     for value in (s.S(), s.loads("{}", s.S)):
         assert json.dumps(list(s.to_dict(value).values())) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A: &a {kind: struct, doc: a}\nB: {doc: b, <<: *a}\n",
+        "A: &a {kind: struct}\nB: &b {doc: b, kind: struct}\nC: {<<: [*a, *b], was: D}\n",
+        "A: &a {doc: a, kind: struct}\nB: &b {<<: *a, doc: b}\nC: {<<: *b, <<: *a}\n",
+        "A: {kind: enum, fields: {on: 010, 1.5: 0x10, ~: 2_0, =: !!int '3'}}\n",
+        "A: {kind: struct, doc: 2001-01-01, deprecated: !!str 1, fields: !!map {}}\n",
+    ],
+)
+def test_the_checksum_is_of_what_safe_load_gives(tmp_path, text):
+    text += "SCHEMA_VERSION: [1, 0]\n"
+    expected = hashlib.sha256(repr(yaml.safe_load(text)).encode()).hexdigest()
+    assert expected == build(tmp_path, text).CHECKSUM

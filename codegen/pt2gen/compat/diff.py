@@ -49,7 +49,9 @@ def _owner(change: Change) -> str:
 
 
 def _changed_types(pairing: Pairing) -> Iterator[Change]:
-    holders = {name: x.name for x, _ in pairing.survivors() for name in x.references}
+    is_any_removed = not all(map(pairing.successor, pairing.old.definitions))
+    survivors = pairing.survivors() if is_any_removed else ()
+    holders = {name: x.name for x, _ in survivors for name in x.references}
     for before in pairing.old.definitions:
         name, kind, after = before.name, before.kind, pairing.successor(before)
         if after is None and name in holders:

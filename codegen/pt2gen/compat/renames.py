@@ -57,7 +57,7 @@ class _Matcher:
 
     def follow_fields(self, pairs: Iterable[Pair]) -> None:
         queue = deque(pairs)
-        while queue:
+        while queue and self.gone and self.fresh:
             for was, now in _replacements(*queue.popleft()):
                 before, after = self.gone.get(was), self.fresh.get(now)
                 if before and after and _parts(before) & _parts(after):

@@ -27,11 +27,15 @@ class _LastSeen:
 def reuses(earlier: Sequence[Schema], pairing: Pairing) -> Iterator[Change]:
     """`earlier` has the versions before the two that are compared, oldest first."""
     ledger = defaultdict[str, _LastSeen](_LastSeen)
+    # A type that stays as it is can reuse nothing.
+    kept = pairing.new.by_name
+    wanted = {x.name for x in pairing.old.definitions if kept.get(x.name) != x}
     past = [*map(written_out, earlier), pairing.old]
     for schema, following in itertools.pairwise(past):
-        _record(ledger, schema)
+        _record(ledger, schema.definitions, schema.version)
         _follow(ledger, find_renames(schema, following))
-    _record(ledger, pairing.old)
+    changed = [x for x in pairing.old.definitions if x.name in wanted]
+    _record(ledger, changed, pairing.old.version)
     returning = [
         (each, whole)
         for each in pairing.new.definitions
@@ -43,7 +47,7 @@ def reuses(earlier: Sequence[Schema], pairing: Pairing) -> Iterator[Change]:
             message = f"named a different {before.kind} up to version {version}; choose a new name"
             yield Change("retired-name-reused", each.name, message)
     for before, after in pairing.survivors():
-        if after.kind == before.kind and after != before:
+        if after.kind == before.kind and before.name in wanted:
             yield from _returns_inside(before, after, ledger[after.name])
             names = pairing.parts(before, after).every
             yield from _reused_ids(after, names, ledger[after.name])
@@ -56,9 +60,12 @@ def _is_compatible(before: Definition, after: Definition, pairing: Pairing) -> b
     return overall(compare_definitions(before, after, pairing)) < Bump.MAJOR
 
 
-def _record(ledger: defaultdict[str, _LastSeen], schema: Schema) -> None:
-    version = schema.version
-    for definition in schema.definitions:
+def _record(
+    ledger: defaultdict[str, _LastSeen],
+    definitions: Sequence[Definition],
+    version: Version,
+) -> None:
+    for definition in definitions:
         seen = ledger[definition.name]
         seen.whole = definition, version
         seen.fields |= {x.name: (x.type, version) for x in definition.fields}

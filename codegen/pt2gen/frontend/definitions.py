@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from pt2gen.diagnostics import did_you_mean, quoted
 from pt2gen.frontend.defaults import DefaultReader
@@ -87,11 +87,14 @@ class _DefinitionReader:
             self.keys.allow(body, ("kind", *every, *TYPE_NOTES))
             raise
         self.keys.allow(body, ("kind", *_OWN_KEYS[kind], *TYPE_NOTES))
-        found = self.keys.noted(Definition(name, kind, key.at), body)
+        parts = self.parts(key, kind, body)
+        return self.keys.noted(Definition(name, kind, key.at, **parts), body)
+
+    def parts(self, key: Scalar, kind: Kind, body: Table) -> dict[str, Any]:
+        """The arguments of `Definition` that its kind has."""
+        name = key.text
         if kind == "alias":
-            return replace(
-                found, target=self.field_type(key, body.get("type"), "alias")
-            )
+            return {"target": self.field_type(key, body.get("type"), "alias")}
         entries = self.entries(body)
         if not entries and kind != "struct":
             part = "variant" if kind == "union" else "member"
@@ -99,20 +102,20 @@ class _DefinitionReader:
             raise Mistake(key.at, message, f"add a {part} under `fields`")
         if kind == "enum":
             base = self.base(body.get("base"))
-            return replace(found, base=base, members=self.members(entries, base))
-        found = replace(found, fields=tuple(self.field(name, kind, x) for x in entries))
+            return {"base": base, "members": self.members(entries, base)}
+        fields = tuple(self.field(name, kind, x) for x in entries)
         if kind == "union":
-            return self.with_tagging(found, body)
+            return {"fields": fields, **self.tagging(body)}
         extra = body.entries.get("extra")
-        return replace(found, extra=extra and self.field_type(*extra, "key"))
+        return {"fields": fields, "extra": extra and self.field_type(*extra, "key")}
 
-    def with_tagging(self, union: Definition, body: Table) -> Definition:
+    def tagging(self, body: Table) -> dict[str, Any]:
         tag, untagged = self.keys.text(body, "tag"), self.keys.flag(body, "untagged")
         if tag is not None and untagged:
             at = body.entries["untagged"].key.at
             message = "a union cannot have a tag and be untagged"
             raise Mistake(at, message, "remove one of the two")
-        return replace(union, tag=tag, untagged=bool(untagged))
+        return {"tag": tag, "untagged": bool(untagged)}
 
     def base(self, node: Node | None) -> Literal["int", "str"]:
         text = node.text if isinstance(node, Scalar) else ""

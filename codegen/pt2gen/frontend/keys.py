@@ -49,7 +49,7 @@ class KeyReader:
 
     def noted(self, part: Part, body: Table) -> Part:
         """The part with the notes that `body` gives, over those that it has."""
-        if not body.entries.keys() & FIELD_NOTES:
+        if body.entries.keys().isdisjoint(FIELD_NOTES):
             return part
         doc, deprecated = self.text(body, "doc"), self.text(body, "deprecated")
         notes: dict[str, Any] = {

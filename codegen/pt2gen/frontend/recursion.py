@@ -12,6 +12,7 @@ from pt2gen.model import (
     Definition,
     Fixed,
     Named,
+    Primitive,
     Type,
     Wrapped,
     expand,
@@ -92,8 +93,10 @@ def _short_chains(
 
 
 def _is_small(definition: Definition, known: Definitions, findings: Findings) -> bool:
-    for type_ in (expand(each, known) for each in definition.types):
-        if not is_within_limits(type_):
+    for type_ in definition.types:
+        if not isinstance(type_, Primitive) and not is_within_limits(
+            expand(type_, known)
+        ):
             limit = f"{MAX_TYPE_NESTING} levels or {MAX_TYPE_PARTS} parts"
             message = f"with its aliases written out, a type of {definition.name} passes the limit of {limit}"
             findings.error(definition.at, message, "make a part of it a struct")
@@ -118,21 +121,29 @@ def _nesting(type_: Type) -> int:
     )
 
 
-def _always_held(type_: Type) -> list[str]:
+def _always_held(type_: Type, definitions: Definitions) -> list[str]:
     if isinstance(type_, Fixed):
-        return [name for item in type_.items for name in _always_held(item)]
-    return [type_.name] if isinstance(type_, Named) else []
+        return [x for item in type_.items for x in _always_held(item, definitions)]
+    if not isinstance(type_, Named) or type_.name not in definitions:
+        return []
+    target = definitions[type_.name].target
+    return [type_.name] if target is None else _always_held(target, definitions)
 
 
 def endless_cycles(definitions: Definitions) -> list[list[str | FieldKey]]:
     """A struct needs a finite value of each field, a union of any one variant."""
     needs: dict[str | FieldKey, list[Any]] = {}
     for name, each in definitions.items():
-        present = [field for field in each.fields if not field.may_be_absent]
-        needs[name] = [(name, field.name) for field in present]
-        for field in present:
-            held = _always_held(expand(field.type, definitions))
-            needs[name, field.name] = [x for x in held if x in definitions]
+        held = {
+            (name, x.name): _always_held(x.type, definitions)
+            for x in each.fields
+            if not x.may_be_absent
+        }
+        # Most fields hold no other type, and need no place in the graph.
+        holding = {key: names for key, names in held.items() if names}
+        is_met = each.kind == "union" and len(holding) < len(held)
+        needs[name] = [] if is_met else list(holding)
+        needs.update(holding.items())
     unions = {name for name, each in definitions.items() if each.kind == "union"}
     return cycles(needs, set(bottom_up(needs, unions)))
 
@@ -153,16 +164,15 @@ def check_types_end(definitions: Definitions, findings: Findings) -> None:
 def check_defaults_end(definitions: Definitions, findings: Findings) -> None:
     """A default that leaves out a struct's field takes that field's default in turn."""
     fields = {
-        (name, x.name): x for name, each in definitions.items() for x in each.fields
+        (name, x.name): x
+        for name, each in definitions.items()
+        for x in each.fields
+        if x.default
     }
-    needs = {
-        key: (
-            list(_left_out(json.loads(x.default), x.type, definitions))
-            if x.default
-            else []
-        )
-        for key, x in fields.items()
-    }
+    needs = {}
+    for key, field in fields.items():
+        left_out = _left_out(json.loads(field.default or ""), field.type, definitions)
+        needs[key] = [x for x in left_out if x in fields]
     size: dict[FieldKey, int] = {}
     chain: dict[FieldKey, int] = {}
     for key in bottom_up(needs):

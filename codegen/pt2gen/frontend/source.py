@@ -86,6 +86,8 @@ class Source:
     def yaml_text(self) -> str:
         """The text for the YAML parser, with every position unchanged."""
         ignored = {self.pasted_line, *self._conflict_leftovers}
+        if ignored == {None}:
+            return self.text
         return "".join(
             "#" + line[len(self.line(number)) :] if number in ignored else line
             for number, line in enumerate(self.lines, 1)

@@ -4,8 +4,9 @@ import re
 
 import yaml
 
+from pt2gen.frontend.composer import position
 from pt2gen.frontend.findings import Mistake
-from pt2gen.frontend.limits import MAX_NESTING, position
+from pt2gen.frontend.limits import MAX_NESTING
 from pt2gen.frontend.source import Source
 from pt2gen.model import Position
 

@@ -4,6 +4,8 @@ from pt2gen.diagnostics import printable
 
 
 def string(text: str) -> str:
+    if text.isascii() and text.isidentifier():  # as most are
+        return f'"{text}"'
     # ASCII only: what counts as printable differs between Python versions.
     body = text.encode("unicode_escape").decode("ascii")
     if '"' in body and "'" not in body:
@@ -34,10 +36,12 @@ def tuple_text(items: list[str]) -> str:
 
 def docstring(text: str, indent: str = "    ") -> str:
     """A docstring at this indent; nothing for no text."""
+    if not text:
+        return ""
     escaped = text.replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
     lines = [printable(line.rstrip()) for line in escaped.split("\n")]
     if len(lines) > 1:
         rest = "".join(f"\n{indent}{x}" if x else "\n" for x in lines[1:])
         return f'"""{lines[0]}{rest}\n{indent}"""'
     # A space keeps a last quote apart from the closing ones.
-    return text and '"""' + lines[0] + " " * text.endswith('"') + '"""'
+    return '"""' + lines[0] + " " * text.endswith('"') + '"""'

@@ -13,7 +13,7 @@ from pt2gen.emit.python.formatting.line_breaks import (
 from pt2gen.emit.python.formatting.tokens import CLOSING, OPENING, UnusualError
 
 _TIGHT_COMMA = re.compile(r",[^ ]")
-_SPARE_PARENTHESES = re.compile(r"(?:[=:]|return|if|while) \(.*\):?$")
+_SPARE_PARENTHESES = re.compile(r"(?:[=:]|return|if|while) \(.+\):?$")
 _OTHER_QUOTES = re.compile(r"""\\["']|'[^'"]*'""")
 _EXPONENT = re.compile(r"\de\+\d")
 _IMPORT = re.compile(r"(from \S+ import )\(?(.*?)(,?) ?\)?")
@@ -21,6 +21,7 @@ _COLLECTION_START = re.compile(
     r" *(?:from \S+ import |return |[\w.]+(?:: [^=]+)? = |[^ ]+: |\(.*\): )?[\w.]*[(\[{]"
 )
 _PLAIN_DOCSTRING = re.compile(r'"""[^\s"](?:.*[^\s"\\])?"""')
+_TEXT_WITH_QUOTES = re.compile(r""" *f?'[^'"\\]*"[^'\\]*'""")
 _DEFINITION = ("def ", "class ", "@")
 _IMPORTS = ("from ", "import ")
 
@@ -104,6 +105,8 @@ def _laid_out(lines: list[str], within: str) -> list[str]:
             is_done = len(item) == 1 and _is_finished(item[0])
             out += item if is_done else _laid_out(item, head[-1])
         return [*out, lines[-1]]
+    if _is_split_text(lines):
+        return lines
     indent, text = _indent_of(head), " ".join(x.strip() for x in lines)
     if len(lines) == 1 and (text[0] == "#" or _must_stay_whole(text)):
         return lines
@@ -117,6 +120,21 @@ def _laid_out(lines: list[str], within: str) -> list[str]:
         return statement_lines(text, indent)
     except UnusualError:
         return black_item(lines, within) if within else black_statement(lines)
+
+
+def _is_split_text(lines: list[str]) -> bool:
+    """A returned string that is too long for one line, and has a line for each part."""
+    indent, parts = _indent_of(lines[0]), lines[1:-1]
+    if (lines[0], lines[-1]) != (f"{indent}return (", f"{indent})"):
+        return False
+    inner = indent + INDENT
+    return len(inner + " ".join(x.lstrip() for x in parts)) > WIDTH and all(
+        x.isascii()
+        and len(x) <= WIDTH
+        and _indent_of(x) == inner
+        and _TEXT_WITH_QUOTES.fullmatch(x)
+        for x in parts
+    )
 
 
 def _must_stay_whole(text: str) -> bool:
