@@ -1,6 +1,7 @@
 """Read the schema to compare with, from a file or from git."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,11 +17,7 @@ def read_baseline(against: str, schema: Path) -> SchemaFile | None:
     if Path(against).is_file():
         return read_schema(Path(against), _annotations_of(Path(against)))
     ref, _, path = against.partition(":")
-    if (
-        not ref
-        or ref.startswith("-")
-        or _git(schema, "cat-file", "-e", f"{ref}^{{tree}}") is None
-    ):
+    if not _is_ref(ref, schema):
         fix = "check the spelling; in a shallow clone, fetch the ref first"
         raise Refusal(
             Diagnostic(f"{quoted(against)} is neither a file nor a git ref", fix=fix)
@@ -34,6 +31,12 @@ def read_baseline(against: str, schema: Path) -> SchemaFile | None:
     file = parse_schema(name.replace(":./", ":"), data)
     # A schema from another path is not the one that those annotations describe.
     return file if path else file.annotated(_annotations_in(ref, schema))
+
+
+def _is_ref(ref: str, schema: Path) -> bool:
+    if not ref or ref.startswith("-"):
+        return False
+    return _git(schema, "cat-file", "-e", f"{ref}^{{tree}}") is not None
 
 
 def _annotations_of(schema: Path) -> Path | None:
@@ -53,6 +56,10 @@ def _annotations_in(ref: str, schema: Path) -> Source | None:
 def read_side(name: str, schema: Path, frozen: Sequence[SchemaFile]) -> SchemaFile:
     """One side of a diff: what `read_baseline` takes, or a frozen version."""
     versions = {str(each.schema.version): each for each in frozen}
+    is_version = re.fullmatch(r"\d+\.\d+", name) and not Path(name).exists()
+    if frozen and is_version and name not in versions and not _is_ref(name, schema):
+        fix = f"the history has {', '.join(versions)}"
+        raise Refusal(Diagnostic(f"version {name} was never frozen", fix=fix))
     if found := versions.get(name) or read_baseline(name, schema):
         return found
     fix = f"name its path there as {name}:PATH"

@@ -1,7 +1,7 @@
 """Messages for the user, and the one exception that carries them to the command."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -47,12 +47,20 @@ class Diagnostic:
         return f"| {shown}", f"| {' ' * indent}^"
 
 
+Notify = Callable[[Diagnostic], None]
+
+
 class Refusal(Exception):
     """The command cannot go on, for the reasons given."""
 
     def __init__(self, *diagnostics: Diagnostic) -> None:
         super().__init__("\n".join(each.as_text() for each in diagnostics))
         self.diagnostics = diagnostics
+
+
+def refuse_if_any(problems: Iterable[Diagnostic]) -> None:
+    if found := list(problems):
+        raise Refusal(*found)
 
 
 def printable(text: str) -> str:

@@ -10,12 +10,11 @@ from dataclasses import asdict, astuple
 from importlib.util import find_spec
 from pathlib import Path
 
-from pt2gen.diagnostics import Diagnostic, Refusal
+from pt2gen.diagnostics import Diagnostic, Notify, Refusal
 from pt2gen.evolution.places import SAMPLES, find_module
 from pt2gen.files import apply_edits
 from pt2gen.jobs import Job
 from pt2gen.model import Position
-from pt2gen.workflow import Notify
 
 _OWN_PACKAGES = ("pt2gen", "pt2gen_templates")
 _LIBRARY_VERSIONS = ("_black_version", "jinja2", "yaml")  # modules that state one

@@ -164,3 +164,28 @@ def test_the_ids_are_torchs():
     assert ids == {
         name: {x: types[name].fields_by_name[x].id for x in ids[name]} for name in ids
     }
+
+
+@pytest.mark.parametrize("root", ["", "src"])
+def test_init_puts_a_subpackage_where_its_parent_is(tmp_path, monkeypatch, root):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / root / "app").mkdir(parents=True)
+    (tmp_path / root / "app/__init__.py").touch()
+    (tmp_path / "one.json").write_text('{"name": "dot"}')
+    pt2gen("init", "--package", "app.shapes")
+    assert (tmp_path / root / "app/shapes/__init__.py").is_file()
+    pt2gen("freeze", "--sample", "Drawing", "one.json")
+    write_schema(tmp_path / "schema.yaml", {"Drawing": struct(name="int")})
+    pt2gen("generate", "--bump")
+    assert f"{root}/app/shapes_migrations.py".lstrip("/") in pt2gen("migration").stdout
+
+
+def test_diff_compares_a_version_with_the_projects_schema(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "give NEW" in pt2gen("diff", "1.0", exits=2).stderr
+    pt2gen("init")
+    pt2gen("freeze")
+    schema = tmp_path / "schema.yaml"
+    schema.write_text(schema.read_text().replace("RED: 1", "RED: 1\n    BLUE: 2"))
+    assert "Color.BLUE" in pt2gen("diff", "1.0").stdout
+    assert "the history has 1.0" in pt2gen("diff", "7.0", exits=1).stderr

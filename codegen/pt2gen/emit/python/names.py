@@ -117,12 +117,13 @@ def extra_name(struct: Definition) -> str:
     return free_name("extra", part_names(struct, struct.name).values())
 
 
-def package_name_problem(name: str) -> str:
+def package_name_problem(name: str, *, may_be_dotted: bool = False) -> str:
     """Why `import NAME` would not give the package; empty if it would."""
-    if not name.isidentifier() or keyword.iskeyword(name):
+    parts = name.split(".") if may_be_dotted else [name]
+    if not all(x.isidentifier() and not keyword.iskeyword(x) for x in parts):
         return f"{quoted(name)} is not a name that Python can import"
-    if name in sys.stdlib_module_names:
-        return f"{quoted(name)} is also the name of a standard module"
+    if parts[0] in sys.stdlib_module_names:
+        return f"{quoted(parts[0])} is also the name of a standard module"
     return ""
 
 
