@@ -16,7 +16,6 @@ import pytest
 from tests.generator.support import (
     assert_black_leaves,
     build,
-    enum,
     import_package,
     struct,
 )
@@ -297,6 +296,6 @@ def test_real_notebooks_round_trip(notebooks, path):
 
 def test_long_names_may_differ_only_at_their_end(tmp_path):
     a, b = ("x" * 70 + end for end in "ab")
-    types = {"S": struct({a: "int", b: "E"}), "E": enum({a: a, b: b}) | {"base": "str"}}
-    s = build(tmp_path, types)
+    strings = {"kind": "enum", "base": "str", "fields": {a: a, b: b}}
+    s = build(tmp_path, {"S": struct({a: "int", b: "E"}), "E": strings})
     assert s.to_dict(s.from_dict(s.S, {a: 1, b: b})) == {a: 1, b: b}
