@@ -59,6 +59,7 @@ from pt2kit.tools.inspect.summary import inspect as inspect
 from pt2kit.tools.validate import Finding as Finding, validate as validate
 from pt2kit.tools.view import view as view
 from pt2kit.tools.weights.catalog import Weight as Weight, list_weights as list_weights
+from pt2kit.tools.weights.checkpoints import read_checkpoint as read_checkpoint
 from pt2kit.tools.weights.exporting import export_weights as export_weights
 from pt2kit.tools.weights.replacing import replace_weights as replace_weights
 

@@ -5,6 +5,8 @@ import io
 import re
 import zipfile
 
+import numpy as np
+
 import pt2kit
 from pt2kit import graph
 from tests.paths import FIXTURES, quick_corpus
@@ -23,6 +25,17 @@ def saved(archive, release=None):
 
 def elements(archive, name=None):
     return {w.name: w.tensor.tobytes() for w in graph.list_weights(archive, name)}
+
+
+def arrays_of(path, change=lambda array: array):
+    tensors = pt2kit.open(path).tensors()
+    return {name: np.array(change(t.numpy()), order="C") for name, t in tensors.items()}
+
+
+def holding(**tensors):
+    archive = pt2kit.open(HEAD / "multi_out.pt2")
+    archive.set_tensors(tensors)
+    return archive
 
 
 def programs_within(archive):

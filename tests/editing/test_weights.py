@@ -13,23 +13,20 @@ from pt2kit.archive import DTYPES, Storage, Tensor, shared_tensors
 from pt2kit.tools.weights import scattering
 from tests.codec.programs import KNOWN_DTYPES
 from tests.command import run
-from tests.editing.support import EDGE, EVERY_FIXTURE, HEAD, elements, saved
+from tests.editing.support import (
+    EDGE,
+    EVERY_FIXTURE,
+    HEAD,
+    arrays_of,
+    elements,
+    holding,
+    saved,
+)
 from tests.paths import FIXTURES, case_id
 
 MLP, TIED, VIEWS = (HEAD / f"{name}.pt2" for name in ("mlp", "tied", "views"))
 WITH_TIES = [path for path in EVERY_FIXTURE if path.stem == "tied"]
 WITH_VIEWS = [path for path in EVERY_FIXTURE if path.stem == "views"]
-
-
-def arrays_of(path, change=lambda array: array):
-    tensors = pt2kit.open(path).tensors()
-    return {name: np.array(change(t.numpy()), order="C") for name, t in tensors.items()}
-
-
-def holding(**tensors):
-    archive = pt2kit.open(HEAD / "multi_out.pt2")
-    archive.set_tensors(tensors)
-    return archive
 
 
 def test_the_list_shows_ties_and_counts_them_once():

@@ -7,6 +7,7 @@ MIB = 1 << 20
 
 MAX_MEMBERS = 1_000_000
 MAX_JSON_BYTES = 2048 * MIB
+MAX_INDEX_BYTES = 100 * MIB  # of a checkpoint's index of shards
 LARGE_PICKLE_BYTES = 64 * MIB  # past it, a pickle's long texts stay in the file
 MAX_PICKLE_OBJECTS = 4_000_000  # containers and calls; a tensor takes about ten
 MAX_PICKLE_DEPTH = 100

@@ -235,7 +235,7 @@ class Tensor:
             )
         if not self.is_contiguous:
             blob.verify()
-            return _row_major_pieces(self.numpy())
+            return (x.copy().tobytes() for x in row_major_pieces(self.numpy()))
         if self.nbytes == blob.size:
             return blob.chunks()
         return Part(blob, self.extent.start, self.nbytes).chunks()
@@ -287,11 +287,12 @@ def _check_indices(what: str, values: tuple[int, ...]) -> None:
         raise FormatError(f"its {what} must be whole numbers from 0 to 2**58")
 
 
-def _row_major_pieces(array: "NDArray[Any]") -> Iterator[bytes]:
+def row_major_pieces(array: "NDArray[Any]") -> "Iterator[NDArray[Any]]":
+    """Views of a few megabytes each, which in their order make up the array."""
     rows = CHUNK_BYTES // (array.nbytes // len(array))
     if not rows:
         for row in array:
-            yield from _row_major_pieces(row)
+            yield from row_major_pieces(row)
         return
     for start in range(0, len(array), rows):
-        yield array[start : start + rows].copy().tobytes()
+        yield array[start : start + rows]

@@ -15,6 +15,7 @@ from pt2kit.errors import Error, FormatError
 from pt2kit.messages import listed, quoted
 from pt2kit.migrate import Release
 from pt2kit.tools.weights.catalog import Weight, list_weights
+from pt2kit.tools.weights.checkpoints import read_checkpoint
 from pt2kit.tools.weights.exporting import Format, export_weights
 from pt2kit.tools.weights.replacing import replace_weights
 
@@ -135,9 +136,22 @@ def export_command(
         )
 
 
+def _pairs(
+    context: click.Context, parameter: click.Parameter, specs: tuple[str, ...]
+) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for spec in specs:
+        left, equals, right = spec.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{quoted(spec)} is not {parameter.metavar}")
+        if pairs.setdefault(left, right) != right:
+            raise click.BadParameter(f"{quoted(left)} is given twice")
+    return pairs
+
+
 @command.command("replace")
 @click.argument("file", type=_PATH)
-@click.argument("weights", nargs=-1, required=True, type=_PATH)
+@click.argument("weights", metavar="CHECKPOINT...", nargs=-1, required=True, type=_PATH)
 @click.option(
     "-o",
     "--output",
@@ -145,6 +159,23 @@ def export_command(
     metavar="OUT",
     callback=saving.output_archive,
     help="The archive to write. It may be FILE.",
+)
+@click.option(
+    "--prefix",
+    "prefixes",
+    multiple=True,
+    metavar="OLD=NEW",
+    callback=_pairs,
+    help="Where a name in CHECKPOINT starts with OLD, read NEW. Either may be empty.",
+)
+@click.option("--cast", is_flag=True, help="Convert tensors to the dtypes of FILE.")
+@click.option(
+    "--tie",
+    "ties",
+    multiple=True,
+    metavar="NAME=OTHER",
+    callback=_pairs,
+    help="Make two weights of FILE one, so that a value for either fills both.",
 )
 @click.option("--allow-missing", is_flag=True, help="Keep weights that are not given.")
 @click.option("--allow-extra", is_flag=True, help="Pass over names that FILE lacks.")
@@ -154,21 +185,32 @@ def replace_command(
     file: str,
     weights: tuple[str, ...],
     output: str,
+    prefixes: dict[str, str],
+    cast: bool,
+    ties: dict[str, str],
     allow_missing: bool,
     allow_extra: bool,
     program: str | None,
     release: Release | None,
     drop_unknown: bool,
 ) -> None:
-    """Give FILE the weights of a safetensors file, or of its shards."""
-    for path in weights:
+    """Give FILE the weights of a checkpoint.
+
+    CHECKPOINT is a safetensors file or all of its shards, an index such as
+    model.safetensors.index.json, or a folder that holds them.
+    """
+    checkpoint = read_checkpoint(weights)
+    for path in checkpoint.files:
         saving.check_not_input(output, path)
     with pt2kit.open(file) as archive:
         result = replace_weights(
             archive,
-            weights,
+            checkpoint,
             _chosen(archive, program),
             allow_missing=allow_missing,
             allow_extra=allow_extra,
+            prefixes=prefixes,
+            cast=cast,
+            ties=ties,
         )
         saving.save(result, output, release, drop_unknown)

@@ -1,5 +1,6 @@
 """Runs of bytes that can be streamed, or mapped, without being read first."""
 
+import copy
 import io
 import mmap
 import os
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 from pt2kit.archive.limits import MIB, WorkLimit
-from pt2kit.errors import FormatError, file_error
+from pt2kit.errors import FormatError, file_error, os_errors
 
 Chunk = bytes | memoryview
 Progress = Callable[[int, int], object]  # bytes done, bytes in all
@@ -104,9 +105,7 @@ class Region(Blob):
         cls, file: IO[bytes], where: str, copy_on_write: bool = False
     ) -> "Region":
         """As `of_file`, but read once descriptors run short: each mapping holds one."""
-        os.close(lowest_free := os.dup(file.fileno()))
-        most = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else _USUAL_OPEN_MAX
-        if not 0 < most < 2 * lowest_free:
+        if not descriptors_run_short(file):
             return cls.of_file(file, where, copy_on_write)
         file.seek(0)
         return cls(file.read())
@@ -130,6 +129,29 @@ class Region(Blob):
             yield piece
             if self.file:
                 self.file.evict(self._start + start, len(piece))
+
+
+class FileRange(Blob):
+    """Bytes of a file that is opened for each reading, and so holds no descriptor."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._start = os.path.abspath(path), 0
+        self._status = os.stat(path)
+        self.size = self._status.st_size
+
+    def part(self, start: int, size: int) -> "FileRange":
+        part = copy.copy(self)
+        part._start, part.size = self._start + start, size
+        return part
+
+    def chunks(self) -> Iterator[Chunk]:
+        with os_errors("read", self._path), open(self._path, "rb") as file:
+            now, then = os.fstat(file.fileno()), self._status
+            if (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
+                raise FormatError(f"{self._path}: the file changed while open")
+            file.seek(self._start)
+            for start in range(0, self.size, CHUNK_BYTES):
+                yield file.read(min(CHUNK_BYTES, self.size - start))
 
 
 class Part(Blob):
@@ -192,6 +214,13 @@ class Unreadable(Blob):
 
     def chunks(self) -> Iterator[Chunk]:
         raise FormatError(self.problem)
+
+
+def descriptors_run_short(latest: IO[bytes]) -> bool:
+    """Whether the process has used up half of the files that it may open."""
+    os.close(lowest_free := os.dup(latest.fileno()))
+    most = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else _USUAL_OPEN_MAX
+    return 0 < most < 2 * lowest_free
 
 
 def spool(chunks: Iterable[Chunk]) -> Region:

@@ -4,22 +4,18 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region
+from pt2kit.archive.container.blobs import Blob, FileRange, Region
 from pt2kit.archive.limits import MAX_MEMBERS, MIB
 from pt2kit.errors import FormatError, os_errors
 from pt2kit.messages import quoted
 
 
-class FileMember(Blob):
-    def __init__(self, path: str, copy_on_write: bool) -> None:
-        self._path = path
-        self._copy_on_write = copy_on_write
-        self.size = os.path.getsize(path)
+class FileMember(FileRange):
+    """A whole file, which is mapped if it is large."""
 
-    def chunks(self) -> Iterator[Chunk]:
-        with os_errors("read", self._path), open(self._path, "rb") as file:
-            while chunk := file.read(CHUNK_BYTES):
-                yield chunk
+    def __init__(self, path: str, copy_on_write: bool) -> None:
+        super().__init__(path)
+        self._copy_on_write = copy_on_write
 
     def region(self) -> Region:
         if self._spooled is None:

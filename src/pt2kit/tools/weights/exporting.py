@@ -3,23 +3,18 @@
 import os
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import BinaryIO, Literal
 
 from pt2kit.archive import DTYPES, Tensor, atomic_write
-from pt2kit.archive.container.blobs import (
-    CHUNK_BYTES,
-    Chunk,
-    Meter,
-    Progress,
-    even_chunks,
-)
+from pt2kit.archive.container.blobs import Chunk, Meter, Progress
 from pt2kit.archive.container.names import check_new_name
 from pt2kit.archive.tensor import check_expansion
 from pt2kit.errors import Error
 from pt2kit.messages import listed, located
 from pt2kit.tools.sources import Source, as_archive
 from pt2kit.tools.weights import safetensors_files
+from pt2kit.tools.weights.casting import cast
 from pt2kit.tools.weights.catalog import list_weights
 
 Format = Literal["safetensors", "npz"]
@@ -53,6 +48,8 @@ def export_weights(
                 f"left out pickled objects, which are no tensors: {listed(pickled)}"
             )
             warnings.warn(message, stacklevel=2)
+        if chosen == "npz":
+            tensors = _widened(tensors)
         meter = Meter(sum(tensor.nbytes for tensor in tensors.values()), progress)
         write = _write_npz if chosen == "npz" else _write_safetensors
         with atomic_write(path) as file:
@@ -85,34 +82,24 @@ def _write_safetensors(
 def _write_npz(file: BinaryIO, tensors: dict[str, Tensor], meter: Meter) -> None:
     from numpy.lib.format import write_array_header_1_0
 
-    if widened := [n for n, t in tensors.items() if _npy_dtype(t.dtype) != t.dtype]:
-        warnings.warn(
-            "npz has no bfloat16, float8 or complex32, so these are widened to float32 "
-            f"or complex64, which loses nothing: {listed(widened)}",
-            stacklevel=3,
-        )
     with zipfile.ZipFile(file, "w") as npz:
         for name, tensor in tensors.items():
             check_new_name("an array of an npz file", f"{name}.npy")
-            code = DTYPES[_npy_dtype(tensor.dtype)].numpy().str
+            code = DTYPES[tensor.dtype].numpy().str
             fields = {"descr": code, "fortran_order": False, "shape": tensor.shape}
             entry = zipfile.ZipInfo(f"{name}.npy")  # with a fixed date
             with npz.open(entry, "w", force_zip64=True) as member:
                 write_array_header_1_0(member, fields)  # type: ignore[no-untyped-call,unused-ignore]
-                for chunk in _widened(_elements(tensor, meter), tensor.dtype):
+                for chunk in _elements(tensor, meter):
                     member.write(chunk)
 
 
-def _npy_dtype(dtype: str) -> str:
-    return DTYPES[dtype].wider or dtype
-
-
-def _widened(chunks: Iterable[Chunk], dtype: str) -> Iterator[Chunk]:
-    import numpy as np
-
-    if _npy_dtype(dtype) == dtype:
-        yield from chunks
-        return
-    narrow = DTYPES["float16" if dtype == "complex32" else dtype].numpy()
-    for data in even_chunks(chunks, CHUNK_BYTES):
-        yield np.frombuffer(data, narrow).astype("<f4").tobytes()
+def _widened(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    wide = {k: cast(x, to) for k, x in tensors.items() if (to := DTYPES[x.dtype].wider)}
+    if wide:
+        warnings.warn(
+            "npz has no bfloat16, float8 or complex32, so these are widened to float32 "
+            f"or complex64, which loses nothing: {listed(wide)}",
+            stacklevel=3,
+        )
+    return tensors | wide

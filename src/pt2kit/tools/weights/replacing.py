@@ -1,8 +1,7 @@
 """Give a program other weights, laid out and tied as the old ones were."""
 
-import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,62 +11,51 @@ from pt2kit.archive.signature import stored_metadata
 from pt2kit.archive.tensor import check_expansion
 from pt2kit.errors import Error
 from pt2kit.ir.devices import device_text
-from pt2kit.messages import listed, located, quoted
+from pt2kit.messages import listed, located
 from pt2kit.tools.sources import Source, as_archive
-from pt2kit.tools.weights.catalog import Weight, list_weights
-from pt2kit.tools.weights.safetensors_files import read_safetensors
+from pt2kit.tools.weights.checkpoints import Checkpoint, Paths, read_checkpoint
+from pt2kit.tools.weights.matching import Matching, is_whole
 from pt2kit.tools.weights.scattering import Scattered, same_elements
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-Path = str | os.PathLike[str]
 
 _MOST_PROBLEMS = 20
 
 
 def replace_weights(
     archive: Source,
-    source: "Path | Iterable[Path] | Mapping[str, Tensor | NDArray[Any]]",
+    source: "Paths | Mapping[str, Tensor | NDArray[Any]]",
     name: str | None = None,
     *,
     allow_missing: bool = False,
     allow_extra: bool = False,
+    prefixes: Mapping[str, str] | None = None,
+    cast: bool = False,
+    ties: Mapping[str, str] | None = None,
 ) -> Archive:
-    """A copy with the weights of a safetensors file, of its shards, or of a mapping.
+    """A copy with the weights of a mapping, or of what `read_checkpoint` takes.
 
     Names, shapes and dtypes must agree; one name is enough for tied weights. Constants,
     which a state dict lacks, may be left out. The files are mapped, and are read when
     the result is saved.
+
+    `prefixes` maps the start of a checkpoint's name to what the program has in its
+    place. `cast` converts tensors to the program's dtypes. `ties` maps a weight of the
+    program to another one, whose memory it is to share.
     """
     archive = as_archive(archive)
-    given = _given_tensors(source)
-    weights = {weight.name: weight for weight in list_weights(archive, name)}
-    pickled = archive.opaque(name)
-    problems = [
-        f"{quoted(key)} {problem}"
-        for key, tensor in given.items()
-        if key in weights and (problem := _mismatch(weights[key], tensor))
-    ]
-    if objects := [key for key in given if key in pickled]:
-        problems.append(f"pickled objects cannot be replaced: {listed(objects)}")
-    extra = [key for key in given if key not in weights and key not in pickled]
-    if extra and not allow_extra:
-        problems.append(f"the program has no {listed(extra)}; see --allow-extra")
-    old = archive.tensors(name)
-    if not allow_missing and (missing := _missing(archive, name, given)):
-        problems.append(f"nothing is given for {listed(missing)}; see --allow-missing")
-        if not archive.weights(name).keys() >= set(missing):
-            problems.append(
-                "a state dict holds no constants and no buffers that are not "
-                "persistent; `pt2kit edit --strip-state-dict` leaves those in place"
-            )
-    if not problems and not given.keys() & weights.keys() and weights:
-        problems.append("none of the names is one of the program's")
-    _refuse(archive, problems)
-    new = dict(old)
+    checkpoint = _as_checkpoint(source)
     with located(archive.label):
-        check_expansion(given.values())
+        check_expansion(checkpoint.values())
+    matching = Matching(archive, name, checkpoint, prefixes or {})
+    matching.tie(ties or {})
+    matching.check_types(cast)
+    matching.check_names(allow_missing, allow_extra)
+    _refuse(archive, matching.problems, matching.name_problems)
+    old, given = matching.old, matching.given
+    problems: list[str] = []
+    new = dict(old)
     padding = 0
     for views in _by_storage(old).values():
         with located(f"{archive.label}: {listed(views)}"):
@@ -86,60 +74,29 @@ def replace_weights(
     return result
 
 
-def _given_tensors(
-    source: "Path | Iterable[Path] | Mapping[str, Tensor | NDArray[Any]]",
-) -> dict[str, Tensor]:
-    if isinstance(source, Mapping):
-        return {
-            key: value if isinstance(value, Tensor) else Tensor.from_numpy(value)
-            for key, value in source.items()
-        }
-    tensors: dict[str, Tensor] = {}
-    for path in [source] if isinstance(source, str | os.PathLike) else source:
-        shard = read_safetensors(path)
-        if twice := sorted(shard.keys() & tensors.keys()):
-            raise Error(f"{os.fspath(path)}: an earlier file also has {listed(twice)}")
-        tensors |= shard
-    return tensors
-
-
-def _mismatch(weight: Weight, new: Tensor) -> str | None:
-    old = weight.tensor
-    if (old.dtype, old.shape) != (new.dtype, new.shape):
-        return f"is {_type(old)} in the program, but is given as {_type(new)}"
-    if new.numel and not new.has_data:
-        return "is given without data"
-    if weight.delegate and not (old.has_data and same_elements(old, new)):
-        return (
-            f"is compiled into the delegate {quoted(weight.delegate)}; replace it before "
-            "lowering"
+def _as_checkpoint(
+    source: "Paths | Mapping[str, Tensor | NDArray[Any]]",
+) -> Checkpoint:
+    if not isinstance(source, Mapping):
+        return read_checkpoint(source)
+    checkpoint = Checkpoint()
+    for key, value in source.items():
+        checkpoint[key] = (
+            value if isinstance(value, Tensor) else Tensor.from_numpy(value)
         )
-    return None
+    if isinstance(source, Checkpoint):
+        checkpoint.aliases = source.aliases
+    return checkpoint
 
 
-def _type(tensor: Tensor) -> str:
-    return f"{tensor.dtype}{list(tensor.shape)}"
-
-
-def _missing(
-    archive: Archive, name: str | None, given: Mapping[str, Tensor]
-) -> list[str]:
-    tensors, state = archive.tensors(name), archive.weights(name)
-    covered = {tensor.view_key for key, tensor in tensors.items() if key in given}
-    return [
-        key
-        for key, tensor in tensors.items()
-        if tensor.view_key not in covered and (key in state or not tensor.has_data)
-    ]
-
-
-def _refuse(archive: Archive, problems: list[str]) -> None:
-    if not problems:
-        return
+def _refuse(archive: Archive, problems: list[str], last: Sequence[str] = ()) -> None:
+    """`problems` may be cut short, and `last` is shown whole."""
     lines = problems[:_MOST_PROBLEMS]
     if len(problems) > len(lines):
         lines.append(f"and {len(problems) - len(lines):,} more")
-    raise Error("\n".join([f"{archive.label}: the new weights do not fit:", *lines]))
+    if lines := [*lines, *last]:
+        title = f"{archive.label}: the new weights do not fit:"
+        raise Error("\n".join([title, *lines]))
 
 
 def _by_storage(tensors: Mapping[str, Tensor]) -> dict[object, dict[str, Tensor]]:
@@ -160,7 +117,7 @@ def _rewritten(
         return {}
     view, elements = views[names[0]], given[names[0]]
     all_tied = all(map(view.is_tied_to, views.values()))
-    if all_tied and _is_whole(view) and _is_whole(elements):
+    if all_tied and is_whole(view) and is_whole(elements):
         # A storage of its own: one array given under two names must not tie them.
         storage = Storage(elements.storage.blob)
         written: Storage | None = storage if len(names) > 1 else None
@@ -177,11 +134,6 @@ def _rewritten(
             "the same memory"
         )
     return {key: replace(tensor, storage=storage) for key, tensor in views.items()}
-
-
-def _is_whole(tensor: Tensor) -> bool:
-    covers = not tensor.has_data or tensor.nbytes == tensor.storage.nbytes
-    return tensor.is_contiguous and not tensor.offset and covers
 
 
 def _off_meta(

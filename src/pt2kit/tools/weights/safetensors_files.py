@@ -10,14 +10,18 @@ import struct
 from collections.abc import Mapping
 
 from pt2kit.archive import DTYPES, Storage, Tensor, describe
-from pt2kit.archive.container.blobs import Region
-from pt2kit.errors import Error, FormatError, file_error
+from pt2kit.archive.container.blobs import FileRange, Region, descriptors_run_short
+from pt2kit.errors import Error, FormatError, os_errors
 from pt2kit.messages import listed, quoted
 
 _CODES = {dtype.name: dtype.code for dtype in DTYPES.values() if dtype.code}
 _DTYPES = {code: dtype for dtype, code in _CODES.items()}
 _METADATA = "__metadata__"
 _LENGTH = struct.Struct("<Q")
+_ZIP = (
+    "it is a zip file. If torch.save wrote it, load it with torch and save it with "
+    "safetensors; if it is a .pt2 archive, run `pt2kit weights export` on it"
+)
 
 
 def layout_order(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -46,18 +50,17 @@ def header(tensors: Mapping[str, Tensor]) -> bytes:
     return _LENGTH.pack(len(text)) + text
 
 
-def read_safetensors(path: str | os.PathLike[str]) -> dict[str, Tensor]:
-    """The tensors of a file, as views of it."""
+def read_safetensors(path: str | os.PathLike[str]) -> tuple[dict[str, Tensor], object]:
+    """The tensors of a file, as views of it, and its metadata."""
     label = os.fspath(path)
-    try:
-        with open(path, "rb") as file:
-            region = Region.of_one_of_many(file, label)
-    except OSError as error:
-        raise file_error("read", label, error) from error
+    with os_errors("read", label), open(path, "rb") as file:
+        region = Region.of_file(file, label)
+        # A mapping holds a descriptor, and a checkpoint may have hundreds of shards.
+        whole = FileRange(label) if descriptors_run_short(file) else region
     _check(label, region)
     (length,) = _LENGTH.unpack(region.head(_LENGTH.size))
     entries = json.loads(region.part(_LENGTH.size, length).read())
-    entries.pop(_METADATA, None)
+    metadata = entries.pop(_METADATA, None)
     tensors = {}
     for name, entry in entries.items():
         where = f"{label}: {quoted(name)}"
@@ -66,10 +69,10 @@ def read_safetensors(path: str | os.PathLike[str]) -> dict[str, Tensor]:
                 f"{where}: no program can hold its dtype {entry['dtype']}"
             )
         start, end = entry["data_offsets"]
-        storage = Storage(region.part(_LENGTH.size + length + start, end - start))
+        storage = Storage(whole.part(_LENGTH.size + length + start, end - start))
         dtype = _DTYPES[entry["dtype"]]
         tensors[name] = Tensor(dtype, tuple(entry["shape"]), storage, where=where)
-    return tensors
+    return tensors, metadata
 
 
 def _check(label: str, region: Region) -> None:
@@ -80,7 +83,7 @@ def _check(label: str, region: Region) -> None:
             pass
     except (safetensors.SafetensorError, OSError) as error:
         head = region.head(4096)
-        is_zip = head.startswith(b"PK\x03\x04")
-        found = "a zip file" if is_zip else describe(head)
+        found = describe(head)
         cause = f"it is {found}" if found and "safetensors" not in found else error
+        cause = _ZIP if head.startswith(b"PK\x03\x04") else cause
         raise FormatError(f"{label}: cannot read it as safetensors: {cause}") from None

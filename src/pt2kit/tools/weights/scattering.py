@@ -5,15 +5,12 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
 
 from pt2kit.archive import Storage, Tensor
 from pt2kit.archive.container.blobs import CHUNK_BYTES, Blob, Chunk, Region, even_chunks
 from pt2kit.archive.limits import EXPANSION_ALLOWANCE
+from pt2kit.archive.tensor import row_major_pieces
 from pt2kit.errors import FormatError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 _LARGEST_IN_MEMORY = 16 * CHUNK_BYTES
 
@@ -46,8 +43,7 @@ class Scattered(Blob):
         storage = Storage(memory)
         for view, elements in self._writes:
             if view.numel:
-                elements.check_crc()
-                _bits(replace(view, storage=storage))[...] = _bits(elements)
+                _fill(replace(view, storage=storage), elements)
         return storage
 
 
@@ -61,8 +57,20 @@ def _scratch(size: int) -> memoryview:
         return memoryview(mmap.mmap(file.fileno(), size))
 
 
-def _bits(tensor: Tensor) -> "NDArray[Any]":
-    return tensor.numpy().view(f"V{tensor.itemsize}")
+def _fill(view: Tensor, elements: Tensor) -> None:
+    """The elements stream: they may be cast on the way, or lie in a large file."""
+    import numpy as np
+
+    target = np.atleast_1d(view.numpy().view(f"V{view.itemsize}"))
+    chunks, held = elements.chunks(), bytearray()
+    for piece in row_major_pieces(target):
+        while len(held) < piece.nbytes:
+            held += next(chunks)
+        data = held[: piece.nbytes]
+        piece[...] = np.frombuffer(data, piece.dtype).reshape(piece.shape)
+        del held[: piece.nbytes]
+    for _ in chunks:  # a CRC is checked when its stream ends
+        pass
 
 
 def same_elements(first: Tensor, second: Tensor) -> bool:
