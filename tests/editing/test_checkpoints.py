@@ -82,9 +82,10 @@ def test_advice_outlasts_a_long_list_of_problems():
     program = holding(
         **{f"w{n}": np.zeros(1) for n in range(30)}, **{"m.x": np.ones(1)}
     )
-    given = {name: np.ones(1, "f2") for name in ["x", *(f"w{n}" for n in range(30))]}
+    given = {name: np.ones(2) for name in program.tensors() if name != "m.x"}
+    given["x"] = np.ones(1)
     message = refusal(program, given)
-    assert "and 10 more" in message and "--prefix 'x=m.x'" in message
+    assert "and 10 more" in message and "--prefix '=m.'" in message
 
 
 def test_the_longest_prefix_wins_and_a_name_is_changed_once():
@@ -129,7 +130,10 @@ def test_a_bfloat16_checkpoint_fills_a_float32_export(tmp_path):
     narrow = {name: array(x, "bfloat16") for name, x in NEW.items()}
     graph.export_weights(holding(**narrow), tmp_path / "w.safetensors")
     words = "weights", "replace", MLP, tmp_path, "-o", tmp_path / "out.pt2"
-    assert "given as bfloat16[8]; see --cast" in run(*words, exits=1).stderr
+    assert (
+        "and 1 more as float32, but they are given as bfloat16; see --cast"
+        in run(*words, exits=1).stderr
+    )
     run(*words, "--cast")
     bits = {k: x.view("u2").astype("u4") << 16 for k, x in narrow.items()}
     assert elements(pt2kit.open(tmp_path / "out.pt2")) == as_bytes(bits)

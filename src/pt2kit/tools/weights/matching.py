@@ -33,7 +33,7 @@ class Matching:
         self.old = archive.tensors(name)
         self.given: dict[str, Tensor] = {}
         self.problems: list[str] = []  # one for each tensor, so there may be many
-        self.name_problems: list[str] = []
+        self.summaries: list[str] = []  # problems that each cover many tensors
         self._rename()
 
     def _rename(self) -> None:
@@ -89,14 +89,24 @@ class Matching:
 
     def check_types(self, cast: bool) -> None:
         """Compare shapes and dtypes. With `cast`, convert what can be converted."""
+        uncast: dict[tuple[str, str], list[str]] = {}
         for key, new in self.given.items():
             if not (weight := self._weights.get(key)):
                 continue
-            if not (problem := _mismatch(weight.tensor, new, cast)):
-                self.given[key] = casting.cast(new, weight.tensor.dtype)
+            old = weight.tensor
+            if not cast and _needs_cast(old, new):
+                uncast.setdefault((old.dtype, new.dtype), []).append(key)
+                continue
+            if not (problem := _mismatch(old, new)):
+                self.given[key] = casting.cast(new, old.dtype)
                 problem = _compiled(weight, self.given[key])
             if problem:
                 self.problems.append(f"{quoted(key)} {problem}")
+        for (ours, theirs), keys in uncast.items():
+            self.summaries.append(
+                f"the program takes {listed(keys, 3)} as {ours}, but "
+                f"{'they are' if keys[1:] else 'it is'} given as {theirs}; see --cast"
+            )
 
     def check_names(self, allow_missing: bool, allow_extra: bool) -> None:
         pickled = self._archive.opaque(self._name)
@@ -106,9 +116,11 @@ class Matching:
         extra = [x for x in self.given if x not in self._weights and x not in pickled]
         missing = self._missing()
         if extra and not allow_extra:
-            found.append(f"the program has no {listed(extra)}; see --allow-extra")
+            found.append(f"the program has no {listed(extra, 5)}; see --allow-extra")
         if missing and not allow_missing:
-            found.append(f"nothing is given for {listed(missing)}; see --allow-missing")
+            found.append(
+                f"nothing is given for {listed(missing, 5)}; see --allow-missing"
+            )
         is_foreign = self._weights and not self.given.keys() & self._weights.keys()
         if is_foreign and not found:
             found.append("none of the names is one of the program's")
@@ -120,7 +132,7 @@ class Matching:
             found.append(advice)
         elif missing and not allow_missing:
             found += self._advice_on(missing)
-        self.name_problems += found
+        self.summaries += found
 
     def _missing(self) -> list[str]:
         state = self._archive.weights(self._name)
@@ -170,7 +182,12 @@ def _type(tensor: Tensor) -> str:
     return f"{tensor.dtype}{list(tensor.shape)}"
 
 
-def _mismatch(old: Tensor, new: Tensor, cast: bool) -> str | None:
+def _needs_cast(old: Tensor, new: Tensor) -> bool:
+    differs = old.shape == new.shape and old.dtype != new.dtype
+    return differs and not casting.why_not_castable(new.dtype, old.dtype)
+
+
+def _mismatch(old: Tensor, new: Tensor) -> str | None:
     difference = f"is {_type(old)} in the program, but is given as {_type(new)}"
     if old.shape != new.shape:
         return difference
@@ -180,8 +197,6 @@ def _mismatch(old: Tensor, new: Tensor, cast: bool) -> str | None:
         return None
     if reason := casting.why_not_castable(new.dtype, old.dtype):
         return f"{difference}; {reason}"
-    if not cast:
-        return f"{difference}; see --cast"
     lost = casting.first_lost_value(new, old.dtype)
     return None if lost is None else f"holds {lost}, which {old.dtype} cannot hold"
 

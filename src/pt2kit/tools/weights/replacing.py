@@ -52,7 +52,7 @@ def replace_weights(
     matching.tie(ties or {})
     matching.check_types(cast)
     matching.check_names(allow_missing, allow_extra)
-    _refuse(archive, matching.problems, matching.name_problems)
+    _refuse(archive, matching.problems, matching.summaries)
     old, given = matching.old, matching.given
     problems: list[str] = []
     new = dict(old)
