@@ -20,7 +20,7 @@ _NAMES_A_LIBRARY = re.compile("these custom operators|needs their classes")
 
 class Outcome(NamedTuple):
     """`verdict` is "ran", "refused" (by pt2kit), "failed" (in torch), "wrong", or
-    "library": torch could not load it without one that is not installed."""
+    "library": torch could not load it because a library does not import there."""
 
     verdict: str
     detail: str

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from pt2kit.migrate import Release
 
+TORCHAO = "torchao==0.18.0"  # whose classes one of the shared models has as weights
+
 
 @contextlib.contextmanager
 def python_with(release: Release, keep_in: Path | None) -> Iterator[Path]:
@@ -38,6 +40,6 @@ def _install(release: Release, environment: Path, cache: Path) -> None:
     create = ["venv", "--allow-existing", "--python", "3.11", str(environment)]
     subprocess.run([*base, *create], check=True)
     numpy = "numpy" if release.writable else "numpy<2"
-    packages = [f"torch=={release}.*", numpy, "setuptools", "packaging"]
+    packages = [f"torch=={release}.*", numpy, "setuptools", "packaging", TORCHAO]
     install = ["pip", "install", "--python", str(environment), *packages]
     subprocess.run([*base, *install], check=True)

@@ -10,7 +10,6 @@ MODELS = Path(__file__).resolve().parents[3] / "shared" / "models"
 _LIBRARIES = {
     "pt2e_": "torch.ao.quantization.fx._decomposed",
     "torchao_": "torchao",
-    "mixtral": "transformers.integrations.moe",
 }
 
 

@@ -25,14 +25,28 @@ MODEL_TOLERANCE = 1e-3  # of an output's largest value
 
 
 def prepare() -> Any:
-    """Define the corpus's operator, and import what a conversion's notes ask for."""
+    """Define the custom operators, and import what a conversion's notes ask for."""
     importlib.import_module("torch._higher_order_ops.map")
     importlib.import_module("torch._higher_order_ops.wrap")
     library: Any = torch.library.Library("demo", "DEF")  # type: ignore[no-untyped-call]
     library.define("twice(Tensor x) -> Tensor")
     library.impl("twice", lambda x: x * 2, "CPU")
     library.impl("twice", lambda x: torch.empty_like(x), "Meta")
-    return library
+    experts: Any = torch.library.Library("transformers", "DEF")  # type: ignore[no-untyped-call]
+    experts.define(
+        "grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor"
+    )
+    experts.impl("grouped_mm_fallback", grouped_product, "CPU")
+    return library, experts
+
+
+def grouped_product(
+    rows: torch.Tensor, weights: torch.Tensor, ends: torch.Tensor
+) -> torch.Tensor:
+    """Each run of rows times its own matrix. It stands in for Mixtral's operator, since
+    no one version of transformers runs on every release."""
+    groups = rows.tensor_split(ends[:-1].tolist())
+    return torch.cat([x @ weight for x, weight in zip(groups, weights, strict=True)])
 
 
 def tensors(arrays: Any, prefix: str) -> list[torch.Tensor]:
@@ -92,18 +106,31 @@ def model_outputs(program: Any, module: Any, inputs: list[torch.Tensor]) -> list
     return list(program.graph_module(*flat))
 
 
-def judge_model(archive: str, recording: Path, library: str | None) -> tuple[str, str]:
-    """At each recorded size. torch runs a joint graph only through `graph_module`."""
-    lacking = None
+class LibraryFailure(Exception):
+    """The archive does not load, for the very reason that its library does not import."""
+
+
+def load_with(archive: str, library: str | None) -> Any:
     try:
         importlib.import_module(library or "torch")
-    except ImportError:
-        lacking = library
+    except Exception as lacking:
+        try:
+            return torch.export.load(archive)
+        except Exception as error:
+            if str(lacking) in str(error):
+                raise LibraryFailure from error
+            raise
+    return torch.export.load(archive)
+
+
+def judge_model(archive: str, recording: Path, library: str | None) -> tuple[str, str]:
+    """At each recorded size. torch runs a joint graph only through `graph_module`."""
     try:
-        program = torch.export.load(archive)
+        program = load_with(archive, library)
+    except LibraryFailure:
+        return "library", str(library)
     except Exception as error:
-        cause = f"{type(error).__name__}: {error}"
-        return ("library", lacking) if lacking else ("failed", cause)
+        return "failed", f"{type(error).__name__}: {error}"
     try:
         module = None if recording.stem == "joint" else program.module()
         for path in filter(Path.exists, [recording, recording.with_suffix(".alt.npz")]):
@@ -131,7 +158,7 @@ def mismatch(outputs: list[Any], recorded: list[torch.Tensor]) -> str | None:
 def main() -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)
-    library = prepare()
+    libraries = prepare()
     gc.disable()  # with torch's many objects alive, collecting takes most of the time
     verdicts = [
         (
@@ -142,7 +169,7 @@ def main() -> None:
         for job in json.load(sys.stdin)
     ]
     Path(sys.argv[1]).write_text(json.dumps(verdicts))
-    del library
+    del libraries
 
 
 if __name__ == "__main__":

@@ -67,7 +67,7 @@ def cause_of(outcome: Outcome) -> str:
         features = _REFUSAL.findall(outcome.detail.split("cannot convert to")[-1])
         return "Refused: " + "; ".join(features)
     if outcome.verdict == "library":
-        return f"Converts, and needs `{outcome.detail}`, which is not installed there"
+        return f"Converts, and needs `{outcome.detail}`, which does not import there"
     return f"{outcome.verdict.upper()}: {' '.join(outcome.detail.split())[:160]}"
 
 

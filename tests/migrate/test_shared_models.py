@@ -24,8 +24,7 @@ def test_every_model_runs_once_converted(tmp_path):
     others = {
         case_id(path): x[:2] for path, x in outcomes.items() if x.verdict != "ran"
     }
-    lacking = {"torch-2.13/mixtral": ("library", "transformers.integrations.moe")}
-    assert others in ({}, lacking)
+    assert others == {}
 
 
 def test_a_written_cache_is_detached_for_loaders_that_do_not(tmp_path):
