@@ -105,3 +105,47 @@ def test_an_asserted_guard_refuses_the_same_inputs_on_executorch(tmp_path):
     accepted, refused = report["calls"]
     assert accepted["errors"] == [None, None] and accepted["differences"]
     assert all("Guard failed" in error for error in refused["errors"])
+
+
+DOUBLING = """
+import torch
+
+library = torch.library.Library("verified", "DEF")
+library.define("twice(Tensor x) -> Tensor")
+library.impl("twice", lambda x: x * 2, "CompositeExplicitAutograd")
+"""
+
+
+@pytest.mark.torch
+def test_saved_inputs_reach_an_imported_operator(tmp_path, monkeypatch):
+    import torch
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "doubling.py").write_text(DOUBLING)
+    changed = Tampered("mlp")
+    changed.nodes[1]["target"] = "torch.ops.verified.twice.default"
+    changed.nodes[1]["inputs"][0]["name"] = "x"
+    (tmp_path / "a.pt2").write_bytes(changed.archive())
+    x, options = torch.ones(3, 4), ["--import", "doubling", "--json"]
+    for number, saved in enumerate([x, (x,), ((x,), {}), {"x": x}, x.double()]):
+        torch.save(saved, f"{number}.pt")
+        options += ["--inputs", f"{number}.pt"]
+    calls = json.loads(run("verify", "a.pt2", MLP, *options, exits=1).stdout)["calls"]
+    [gap] = {call["differences"][0]["largest"] for call in calls[:-1]}
+    assert gap > 0.01 and all(calls[-1]["errors"]) and calls[-1]["agrees"]
+
+
+@pytest.mark.torch
+def test_a_joint_graph_has_its_gradients_compared(tmp_path):
+    import torch
+    from torch.export.experimental import _export_forward_backward
+
+    class Loss(torch.nn.Linear):
+        def forward(self, x):
+            return super().forward(x).square().sum()
+
+    program = torch.export.export(Loss(2, 2), (torch.ones(3, 2),))
+    torch.export.save(_export_forward_backward(program), path := tmp_path / "a.pt2")
+    (other := tmp_path / "b.pt2").write_bytes(convert(path, "2.9")[0])
+    [call] = json.loads(run("verify", path, other, "--json").stdout)["calls"]
+    assert [each["largest"] for each in call["differences"]] == [0, 0, 0]
