@@ -110,6 +110,15 @@ def shape_cases() -> Iterator[Case]:
     yield Case("hidden_root", joined, (randn(8), randn(13)), shapes, wrong)
     wrong = randn(4), randn(5)
     yield Case("equal_sizes", joined, (randn(4), randn(4)), ({0: n}, {0: n}), wrong)
+    chosen = Call(lambda x, y: x[x[:, 0] > y].sum(0))
+    from_zero = {0: Dim("batch", max=9)}, None
+    yield Case(
+        "from_zero",
+        chosen,
+        (randn(4, 3), randn(1)),
+        from_zero,
+        (randn(10, 3), randn(1)),
+    )
     layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
     length = ({1: Dim("length", min=2, max=32)},)
     yield Case("encoder", layer, (randn(2, 5, 8),), length, (randn(2, 33, 8),))
@@ -154,11 +163,38 @@ def narrow_results(x: Tensor, y: Tensor) -> Any:
     return half, counts, turned.t().view(9), (x * 2).lt_(y), (x + 1).unsqueeze_(0)
 
 
+def out_arguments(x: Tensor, y: Tensor) -> Any:
+    total, joined = torch.empty_like(x, dtype=torch.float64), torch.empty(0)
+    best, places = torch.empty(3), torch.empty(3, dtype=torch.int64)
+    torch.add(x, y, out=total)
+    torch.sum(y, 0, out=total[1])
+    torch.max(x, 1, out=(best, places))
+    torch.cat([x, y], out=joined)
+    return total, best, places, joined
+
+
+class Cache(nn.Module):
+    """Writes under no_grad, at a place that its input gives."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.keys, self.scale = nn.Buffer(torch.zeros(8, 3)), nn.Parameter(randn(3))
+
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        scaled = x * self.scale
+        with torch.no_grad():
+            self.keys.narrow(0, y.shape[0], 3).copy_(scaled)
+        return self.keys * self.scale
+
+
 def mutation_cases() -> Iterator[Case]:
     square = randn(3, 3), randn(3, 3)
     yield Case("counting", Counting(), square)
     yield Case("gates", Call(gates), square)
     yield Case("narrow_results", Call(narrow_results), square)
+    yield Case("out_arguments", Call(out_arguments), square)
+    position = None, {0: Dim("position", max=4)}
+    yield Case("cache", Cache(), (square[0], randn(2)), position)
 
 
 def guard_cases() -> Iterator[Case]:
@@ -168,6 +204,8 @@ def guard_cases() -> Iterator[Case]:
         "either": (lambda m, n: (m % 3 == 0) | (n // 2 > m), 7, 5),
         "least": (lambda m, n: torch.sym_min(m, 2 * n) % 4 == 2, 9, 4),  # type: ignore[no-untyped-call]
         "ratio": (lambda m, n: math.ceil(m / n) == 2, 11, 5),
+        "root": (lambda m, n: torch.sym_sqrt(m * n) < 6, 9, 4),  # type: ignore[attr-defined]
+        "bits": (lambda m, n: m ^ n == 3, 7, 5),
     }
     free = {0: getattr(Dim, "AUTO", None)}
     for name, (holds, m, n) in conditions.items():

@@ -3,8 +3,8 @@
 import itertools
 import json
 import operator
-import re
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +13,7 @@ import pt2kit
 from pt2kit import graph, migrate
 from pt2kit.ir.sizes import expression_text
 from pt2kit.syntax.guards import evaluate_guard, parse_guard
+from tests.command import run
 from tests.graph.tampering import Tampered
 from tests.migrate.neutral import neutralize
 from tests.migrate.support import convert, fixture, refusal, upgraded, written
@@ -122,9 +123,13 @@ def test_an_implied_guard_is_dropped(guard):
     assert "dropped guard code that the shapes of the inputs imply" in notes
 
 
+DTYPES = {"BOOL": np.bool_, "LONG": np.int64, "DOUBLE": np.float64}
 FUNCTIONS = {
     "sym_ite": lambda condition, chosen, other: chosen if condition else other,
-    **{"sym_max": max, "sym_min": min, "sym_int": int, "sym_float": float},
+    "scalar_tensor": lambda value, dtype, device: DTYPES[dtype.name](value),
+    "_to_copy": lambda value, dtype, device: DTYPES[dtype.name](value),
+    "sym_size": lambda length, dim: length,
+    **{"sym_max": max, "sym_min": min, "div": np.divide},
 }
 
 
@@ -132,19 +137,31 @@ def passes_assertions(program, x):
     """Work out the nodes on numbers, for inputs of the lengths x and x + 1."""
     values = {"x": x, "y": x + 1}
     for node in program.graph_module.graph.nodes:
-        if not re.search("_operator|sym_|assert", node.target):
+        if "_assert_" not in node.target and "_added" not in (
+            node.name or result(node)
+        ):
             break
         operands = [graph.python_value(item.arg, values) for item in node.inputs]
-        name = node.target.rpartition(".")[2]
-        if "_assert_scalar" in node.target:
+        name = node.target.removeprefix("torch.ops.").split(".")[1]
+        if name.startswith("_assert_"):
             if not operands[0]:
                 return False
-        elif "sym_size" in node.target:
-            values[node.outputs[0].value.as_name] = operands[0]
-        else:
-            function = FUNCTIONS.get(name) or getattr(operator, name)
-            values[node.outputs[0].value.as_name] = function(*operands)
+            continue
+        function = FUNCTIONS.get(name) or getattr(operator, name, None)
+        with np.errstate(all="ignore"):
+            values[result(node)] = (function or getattr(np, name))(*operands)
     return True
+
+
+def result(node):
+    return graph.defined_names(node)[0]
+
+
+def accepts(guard, x):
+    try:
+        return holds([guard], x, x + 1)
+    except (ArithmeticError, ValueError, pt2kit.Error):
+        return False
 
 
 @pytest.mark.parametrize(
@@ -156,7 +173,11 @@ def passes_assertions(program, x):
         (f"{X} > 2 and not ({Y} == 7 or {X} // ({X} - 2) == 2)", "2.5"),
         (f"(12 // {X} if {X} else -{Y}) < 3", "2.4"),
         (f"({X} < 3) | (abs(5 - {Y}**2) >> 3 == 5)", "executorch-1.4"),
-        (f"math.floor(({X} - 9) / 4) != math.ceil(-0.3 * {Y})", "2.6"),
+        (f"math.floor(({X} - 9) / 4) != math.ceil(-0.3 * {Y})", "2.3"),
+        (f"{X} ^ 1 == 5 or ~{X} & 6 == 0 or {X} | {Y} == 23", "2.4"),
+        (f"torch._sym_sqrt({X} - 3) != 2", "2.7"),  # it raises up to 2
+        (f"{X} < 3 or round(math.log2({X} - 2)) == 3 or 1 / ({X} - 20) > 0.3", "2.5"),
+        (f"{Y}**-0.5 > 0.3 if {X} % 2.5 else {X} // 1.5 == 6", "2.8"),
         (f"math.trunc(1.5 * torch.sym_float({X})) % 3 == min({X}, 1, {Y})", "2.8"),
     ],
 )
@@ -164,7 +185,7 @@ def test_any_other_guard_is_asserted(guard, release):
     data, notes = convert(guarded(guard, low=1).archive(), release)
     assert any(note.startswith("asserted in the graph") for note in notes)
     assert all("s77" in finding.message for finding in graph.validate(data))
-    verdicts = [holds([guard], x, x + 1) for x in range(30)]
+    verdicts = [accepts(guard, x) for x in range(30)]
     program = upgraded(data)
     assert [passes_assertions(program, x) for x in range(30)] == verdicts
     assert set(verdicts) == {True, False}
@@ -172,15 +193,28 @@ def test_any_other_guard_is_asserted(guard, release):
 
 @pytest.mark.parametrize(
     "guard",
-    [f"{X} / 3 > 2", f"{X} ^ 1 == 5", "L['z'].size()[0] > 0", "__import__('os')"],
+    [
+        f"3**{X} > 9",
+        f"round({X} / 3, 1) > 2",
+        "L['z'].size()[0] > 0",
+        "__import__('os')",
+    ],
 )
 def test_a_guard_that_no_assertion_can_state_is_refused(guard):
     changed = guarded(guard)
     message = refusal(changed.archive(), "2.5")
     assert "which no assertion there can state, first in torch 2.9" in message
-    assert "--strip-sample-inputs" in message
+    assert "--strip-sample-inputs --to 2.5" in message
     changed.nodes[0]["target"] = "torch.ops.aten.no_such_operator.default"
     assert "--strip-sample-inputs" not in refusal(changed.archive(), "2.5")
+
+
+def test_the_hint_for_bare_json_names_no_command_that_refuses_it(tmp_path):
+    (bare := tmp_path / "model.json").write_text(
+        json.dumps(guarded(f"3**{X} > 99").program)
+    )
+    message = run("convert", bare, tmp_path / "old.json", "--to", "2.5", exits=1).stderr
+    assert "delete it from guards_code" in message and "pt2kit edit" not in message
 
 
 def test_a_guard_with_min_that_always_holds_is_dropped():
@@ -201,6 +235,13 @@ def test_a_size_that_no_old_check_can_solve_is_asserted():
     changed.program["guards_code"] = [f"{X} == {Y} // 2"]
     program = upgraded(convert(changed.archive(), "2.8")[0])
     assert [x for x in range(9) if passes_assertions(program, x)] == [0, 1]
+
+
+@pytest.mark.parametrize(("release", "least"), [("2.3", 2), ("2.4", 0)])
+def test_a_range_starts_at_two_for_the_loader_that_needs_it(release, least):
+    source = with_sizes("s0", "s0", {"s0": (0, 9)}).archive()
+    ranges = written(source, release)["range_constraints"]
+    assert ranges == {"s0": {"min_val": least, "max_val": 9}}
 
 
 def test_a_guard_that_never_ran_is_dropped_and_named():

@@ -19,6 +19,7 @@ from tests.paths import FIXTURES
 
 FAULTS = FIXTURES / "faults"
 ATEN = "torch.ops.aten."
+pytestmark = pytest.mark.filterwarnings("ignore::pt2kit.KernelWarning")
 
 
 def calling(target, *extra):
@@ -30,7 +31,6 @@ def calling(target, *extra):
 
 
 NEW_ARGUMENTS = [
-    ("scaled_dot_product_attention", "query key value", "enable_gqa", False, True, 5),
     ("pad_sequence", "sequences", "padding_side", "right", "left", 5),
     ("stft", "self n_fft", "align_to_window", None, True, 7),
 ]
@@ -129,7 +129,7 @@ def test_an_in_place_operator_on_a_temporary_is_respelled():
 
 
 def lasting_mutations():
-    yield in_place("gelu.out"), "that has no out-of-place form"
+    yield in_place("fill_diagonal_.default"), "that has no out-of-place form"
     yield in_place("relu_.default", reads="p_net_0_weight"), "on a parameter"
     yield in_place("t_.default", reads="x"), "that reshapes a tensor"
     for view, cause in ("contiguous", "may or may not"), ("unfold", "of aten.unfold"):

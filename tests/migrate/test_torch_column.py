@@ -132,8 +132,28 @@ def test_rewritten_writes_and_guards_do_what_the_originals_did(tmp_path):
     for case in *further_cases.mutation_cases(), *further_cases.guard_cases():
         further_cases.write(case, tmp_path)
         paths.append(path := tmp_path / f"{case.name}.pt2")
-        path.write_bytes(convert(path, "2.6" if "ratio" in case.name else "2.4")[0])
+        path.write_bytes(convert(path, "2.4")[0])
     assert not_run(run_converted(paths, INSTALLED, PYTHON)) == {}
     counting = torch_load(convert(paths[0], INSTALLED)[0]).module()
     ones = torch.ones(3, 3)
     assert [counting(ones, ones)[0].tolist() for _ in "ab"] == [[1, 2, 2], [1, 3, 3]]
+
+
+def test_a_guard_on_a_tensors_item_is_asserted():
+    program = torch.export.export(torch.nn.Tanh(), (torch.ones(1),))
+    program._guards_code = ["L['input'].item() > 0.5"]
+    torch.export.save(program, saved := io.BytesIO())
+    old, _ = convert(saved.getvalue(), "2.4")
+    module = torch_load(convert(old, INSTALLED)[0]).module()
+    assert module(torch.ones(1)) == torch.ones(1).tanh()
+    with pytest.raises(RuntimeError, match="Guard failed"):
+        module(torch.zeros(1))
+
+
+@pytest.mark.filterwarnings("ignore::pt2kit.KernelWarning")
+def test_grouped_heads_are_repeated_for_a_release_without_enable_gqa(tmp_path):
+    [case] = [x for x in further_cases.operator_cases() if x.name == "grouped_query"]
+    further_cases.write(case, tmp_path)
+    data, notes = convert(source := tmp_path / "grouped_query.pt2", "2.4")
+    assert any("in place of enable_gqa" in note for note in notes)
+    assert_runs(convert(data, INSTALLED)[0], source)

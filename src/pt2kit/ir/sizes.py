@@ -112,6 +112,19 @@ def contiguous_strides(sizes: Sequence[s.SymInt]) -> list[s.SymInt]:
     return strides[::-1][: len(sizes)]
 
 
+def sum_of_sizes(sizes: Sequence[s.SymInt]) -> s.SymInt:
+    terms = (
+        (
+            parsed(x.as_expr.expr_str)
+            if x.type == "as_expr"
+            else expressions.Integer(x.as_int)
+        )
+        for x in sizes
+    )
+    text = expressions.to_srepr(expressions.Call("Add", tuple(terms)))
+    return s.SymInt(as_expr=s.SymExpr(expr_str=text))
+
+
 def _product(left: s.SymInt, right: s.SymInt) -> s.SymInt:
     if left.type == right.type == "as_int":
         return s.SymInt(as_int=left.as_int * max(right.as_int, 1))

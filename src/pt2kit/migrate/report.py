@@ -11,8 +11,9 @@ MAX_REFUSALS_SHOWN = 10
 class Report:
     """Gathers both, so that one run names all that stands in the way."""
 
-    def __init__(self, target: Release) -> None:
+    def __init__(self, target: Release, is_bare: bool = False) -> None:
         self.target = target
+        self.is_bare = is_bare  # the program is a JSON file, with no archive around it
         self._notes: dict[str, None] = {}
         self._refusals: dict[str, list[tuple[str, str]]] = {}  # places and reasons
         self._advice: dict[str, str] = {}  # what the user can do about a feature

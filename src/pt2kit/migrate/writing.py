@@ -40,6 +40,7 @@ def write_program(
     *,
     has_sample_inputs: bool = True,
     overlapping: Collection[tuple[str, ...]] = (),
+    is_bare: bool = False,
 ) -> Written:
     """The JSON that `target` loads. Raises ConversionError if it cannot say the same.
 
@@ -51,7 +52,7 @@ def write_program(
             f"nothing writes the format of {target.title}: name a release from "
             f"{Feature.PUBLISHED_SCHEMA.first} on"
         )
-    report = Report(target)
+    report = Report(target, is_bare)
     with decoding():
         adapt_to_target(program, source, report, overlapping)
         keeps_samples = carry_input_checks(program, source, report, has_sample_inputs)

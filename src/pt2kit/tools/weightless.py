@@ -44,7 +44,7 @@ def save_bare(
         report.note("wrote the current schema, since the program uses an addition")
     with located(source.label):
         report.raise_refusals()
-        written = write_program(program, target, source.release)
+        written = write_program(program, target, source.release, is_bare=True)
         warn_or_refuse(written.warning, strict, stacklevel=2)
     write_stream(Region(written.data), path, [], None)
     return report.notes + written.notes

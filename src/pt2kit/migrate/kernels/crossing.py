@@ -7,7 +7,7 @@ import pt2schema as s
 from pt2kit.ir.arguments import value_names
 from pt2kit.ir.building import NodeBuilder
 from pt2kit.ir.operators import short_target
-from pt2kit.ir.walking import Values, defined_names, graphs_in, read_names, subgraphs
+from pt2kit.ir.walking import Values, defined_names, read_names, subgraphs
 from pt2kit.migrate.kernels import attention, rms_norm, views
 from pt2kit.migrate.kernels.conditions import Situation
 from pt2kit.migrate.kernels.differences import Difference, differences
@@ -20,12 +20,14 @@ from pt2kit.migrate.report import Report
 Rewrite = Callable[[Inserter], None]
 
 
-def cross_kernels(program: s.ExportedProgram, source: Release, report: Report) -> None:
+def cross_kernels(
+    program: s.ExportedProgram, graphs: list[s.Graph], source: Release, report: Report
+) -> None:
     """Rewrites `program`, with notes, and leaves what may still differ in `report`."""
     crossing = _Crossing(program, source, report)
     if crossing.source == crossing.target:
         return
-    targets = {node.target for graph in graphs_in(program) for node in graph.nodes}
+    targets = {node.target for graph in graphs for node in graph.nodes}
     if any(map(crossing.differences, targets)):
         _GraphCrossing(crossing, program.graph_module.graph, False).run()
         report.warning = crossing.doubts.message(source, report.target)

@@ -6,6 +6,7 @@ import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.walking import graphs_in
 from pt2kit.migrate.kernels.crossing import cross_kernels
+from pt2kit.migrate.kernels.grouped_queries import repeat_grouped_heads
 from pt2kit.migrate.releases import Feature, Release, parse_release
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.target_checks.in_place import make_functional
@@ -13,7 +14,7 @@ from pt2kit.migrate.target_checks.input_names import rename_reserved_inputs
 from pt2kit.migrate.target_checks.loaders import check_loadable
 from pt2kit.migrate.target_checks.metadata import make_metadata_loadable
 from pt2kit.migrate.target_checks.operators import adapt_operators
-from pt2kit.migrate.target_checks.regions import inline_idle_autocast
+from pt2kit.migrate.target_checks.regions import inline_regions
 
 
 def adapt_to_target(
@@ -29,11 +30,12 @@ def adapt_to_target(
     source = origin_of(program, source)
     if source == report.target:
         return
-    if inline_idle_autocast(program, graphs, report):
+    if inline_regions(program, graphs, report):
         graphs = graphs_in(program)
     if not report.target.has(Feature.IN_PLACE_OPERATORS):
         make_functional(program, graphs, report, overlapping)
-    cross_kernels(program, source, report)
+    repeat_grouped_heads(program, graphs, report)
+    cross_kernels(program, graphs, source, report)
     adapt_operators(graphs, source, report)
     check_loadable(program, graphs, report)
 

@@ -1,19 +1,27 @@
 """A guard as nodes that assert it, for a release without guard code.
 
-Old loaders take few of Python's operators, so the others are written in those: `and`
-as the least of two truth values, `-x` as `0 - x`.
+Nodes cannot branch, so every part of a guard is computed: `and` is the least of two truth
+values, and a part that Python would skip gets an operand on which it cannot fail.
 """
 
 import functools
-from typing import Any, NamedTuple
+import math
 
 import pt2schema as s
 from pt2kit.errors import Error
-from pt2kit.ir.arguments import Ref, argument_refs
-from pt2kit.ir.building import NodeBuilder
+from pt2kit.ir.arguments import argument_refs
 from pt2kit.ir.guards.inputs import Inputs
 from pt2kit.ir.sizes import Symbolic, parsed
-from pt2kit.migrate.releases import Feature, Release
+from pt2kit.migrate.target_checks.scalar_nodes import (
+    BITWISE,
+    GIVE_FLOATS,
+    ON_TENSORS,
+    ROUNDING,
+    Inexpressible,
+    Scalar,
+    ScalarNodes,
+    constant,
+)
 from pt2kit.syntax import expressions as e
 from pt2kit.syntax.guards import (
     Guard,
@@ -25,107 +33,63 @@ from pt2kit.syntax.guards import (
     guard_inputs,
     replace_inputs,
 )
+from pt2kit.syntax.terms import COMPARISONS
 
-# Each operator's target, and its function in an expression.
-_ARITHMETIC = {
-    "+": ("_operator.add", "Add"),
-    "*": ("_operator.mul", "Mul"),
-    "//": ("_operator.floordiv", "FloorDiv"),
-    "%": ("_operator.mod", "Mod"),
-    "/": ("_operator.truediv", "FloatTrueDiv"),
-    "max": ("torch.sym_max", "Max"),
-    "min": ("torch.sym_min", "Min"),
-}
-_COMPARISONS = {
-    "==": ("_operator.eq", "Equality"),
-    "!=": ("_operator.ne", "Unequality"),
-    "<": ("_operator.lt", "StrictLessThan"),
-    "<=": ("_operator.le", "LessThan"),
-    ">": ("_operator.gt", "StrictGreaterThan"),
-    ">=": ("_operator.ge", "GreaterThan"),
-}
 _SYNONYMS = {
     "torch.sym_max": "max",
     "torch.sym_min": "min",
     "torch.sym_float": "float",
     "torch.sym_int": "int",
+    "torch._sym_sqrt": "math.sqrt",
     "math.trunc": "int",
     "cast_symbool_to_symint_guardless": "int",
 }
-_QUERIES = {"size": "sym_size.int", "stride": "sym_stride.int"}
-_QUERIES["storage_offset"] = "sym_storage_offset.default"
-_METADATA: dict[str, type[Symbolic]] = {
-    "sym_int": s.SymInt,
-    "sym_bool": s.SymBool,
-    "sym_float": s.SymFloat,
+_QUERIES = {
+    "size": "sym_size.int",
+    "stride": "sym_stride.int",
+    "storage_offset": "sym_storage_offset.default",
 }
-# Newer loaders bound what is asserted, and fail on these. Such a condition is recorded as
-# true, which it is wherever the program goes on.
-_OPAQUE = "Piecewise", "FloatTrueDiv", "ToFloat", "TruncToInt"
+# Python raises for some last operands of these, where a tensor gets NaN or an infinity.
+_PARTIAL = {"//", "%", *GIVE_FLOATS, *ROUNDING}
 _LARGEST_POWER = 62
-_LONGEST_EXPRESSION = 100_000  # in characters; each node records all that it rests on
-
-
-class Inexpressible(Exception):
-    """The release's nodes cannot work out this part of a guard."""
-
-
-class _Value(NamedTuple):
-    held: Ref | int | float
-    expr: e.Expr
-    kind: str  # a key of _METADATA
-
-
-def _number(value: int | float) -> _Value:
-    if isinstance(value, float):
-        return _Value(value, e.Float(value), "sym_float")
-    return _Value(int(value), e.Integer(int(value)), "sym_int")
-
-
-_ZERO, _ONE = _number(0), _number(1)
+_ZERO, _ONE, _MINUS_ONE = map(constant, (0, 1, -1))
 
 
 class Assertions:
-    """Gathers nodes to put first in the top graph, whose tables describe them."""
+    """Gathers the nodes to put first in the top graph."""
 
-    def __init__(self, program: s.ExportedProgram, target: Release) -> None:
-        self.nodes: list[s.Node] = []
-        self._graph = program.graph_module.graph
-        self._inputs, self._builder = Inputs(program), NodeBuilder(program)
-        self._has_floats = target.has(Feature.SYM_FLOATS)
-        self._made: dict[str, _Value] = {}
+    def __init__(self, program: s.ExportedProgram) -> None:
+        self._graph, self._inputs = program.graph_module.graph, Inputs(program)
+        self._scalars = ScalarNodes(program)
+        self.nodes, self._message = self._scalars.nodes, ""
+        self._apply, self._choose = self._scalars.apply, self._scalars.choose
 
     def add(self, guard: Guard) -> None:
-        message = f"Guard failed: {format_guard(guard)}"
+        self._message = f"Guard failed: {format_guard(guard)}"
         holds = self._condition(replace_inputs(guard, self._resolved), _ONE)
-        calls = (x for x in e.subexpressions(holds.expr) if isinstance(x, e.Call))
-        if isinstance(holds.held, Ref) and any(x.function in _OPAQUE for x in calls):
-            self._graph.sym_bool_values[holds.held.name] = s.SymBool(as_bool=True)
-        target = "torch.ops.aten._assert_scalar.default"
-        arguments = {"self": holds.held, "assert_msg": message}
-        self.nodes.append(self._builder.call(self._graph, target, arguments))
+        self._scalars.require(holds, self._message)
 
     def _resolved(self, read: Input) -> Guard:
         """A constant input is checked by the loader, so its value stands for it."""
         declared = self._inputs.declared(read)
         return declared if isinstance(declared, Literal) else read
 
-    def _condition(self, guard: Guard, reached: _Value) -> _Value:
+    def _condition(self, guard: Guard, reached: Scalar) -> Scalar:
         value = self._value(guard, reached)
-        return value if value.kind == "sym_bool" else self._apply("!=", value, _ZERO)
+        return value if value.kind is bool else self._apply("!=", value, _ZERO)
 
-    def _truth(self, guard: Guard, reached: _Value) -> _Value:
+    def _truth(self, guard: Guard, reached: Scalar) -> Scalar:
         return self._as_number(self._condition(guard, reached))
 
-    def _as_number(self, value: _Value) -> _Value:
-        return self._choice(value, _ONE, _ZERO) if value.kind == "sym_bool" else value
+    def _as_number(self, value: Scalar) -> Scalar:
+        return self._choose(value, _ONE, _ZERO) if value.kind is bool else value
 
-    def _value(self, guard: Guard, reached: _Value) -> _Value:
+    def _value(self, guard: Guard, reached: Scalar) -> Scalar:
         """`reached` is 0 where Python would skip this part, which then must not raise."""
         if isinstance(guard, Input):
             return self._read(guard)
         if isinstance(guard, Literal) or not any(guard_inputs(guard)):
-            return self._constant(guard)
+            return _constant(guard)
         sign, operands = _SYNONYMS.get(guard.operator, guard.operator), guard.operands
         if sign in ("and", "or") or (sign in ("&", "|") and _is_boolean(guard)):
             return self._junction(sign in ("and", "&"), guard, reached)
@@ -133,26 +97,19 @@ class Assertions:
             return self._apply("==", self._truth(operands[0], reached), _ZERO)
         if sign == "if":
             condition = self._condition(operands[0], reached)
-            taken = self._choice(condition, reached, _ZERO)
-            others = taken, self._choice(condition, _ZERO, reached)
+            taken = self._choose(condition, reached, _ZERO)
+            others = taken, self._choose(condition, _ZERO, reached)
             branches = map(self._as_number, map(self._value, operands[1:], others))
-            return self._choice(condition, *branches)
+            return self._choose(condition, *branches)
         values = [self._as_number(self._value(x, reached)) for x in operands]
-        if sign in ("//", "%", "/") and reached != _ONE:
+        if (exact := self._on_integers(sign, values)) is not None:
+            return exact
+        if sign in _PARTIAL and reached != _ONE:
             is_reached = self._apply("!=", reached, _ZERO)
-            values[1] = self._choice(is_reached, values[1], _ONE)
+            values[-1] = self._choose(is_reached, values[-1], _ONE)
         return self._operation(sign, values)
 
-    def _constant(self, guard: Guard) -> _Value:
-        try:
-            value = evaluate_guard(guard, lambda read: None)
-        except Error:
-            value = None
-        if not isinstance(value, int | float) or not abs(value) < 2**63:
-            raise Inexpressible(format_guard(guard))
-        return _number(value)
-
-    def _junction(self, is_and: bool, guard: Operation, reached: _Value) -> _Value:
+    def _junction(self, is_and: bool, guard: Operation, reached: Scalar) -> Scalar:
         if not _is_boolean(guard):  # it would give one of its operands
             raise Inexpressible(guard.operator)
         undecided = reached
@@ -162,108 +119,86 @@ class Assertions:
             undecided = self._apply("min", undecided, goes_on)
         return self._apply("!=" if is_and else "==", undecided, _ZERO)
 
-    def _operation(self, sign: str, values: list[_Value]) -> _Value:
+    def _on_integers(self, sign: str, values: list[Scalar]) -> Scalar | None:
+        """What plain arithmetic gives exactly, at any size."""
+        if any(value.kind is float for value in values):
+            return None
         match sign, values:
-            case _, [_, _, *_] if sign in _ARITHMETIC or sign in _COMPARISONS:
-                return functools.reduce(functools.partial(self._apply, sign), values)
+            case "**", [base, Scalar(int(n))] if 0 <= n <= _LARGEST_POWER:
+                return self._operation("*", [base] * n) if n > 1 else [_ONE, base][n]
+            case "<<" | ">>", [value, Scalar(int(n))] if 0 <= n <= _LARGEST_POWER:
+                return self._apply("*" if sign == "<<" else "//", value, constant(2**n))
+            case "**", [_, exponent] if (
+                not isinstance(exponent.held, int) or exponent.held > 0
+            ):
+                raise Inexpressible("a power that no float holds exactly")
+            case "~", [value]:
+                return self._minus(_MINUS_ONE, value)
+            case _, [value] if sign in ROUNDING:
+                return value
+        return None
+
+    def _operation(self, sign: str, values: list[Scalar]) -> Scalar:
+        is_unary = sign in ROUNDING or sign.startswith("math.")
+        match sign, values:
             case "neg", [value]:
-                return self._minus(_ZERO, value)
+                return self._apply("*", _MINUS_ONE, value)
             case "abs", [value]:
-                return self._apply("max", value, self._minus(_ZERO, value))
-            case "**", [_Value(kind="sym_int") as base, _Value(int(n))] if _is_small(n):
-                return self._operation("*", [_ONE, _ONE, *[base] * n])
-            case "<<" | ">>", [value, _Value(int(n))] if _is_small(n):
-                return self._apply("*" if sign == "<<" else "//", value, _number(2**n))
-            case "int" | "math.floor" | "math.ceil" | "round", [_Value(kind="sym_int")]:
-                return values[0]
+                return self._apply("max", value, self._operation("neg", values))
             case "float", [value]:
-                expr = e.Call("ToFloat", (value.expr,))
-                return self._node("torch.sym_float", [value], expr, "sym_float")
-            case "int", [value]:
-                expr = e.Call("TruncToInt", (value.expr,))
-                return self._node("torch.sym_int", [value], expr, "sym_int")
-            case "math.floor" | "math.ceil", [value]:
-                whole = self._operation("int", values)
-                is_floor = sign == "math.floor"
-                is_past = self._apply(">" if is_floor else "<", whole, value)
-                step = self._choice(is_past, _number(-1 if is_floor else 1), _ZERO)
-                return self._apply("+", whole, step)
-        raise Inexpressible(sign)
+                return self._scalars.in_tensor(value, float)
+            case "math.isnan", [value]:
+                return self._apply("!=", value, value)
+            case _, [value] if is_unary and sign in ON_TENSORS:
+                result = self._apply(sign, value)
+            case _, [_, _, *_] if not is_unary and sign in ON_TENSORS:
+                if sign in BITWISE and any(x.kind is float for x in values):
+                    raise Inexpressible(sign)
+                result = functools.reduce(functools.partial(self._apply, sign), values)
+            case _:
+                raise Inexpressible(sign)
+        if sign in _PARTIAL and result.kind is float:
+            is_finite = self._apply("==", self._apply("*", result, _ZERO), _ZERO)
+            self._scalars.require(is_finite, self._message)
+        return self._scalars.in_tensor(result, int) if sign in ROUNDING else result
 
-    def _minus(self, left: _Value, right: _Value) -> _Value:
-        expr = e.Call("Add", (left.expr, e.Call("Mul", (e.Integer(-1), right.expr))))
-        return self._node("_operator.sub", [left, right], expr, _kind(left, right))
+    def _minus(self, left: Scalar, right: Scalar) -> Scalar:
+        return self._apply("+", left, self._operation("neg", [right]))
 
-    def _apply(self, sign: str, left: _Value, right: _Value) -> _Value:
-        if sign == "*" and left == _ONE:
-            return right
-        target, function = (_ARITHMETIC | _COMPARISONS)[sign]
-        kind = "sym_float" if sign == "/" else _kind(left, right)
-        kind = "sym_bool" if sign in _COMPARISONS else kind
-        expr = e.Call(function, (left.expr, right.expr))
-        return self._node(target, [left, right], expr, kind)
-
-    def _choice(self, condition: _Value, chosen: _Value, other: _Value) -> _Value:
-        if chosen.kind != other.kind:  # `sym_ite` takes one type
-            chosen, other = (self._operation("float", [x]) for x in (chosen, other))
-        cases = (chosen.expr, condition.expr), (other.expr, e.Boolean(True))
-        expr = e.Call("Piecewise", tuple(e.Call("ExprCondPair", x) for x in cases))
-        operands = [condition, chosen, other]
-        return self._node("torch.sym_ite", operands, expr, chosen.kind)
-
-    def _read(self, read: Input) -> _Value:
-        refs, declared = argument_refs(self._inputs.argument(read)), self._declared(
-            read
+    def _read(self, read: Input) -> Scalar:
+        refs = argument_refs(self._inputs.argument(read))
+        meta = self._graph.tensor_values.get(refs[0].name) if refs else None
+        if meta and read.query == "item":
+            return self._scalars.item(refs[0], meta)
+        is_offset = read.query == "storage_offset"
+        declared = (
+            meta.storage_offset if meta and is_offset else self._inputs.declared(read)
         )
-        if len(refs) != 1 or declared is None:
+        if len(refs) != 1 or not isinstance(declared, Symbolic):
             raise Inexpressible(format_guard(read))
+        if isinstance(declared, s.SymFloat):
+            return Scalar(refs[0], float)
         value = declared.value
         expr = (
             parsed(value.expr_str)
             if isinstance(value, s.SymExpr)
-            else _number(value).expr
+            else e.Integer(int(value))
         )
         if not read.query:
-            return _Value(refs[0], expr, refs[0].kind)
+            return Scalar(refs[0], bool if refs[0].kind == "sym_bool" else int, expr)
         arguments = {"self": refs[0]} | ({} if read.dim is None else {"dim": read.dim})
-        target = f"torch.ops.aten.{_QUERIES[read.query]}"
-        return self._call(target, arguments, expr, "sym_int")
-
-    def _declared(self, read: Input) -> Symbolic | None:
-        argument = self._inputs.argument(read)
-        if read.query == "storage_offset" and argument and argument.type == "as_tensor":
-            meta = self._graph.tensor_values.get(argument.as_tensor.name)
-            return meta.storage_offset if meta else None
-        declared = self._inputs.declared(read)
-        return declared if isinstance(declared, Symbolic) else None
-
-    def _node(
-        self, target: str, operands: list[_Value], expr: e.Expr, kind: str
-    ) -> _Value:
-        if kind == "sym_float" and not self._has_floats:
-            raise Inexpressible("a symbolic float")
-        arguments = dict(zip("abc", (x.held for x in operands), strict=False))
-        return self._call(target, arguments, expr, kind)
-
-    def _call(self, target: str, arguments: Any, expr: e.Expr, kind: str) -> _Value:
-        key = repr((target, arguments))
-        if key not in self._made:
-            text = e.to_srepr(expr)
-            if len(text) > _LONGEST_EXPRESSION:
-                raise Inexpressible("so long a condition")
-            result = _METADATA[kind](as_expr=s.SymExpr(expr_str=text))
-            node = self._builder.call(self._graph, target, arguments, result)
-            self.nodes.append(node)
-            self._made[key] = _Value(argument_refs(node.outputs)[0], expr, kind)
-        return self._made[key]
+        return self._scalars.query(_QUERIES[read.query], arguments, expr)
 
 
-def _kind(*operands: _Value) -> str:
-    return "sym_float" if any(x.kind == "sym_float" for x in operands) else "sym_int"
-
-
-def _is_small(exponent: int) -> bool:
-    return 0 <= exponent <= _LARGEST_POWER
+def _constant(guard: Guard) -> Scalar:
+    try:
+        value = evaluate_guard(guard, lambda read: None)
+    except Error:
+        value = None
+    limit = math.inf if isinstance(value, float) else 2**63
+    if not isinstance(value, int | float) or not abs(value) < limit:
+        raise Inexpressible(format_guard(guard))
+    return constant(value)
 
 
 def _is_boolean(guard: Guard) -> bool:
@@ -271,4 +206,4 @@ def _is_boolean(guard: Guard) -> bool:
         return isinstance(guard, Literal) and isinstance(guard.value, bool)
     if guard.operator in ("and", "or", "&", "|"):
         return all(map(_is_boolean, guard.operands))
-    return guard.operator == "not" or guard.operator in _COMPARISONS
+    return guard.operator in ("not", "math.isnan", *COMPARISONS)

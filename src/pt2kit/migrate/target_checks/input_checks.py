@@ -13,8 +13,12 @@ from pt2kit.messages import listed, quoted
 from pt2kit.migrate.detection import release_number
 from pt2kit.migrate.releases import Feature, Release
 from pt2kit.migrate.report import Report
-from pt2kit.migrate.target_checks.assertions import Assertions, Inexpressible
-from pt2kit.migrate.target_checks.input_sizes import free_compound_sizes
+from pt2kit.migrate.target_checks.assertions import Assertions
+from pt2kit.migrate.target_checks.input_sizes import (
+    free_compound_sizes,
+    start_ranges_at_two,
+)
+from pt2kit.migrate.target_checks.scalar_nodes import Inexpressible
 from pt2kit.syntax.guards import (
     Guard,
     Input,
@@ -23,8 +27,6 @@ from pt2kit.syntax.guards import (
     format_guard,
     parse_guard,
 )
-
-_ADVICE = "to give up the check, use `pt2kit edit --strip-sample-inputs --to RELEASE`"
 
 
 def carry_input_checks(
@@ -36,6 +38,8 @@ def carry_input_checks(
         if source != target:
             free_compound_sizes(program, report)
         _replace_guards(program, report, has_samples)
+        if source != target and not target.has(Feature.SIZES_BELOW_TWO):
+            start_ranges_at_two(program, report)
         # ExecuTorch has no guard code, yet runs on a torch that relies on it.
         gains_risk = target.family == "executorch" and source.family == "torch"
         keeps = not (gains_risk and has_samples and _relations(Inputs(program)) != [])
@@ -78,14 +82,16 @@ def _replace_guards(
 def _assert_guards(
     program: s.ExportedProgram, guards: list[str], report: Report
 ) -> None:
-    assertions = Assertions(program, report.target)
+    assertions = Assertions(program)
+    remedy = f"use `pt2kit edit --strip-sample-inputs --to {report.target}`"
+    remedy = "delete it from guards_code in the JSON" if report.is_bare else remedy
     for text in guards:
         try:
             assertions.add(parse_guard(text))
         except (FormatError, Inexpressible):
             feature = f"the guard {quoted(text)}, which no assertion there can state"
             report.too_new("the inputs", feature, Feature.GUARD_CODE.first)
-            report.advise(feature, _ADVICE)
+            report.advise(feature, f"to give up the check, {remedy}")
     program.graph_module.graph.nodes[:0] = assertions.nodes
     report.note(
         f"asserted in the graph what the shapes do not imply: {listed(guards)}; the "

@@ -14,6 +14,19 @@ from pt2kit.migrate.report import Report
 from pt2kit.syntax import expressions as e
 
 
+def start_ranges_at_two(program: s.ExportedProgram, report: Report) -> None:
+    """torch 2.3 cannot load a size that may be 0 or 1, yet lets both through its check."""
+    symbols = {size.line.symbol for size in Inputs(program).sizes if size.line}
+    for symbol, allowed in program.range_constraints.items():
+        has_two = allowed.max_val is None or allowed.max_val >= 2
+        if symbol in symbols and has_two and allowed.min_val in (0, 1):
+            allowed.min_val = 2
+            report.note(
+                f"started the ranges of dynamic sizes at 2, as {report.target.title} "
+                "needs; it still takes 0 and 1, but the program's digest changes"
+            )
+
+
 def free_compound_sizes(program: s.ExportedProgram, report: Report) -> None:
     """Run it before guards are proved: those that state such a size then stay."""
     takes_sums = report.target.has(Feature.COMPOUND_INPUT_SIZES)

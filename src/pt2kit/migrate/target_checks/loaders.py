@@ -2,9 +2,9 @@
 
 import pt2schema as s
 from pt2kit.ir.arguments import value_names
+from pt2kit.ir.operators import is_higher_order
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES, NEEDS_IMPORT, Feature
 from pt2kit.migrate.report import Report, place_of
-from pt2kit.migrate.steps.torch_2_7 import HIGHER_ORDER
 
 _GRAPH_INPUTS = {"as_sym_int": Feature.SYM_INT_INPUTS}
 _GRAPH_OUTPUTS = {
@@ -20,6 +20,7 @@ _EXECUTORCH_DIALECTS = {"EDGE", "OLD_EXIR_ATEN", "OLD_EXIR_ATEN_DISABLED"}
 def check_loadable(
     program: s.ExportedProgram, graphs: list[s.Graph], report: Report
 ) -> None:
+    takes_none = report.target.has(Feature.NONE_RESULTS)
     for graph in graphs:
         for side, arguments, limits in (
             ("input", graph.inputs, _GRAPH_INPUTS),
@@ -30,9 +31,10 @@ def check_loadable(
                     place = f"{side} {next(iter(value_names(argument)), position)!r}"
                     report.require(place, limits[argument.type])
         for node in graph.nodes:
-            _note_import(node, report)
-            if len(node.outputs) == 1:
-                _check_only_result(node, report)
+            if is_higher_order(node):
+                _check_higher_order(node, report)
+            if not takes_none and [x.type for x in node.outputs] == ["as_none"]:
+                report.require(place_of(node), Feature.NONE_RESULTS)
     if report.target.family == "executorch":
         _drop_inner_signatures(program, report)
     else:
@@ -49,20 +51,11 @@ def _drop_inner_signatures(program: s.ExportedProgram, report: Report) -> None:
             report.note("dropped the preserved call signatures of submodules")
 
 
-def _check_only_result(node: s.Node, report: Report) -> None:
-    variant = node.outputs[0].type
-    if variant == "as_none":
-        report.require(place_of(node), Feature.NONE_RESULTS)
-    elif (
-        variant in _SCALAR_RESULTS
-        and node.target.startswith(HIGHER_ORDER)
-        and not node.is_hop_single_tensor_return
-    ):
+def _check_higher_order(node: s.Node, report: Report) -> None:
+    is_tuple_of_one = len(node.outputs) == 1 and not node.is_hop_single_tensor_return
+    if is_tuple_of_one and node.outputs[0].type in _SCALAR_RESULTS:
         report.require(place_of(node), Feature.SCALAR_TUPLE_RESULTS)
-
-
-def _note_import(node: s.Node, report: Report) -> None:
-    operator = node.target.removeprefix(HIGHER_ORDER)
+    operator = node.target.rpartition(".")[2]
     module, releases = NEEDS_IMPORT.get(operator, ("", ()))
     if report.target in releases:
         report.note(

@@ -18,6 +18,7 @@ from pt2kit.ir.operators import (
     DELEGATE_CALL,
     GRAD_REGION,
     is_custom_operator,
+    is_higher_order,
     short_target,
 )
 from pt2kit.messages import listed
@@ -49,18 +50,18 @@ _EXECUTORCH_NAMESPACES = "torch.ops.dim_order_ops.", "torch.ops.executorch_prim.
 
 def adapt_operators(graphs: list[s.Graph], source: Release, report: Report) -> None:
     custom: dict[str, None] = {}
-    settled: set[str] = set()  # operators whose calls need no look
+    settled: set[str] = set()  # calls of these need no look; refusals count each one
     for graph in graphs:
         for node in graph.nodes:
             if node.target in settled:
-                pass
-            elif node.target.startswith(tuple(_EXECUTORCH_ONLY)):
+                continue
+            if node.target.startswith(tuple(_EXECUTORCH_ONLY)):
                 _require_executorch(node, report)
             elif _is_surveyed(node.target):
                 wanted = _target_schema(node.target, node, source, report)
                 if wanted and _varies(node.target):
                     _adapt_call(node, wanted, source, report)
-                elif not report.has_refusals:  # which count each call
+                elif not report.has_refusals and not is_higher_order(node):
                     settled.add(node.target)
             elif _needs_library(node.target, report.target):
                 custom[short_target(node.target)] = None

@@ -1,57 +1,77 @@
-"""Regions that turn autocast off, for a release that has no autocast regions.
+"""Regions that an old release cannot load, and whose body can stand in their place.
 
-transformers computes every rotary embedding in one. Outside autocast it changes nothing.
+transformers computes every rotary embedding in a region that turns autocast off, which
+changes nothing outside autocast. Caches and running averages are written under `no_grad`,
+and a write can go out of place only in the graph that owns the tensor.
 """
 
 import pt2schema as s
-from pt2kit.ir.arguments import python_value, rename_values, value_names
+from pt2kit.ir.arguments import Ref, python_value, rename_values, value_names
 from pt2kit.ir.building import NodeBuilder
 from pt2kit.ir.operator_schemas import find_schema
+from pt2kit.ir.operators import GRAD_REGION
 from pt2kit.ir.walking import VALUE_TABLES, defined_names
-from pt2kit.migrate.releases import operator_provider
+from pt2kit.migrate.kernels.memory import Memory
+from pt2kit.migrate.releases import Feature, Release, operator_provider
 from pt2kit.migrate.report import Report
 
-_REGION = "torch.ops.higher_order.wrap_with_autocast"
+_AUTOCAST = "torch.ops.higher_order.wrap_with_autocast"
+# The positions of the switch and of the body among the arguments. The operands follow.
+_PLACES = {_AUTOCAST: (2, 4), GRAD_REGION: (0, 1)}
+_NOTES = {
+    _AUTOCAST: "inlined the regions that turn autocast off, so do not call the program "
+    "under autocast; its digest changes",
+    GRAD_REGION: "inlined the no_grad regions that write to their operands, which are "
+    "detached instead; the program's digest changes",
+}
 
 
-def inline_idle_autocast(
+def inline_regions(
     program: s.ExportedProgram, graphs: list[s.Graph], report: Report
 ) -> bool:
     """Whether there were any."""
-    holders = [g for g in graphs if any(map(_is_idle, g.nodes))]
-    if not holders or find_schema(_REGION, operator_provider(report.target, _REGION)):
+    target = report.target
+    holders = [g for g in graphs if any(x.target in _PLACES for x in g.nodes)]
+    if not holders:
         return False
-    builder = NodeBuilder(program)
+    builder, found = NodeBuilder(program), False
     for graph in reversed(holders):  # the inner ones first
-        graph.nodes = [
-            new
-            for node in graph.nodes
-            for new in (_inlined(node, graph, builder) if _is_idle(node) else [node])
-        ]
-    report.note(
-        "inlined the regions that turn autocast off, so do not call the program under "
-        "autocast; its digest changes"
-    )
-    return True
+        nodes = []
+        for node in graph.nodes:
+            if must_go := _must_go(node, target):
+                report.note(_NOTES[node.target])
+                found = True
+            nodes += _inlined(node, graph, builder) if must_go else [node]
+        graph.nodes = nodes
+    return found
 
 
-def _is_idle(node: s.Node) -> bool:
-    """The arguments are the device, the dtype, `enabled`, `cache_enabled` and the body."""
-    if node.target != _REGION or len(node.inputs) < 5:
+def _must_go(node: s.Node, target: Release) -> bool:
+    if node.target not in _PLACES or len(node.inputs) <= _PLACES[node.target][1]:
         return False
-    enabled, body = node.inputs[2].arg, node.inputs[4].arg
-    if python_value(enabled) is not False or body.type != "as_graph":
+    switch, held = (node.inputs[place].arg for place in _PLACES[node.target])
+    if python_value(switch) is not False or held.type != "as_graph":
         return False
-    inner = body.as_graph.graph
-    results, made = value_names(inner.outputs), value_names(node.outputs)
-    defined = {name for each in inner.nodes for name in defined_names(each)}
-    return len(value_names(inner.inputs)) == len(value_names(node.inputs[5:])) and len(
-        made
-    ) == len(results) == len(defined.intersection(results))
+    body = held.as_graph.graph
+    inputs, results = value_names(body.inputs), value_names(body.outputs)
+    defined = {name for each in body.nodes for name in defined_names(each)}
+    counts = len(defined_names(node)), len(results), len(defined.intersection(results))
+    if len(inputs) != len(_operands(node)) or len(set(counts)) > 1:
+        return False
+    if node.target == _AUTOCAST:
+        return not find_schema(_AUTOCAST, operator_provider(target, _AUTOCAST))
+    if target.has(Feature.IN_PLACE_OPERATORS):
+        return False
+    memory = Memory(body)
+    return any(memory.is_written_after(name, -1) for name in inputs)
+
+
+def _operands(node: s.Node) -> list[str]:
+    return value_names(node.inputs[_PLACES[node.target][1] + 1 :])
 
 
 def _inlined(node: s.Node, graph: s.Graph, builder: NodeBuilder) -> list[s.Node]:
-    body = node.inputs[4].arg.as_graph.graph
+    body = node.inputs[_PLACES[node.target][1]].arg.as_graph.graph
     names = dict(zip(value_names(body.outputs), defined_names(node), strict=True))
     for table in VALUE_TABLES:
         inside, outside = getattr(body, table), getattr(graph, table)
@@ -59,8 +79,13 @@ def _inlined(node: s.Node, graph: s.Graph, builder: NodeBuilder) -> list[s.Node]
             if name in inside and name not in names:
                 names[name] = builder.fresh_name(name)
                 outside[names[name]] = inside[name]
-    operands = value_names(node.inputs[5:])
-    names |= zip(value_names(body.inputs), operands, strict=True)
+    detaching = []
+    for inner, outer in zip(value_names(body.inputs), _operands(node), strict=True):
+        names[inner] = outer
+        if node.target == GRAD_REGION and (meta := graph.tensor_values.get(outer)):
+            target, operand = "torch.ops.aten.detach.default", Ref(outer, "tensor")
+            detaching.append(builder.call(graph, target, {"self": operand}, meta))
+            [names[inner]] = defined_names(detaching[-1])
     nodes = [rename_values(each, names) for each in body.nodes]
     for each in nodes:
         each.name = each.name and (
@@ -69,4 +94,4 @@ def _inlined(node: s.Node, graph: s.Graph, builder: NodeBuilder) -> list[s.Node]
     for held in (held for each in nodes for held in each.inputs):
         if held.arg.type == "as_graph":  # now beside the outer graph's own subgraphs
             held.arg.as_graph.name = builder.fresh_name(held.arg.as_graph.name)
-    return nodes
+    return detaching + nodes

@@ -14,7 +14,7 @@ from pt2kit.archive.writing.additions import schema_objects
 from pt2kit.errors import Error, FormatError, FormatWarning
 from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.ir.unknown import refuse_unknown, unknown_parts, without_unknown
-from pt2kit.ir.walking import all_value_names
+from pt2kit.ir.walking import all_value_names, graphs_in
 from pt2kit.messages import listed, located, quoted
 from pt2kit.migrate import Release
 from pt2kit.migrate.kernels.crossing import cross_kernels
@@ -171,7 +171,7 @@ def _unregistered(archive: Archive, name: str, options: Options) -> Iterator[str
 def _adapt_kernels(stored: s.ExportedProgram, source: Release) -> str | None:
     """Rewrite for the installed torch. Returns the warning of what may still differ."""
     report = Report(compat.installed_release("torch"))
-    cross_kernels(stored, origin_of(stored, source), report)
+    cross_kernels(stored, graphs_in(stored), origin_of(stored, source), report)
     return report.warning
 
 

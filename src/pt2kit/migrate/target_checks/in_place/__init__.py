@@ -16,6 +16,7 @@ from pt2kit.ir.walking import read_names
 from pt2kit.messages import listed
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.target_checks.in_place.forms import mutates
+from pt2kit.migrate.target_checks.in_place.out_arguments import split_out_calls
 from pt2kit.migrate.target_checks.in_place.rewriting import Rewriter
 
 
@@ -33,6 +34,7 @@ def make_functional(
     for graph in reversed(graphs):  # a node that is copied takes its subgraphs along
         is_top = graph is module.graph
         as_hashed = functional_names(graph)
+        split_out_calls(graph, builder, report)
         writable = _writable_inputs(program, overlapping) if is_top else set()
         rewriter = Rewriter(graph, builder, report, writable)
         rewriter.run()

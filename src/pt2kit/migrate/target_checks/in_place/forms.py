@@ -7,7 +7,12 @@ from functools import cache
 import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.dtypes import dtype_of
-from pt2kit.ir.operator_schemas import OperatorSchema, find_schema, operator_names
+from pt2kit.ir.operator_schemas import (
+    OperatorSchema,
+    Parameter,
+    find_schema,
+    operator_names,
+)
 from pt2kit.ir.sizes import evaluate_size, parsed
 from pt2kit.syntax.expressions import symbols
 
@@ -32,25 +37,39 @@ def out_of_place(node: s.Node, release: object) -> OperatorSchema | None:
         return None
     if [each.type for each in (*schema.written, *schema.results)] != ["Tensor"] * 2:
         return None
+    return _form(node, schema, schema.parameters, release)
+
+
+def without_outs(node: s.Node, release: object) -> OperatorSchema | None:
+    """The operator of that release which returns what this one writes to `out=`."""
+    if not (schema := find_schema(node.target, release) or find_schema(node.target)):
+        return None
+    kept = tuple(each for each in schema.parameters if not each.is_written)
+    return _form(node, schema, kept, release)
+
+
+def _form(
+    node: s.Node,
+    schema: OperatorSchema,
+    parameters: tuple[Parameter, ...],
+    release: object,
+) -> OperatorSchema | None:
     namespace, name, overload = schema.name.split(".")
-    name = f"__{name[3:]}" if name.startswith("__i") else name.removesuffix("_")
+    name = f"__{name[3:]}" if name.startswith("__i") else re.sub("(?<!_)_$", "", name)
     given = {item.name for item in node.inputs}
     # `normal` is another function than `normal_`, whose form is `normal_functional`.
     for family in f"{namespace}.{name}_functional", f"{namespace}.{name}":
         for candidate in [f"{family}.{overload}", *_overloads().get(family, ())]:
             form = find_schema(candidate, release)
-            if not form or form.written or len(form.results) != 1:
+            if not form or form.written or len(form.results) != len(schema.results):
                 continue
-            if _call_shape(form, given) == _call_shape(schema, given):
+            if _call_shape(form.parameters, given) == _call_shape(parameters, given):
                 return form
     return None
 
 
-def _call_shape(schema: OperatorSchema, given: set[str]) -> list[object]:
-    return [
-        (each.name, each.type, each.name in given or each.default)
-        for each in schema.parameters
-    ]
+def _call_shape(parameters: tuple[Parameter, ...], given: set[str]) -> list[object]:
+    return [(x.name, x.type, x.name in given or x.default) for x in parameters]
 
 
 @cache
@@ -82,6 +101,17 @@ def result_dtype(form: OperatorSchema, operands: list[s.TensorMeta]) -> s.Scalar
     return widest
 
 
+def dtype_without_out(
+    form: OperatorSchema, operands: list[s.TensorMeta], out: s.TensorMeta
+) -> s.ScalarType:
+    """A pointwise operator computes in its operands' dtype, and then casts to `out`."""
+    if "pointwise" not in form.tags or not operands:
+        return out.dtype
+    operands = sorted(operands, key=_category, reverse=True)
+    is_alike = _GIVES_BOOL.match(form.name) or _category(operands[0]) == _category(out)
+    return result_dtype(form, operands) if is_alike else out.dtype
+
+
 def _category(meta: s.TensorMeta) -> int:
     name = dtype_of(meta.dtype).name
     return next(rank for rank, word in enumerate(_CATEGORIES) if word in name)
@@ -95,12 +125,16 @@ def keeps_layout(form: OperatorSchema, written: s.TensorMeta) -> bool:
     return follows_input or is_contiguous(written)
 
 
+def large_sizes(part: object) -> dict[str, int]:
+    """A different large value for each symbol in `part`, to judge it by."""
+    texts = [each.expr_str for each in s.walk(part, s.SymExpr)]
+    names = dict.fromkeys(name for text in texts for name in symbols(parsed(text)))
+    return {name: 1009 + 210 * n for n, name in enumerate(names)}
+
+
 def is_contiguous(meta: s.TensorMeta) -> bool:
-    """Judged with a different large size for each symbol."""
     try:
-        texts = [each.expr_str for each in s.walk(meta, s.SymExpr)]
-        names = dict.fromkeys(name for text in texts for name in symbols(parsed(text)))
-        values = {name: 1009 + 210 * n for n, name in enumerate(names)}
+        values = large_sizes(meta)
         expected: float = 1
         for size, stride in zip(meta.sizes[::-1], meta.strides[::-1], strict=False):
             length = evaluate_size(size, values)

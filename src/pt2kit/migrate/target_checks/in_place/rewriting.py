@@ -14,11 +14,12 @@ from pt2kit.ir.arguments import Ref, rename_values, value_names
 from pt2kit.ir.building import NodeBuilder
 from pt2kit.ir.operator_schemas import OperatorSchema
 from pt2kit.ir.operators import short_target
+from pt2kit.ir.sizes import sum_of_sizes
 from pt2kit.ir.walking import defined_names, read_names
 from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report, place_of
 from pt2kit.migrate.target_checks.in_place import forms
-from pt2kit.migrate.target_checks.in_place.views import inverse
+from pt2kit.migrate.target_checks.in_place.views import Sum, inverse, size_of
 
 
 class Rewriter:
@@ -211,10 +212,21 @@ class Rewriter:
         """The new elements, with the old dtype and strides."""
         return self._add("copy.default", {"self": old, "src": new}, old, like)
 
+    def _sum(self, terms: Sum, like: s.Node) -> Ref:
+        total = sum_of_sizes([size_of(term, self._graph) for term in terms])
+        operands = zip("ab", terms, strict=True)
+        node = self._builder.call(
+            self._graph, "_operator.add", operands, total, like=like
+        )
+        self._nodes.append(node)
+        return Ref(defined_names(node)[0], "sym_int")
+
     def _add(
         self, operator: str, arguments: dict[str, object], shaped: Ref, like: s.Node
     ) -> Ref:
         target, meta = f"torch.ops.aten.{operator}", self._meta(shaped.name)
+        if isinstance(end := arguments.get("end"), Sum):
+            arguments["end"] = self._sum(end, like)
         node = self._builder.call(self._graph, target, arguments, meta, like=like)
         self._nodes.append(node)
         return Ref(defined_names(node)[0], "tensor")

@@ -1,13 +1,24 @@
 """Carrying a write to a view back into the tensor that it is a view of."""
 
-from typing import Any
+import contextlib
+from typing import Any, NamedTuple
 
 import pt2schema as s
+from pt2kit.errors import Error
 from pt2kit.ir.arguments import Ref, named_arguments
 from pt2kit.ir.operators import short_target
+from pt2kit.ir.sizes import evaluate_size
 from pt2kit.ir.walking import defined_names
+from pt2kit.migrate.target_checks.in_place.forms import large_sizes
 
 Call = tuple[str, dict[str, Any]]  # an operator of aten, and its arguments
+
+
+class Sum(NamedTuple):
+    """An argument that a node of its own must work out."""
+
+    left: Ref | int
+    right: Ref | int
 
 
 def inverse(
@@ -24,6 +35,9 @@ def inverse(
         case "narrow" if type(arguments["start"]) is type(arguments["length"]) is int:
             start, end = arguments["start"], arguments["start"] + arguments["length"]
             span = {"start": start, "end": None if start < 0 == end else end}
+            return "slice_scatter.default", into | {"dim": arguments["dim"]} | span
+        case "narrow" if _is_natural(start := arguments["start"], graph):
+            span = {"start": start, "end": Sum(start, arguments["length"])}
             return "slice_scatter.default", into | {"dim": arguments["dim"]} | span
         case "unbind":
             place = {"dim": arguments.get("dim", 0)}
@@ -44,6 +58,20 @@ def inverse(
         case "detach" | "lift_fresh":
             return "alias.default", {"self": part}
     return None
+
+
+def size_of(value: Ref | int, graph: s.Graph) -> s.SymInt:
+    if isinstance(value, Ref):
+        return graph.sym_int_values[value.name]
+    return s.SymInt(as_int=value)
+
+
+def _is_natural(start: Ref | int, graph: s.Graph) -> bool:
+    """Whether it counts from the front, and so cannot end at 0."""
+    with contextlib.suppress(Error, KeyError):
+        size = size_of(start, graph)
+        return evaluate_size(size, large_sizes(size)) >= 0
+    return False
 
 
 def _piece(split: s.Node, name: str, graph: s.Graph, dim: int) -> dict[str, int] | None:
