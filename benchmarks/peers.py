@@ -12,8 +12,8 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import pt2schema
+from pt2schema._table_format import Shape
 from pt2schema._tables import TABLES
-from pt2schema._validator import Shape
 
 Float = float | Literal["Infinity", "-Infinity", "NaN"]
 _Fields = list[tuple[str, str, Any]]  # name, annotation, default or MISSING

@@ -40,8 +40,10 @@ ENGINE: Literal["c", "python"] = "c" if _engine else "python"
 """Which codec is in use. `PT2GEN_PURE_PYTHON=1` in the environment forces Python's."""
 
 
-def _require_own(version: _Version) -> None:
-    if version not in ((5, 6), "5.6"):
+def _require_own(version: object) -> None:
+    if not isinstance(version, (tuple, list, str)):
+        raise TypeError(f"version must be such as (1, 0) or '1.0', got {version!r}")
+    if version not in ((5, 6), [5, 6], "5.6"):
         expected = "version 5.6, since this package has no history"
         raise DecodeError("$", expected, repr(version))
 

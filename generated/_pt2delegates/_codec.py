@@ -3,25 +3,29 @@
 # isort: skip_file
 # flake8: noqa
 # ruff: noqa: PGH004
-"""Tries the C engine, then the generated code, then the validator."""
+"""Tries the C engine, then the generated code, then the validator.
+
+Sound data never needs the validators, so they are imported where they are used.
+"""
 
 import contextlib
 import functools
-import gc
 import json
-from collections.abc import Callable, Generator, Iterator, Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
+from ._collector import collector_paused
 from ._engine import Engine
-from ._keeping import KeepingReader
-from ._objects import DefaultOmitter, ObjectValidator
 from ._output import Texts
 from ._primitives import MISMATCHES, Decoder, Encoder, Strings
 from ._shapes import decoded, encoded, shape_of, shape_of_value
 from ._streaming import SHORTEST_STREAMED, StreamingDecoder
+from ._table_format import Shape, Tables, options_of
 from ._text import MAX_DEPTH, Text, as_text, parse, too_deep
 from ._unknown import UnknownPart
-from ._validator import DroppingValidator, Shape, Tables, Validator, options_of
+
+if TYPE_CHECKING:
+    from ._validator import Validator
 
 Unknown = Literal["error", "ignore", "keep"] | Callable[[str], object]
 
@@ -100,6 +104,8 @@ class Codec:
             return data
         try:
             if data is None:
+                from ._objects import DefaultOmitter, ObjectValidator
+
                 writer = DefaultOmitter if omit_defaults else ObjectValidator
                 tree = writer(self.tables).check(value, shape)
             else:
@@ -113,6 +119,8 @@ class Codec:
     def unknown_parts(self, value: object) -> list[tuple[str, Any]]:
         if not UnknownPart.any_made:
             return []
+        from ._objects import ObjectValidator
+
         finder = ObjectValidator(self.tables)
         try:
             finder.check(value, shape_of_value(value, self.tables))
@@ -146,6 +154,8 @@ class Codec:
             return decoded(shape, tree, self.decoders, Strings(), 1)
         try:
             if unknown == "keep":
+                from ._keeping import KeepingReader
+
                 return KeepingReader(self.tables).check(tree, shape)
             usual = validator_for(self.tables, unknown).check(tree, shape)
             # Its depth is checked now.
@@ -186,7 +196,9 @@ def _unshared(tree: Any) -> Any:
     return tree
 
 
-def validator_for(tables: Tables, unknown: Unknown) -> Validator:
+def validator_for(tables: Tables, unknown: Unknown) -> "Validator":
+    from ._validator import DroppingValidator, Validator
+
     if unknown == "error":
         return Validator(tables)
     return DroppingValidator(tables, unknown if callable(unknown) else lambda _: None)
@@ -195,17 +207,3 @@ def validator_for(tables: Tables, unknown: Unknown) -> Validator:
 def _name(value: object) -> str:
     is_hint = isinstance(value, type) or type(value).__module__ in ("typing", "types")
     return repr(value) if is_hint else f"a {type(value).__name__} object"
-
-
-@contextlib.contextmanager
-def collector_paused() -> Generator[None, None, None]:
-    """A tree has no cycles, so collecting while it grows finds nothing."""
-    # Only the thread that found it on turns it off, so it always ends as it began.
-    was_on = gc.isenabled()
-    if was_on:
-        gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

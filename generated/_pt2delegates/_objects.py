@@ -14,8 +14,9 @@ from typing import Any, ClassVar
 from ._base import ABSENT
 from ._errors import Path, describe, literal, path_text
 from ._shapes import class_of
+from ._table_format import Shape, Tables, shape_text
 from ._unknown import UNKNOWN_TYPE, UnknownMember, UnknownVariant, unknown_fields
-from ._validator import Mismatch, Shape, Tables, Validator, with_text_keys
+from ._validator import Mismatch, Validator, with_text_keys
 
 
 class ObjectValidator(Validator):
@@ -43,6 +44,13 @@ class ObjectValidator(Validator):
         place = f" at {path_text(path)}" if path else ""
         found = f"a {type(value).__name__} object{place}{hint}"
         raise TypeError(f"expected an object of this schema, got {found}")
+
+    def mismatch(self, path: Path, shape: Shape, found: str) -> None:
+        """An untagged union is bare only in JSON, so its variants' types would mislead."""
+        expected = shape_text(shape)
+        if shape in self.tables and "untagged" in self.options(shape):
+            expected += f", built as in {expected}({self.tables[shape][1][0][1]}=...)"
+        self.report(path, expected, found)
 
     def text_scalar(self, value: Any, name: str) -> Any:
         if name in ("bytes", "base64") and isinstance(value, bytes):

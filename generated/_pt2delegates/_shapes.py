@@ -35,7 +35,7 @@ from ._primitives import (
     unit_text,
     whole_number,
 )
-from ._validator import Shape, Tables
+from ._table_format import Shape, Tables
 
 _PLAIN = {int: "int", float: "float", bool: "bool", str: "str", bytes: "bytes"}
 _MARKED = (Base64, "base64"), (Integer, "integer")

@@ -6,7 +6,7 @@
 """The schema as data, for the code that knows no schema."""
 
 from . import _stamp, _types
-from ._validator import Tables
+from ._table_format import Tables
 
 _stamp.require(
     __name__, "f41805c61fbbaaa49cd30c75432a456ddb2a18acbbb749a0399fb711c378d188"

@@ -7,13 +7,14 @@
 
 # The schema is checked first, so that a mixed package fails with the real cause.
 # ruff: noqa: E402
-# isort: skip_file
-from . import _stamp
+from . import _collector, _stamp
 
 _stamp.require(
     __name__, "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d31b"
 )
 _stamp.require_unloaded("_decoders", "_encoders", "_copiers")
+with _collector.collector_paused():
+    from . import _tables as _tables  # and with them every class
 
 from ._api import ENGINE, dumps, from_dict, loads, parse, to_dict, validate
 from ._api import transform, walk, walk_paths, walk_unknown

@@ -23,7 +23,8 @@ from ._conversion import (
 from ._errors import DecodeError, Path, describe, literal, path_text
 from ._stated import Version, dotted
 from ._step_names import FUNCTION_NAME, function_name
-from ._validator import Shape, Tables, Validator, shape_text
+from ._table_format import Shape, Tables, shape_text
+from ._validator import Validator
 
 HandWritten = Mapping[tuple[Version, str], Callable[[Any], Any]]
 """The functions of one direction, by the newer version and a type's name in it."""
@@ -37,8 +38,15 @@ def functions_of(module: str, *, must_exist: bool) -> tuple[HandWritten, HandWri
     try:
         names = vars(importlib.import_module(module))
     except ModuleNotFoundError as error:
-        if must_exist or not f"{module}.".startswith(f"{error.name}."):
-            raise
+        if not f"{module}.".startswith(f"{error.name}."):
+            raise  # the module is there, and something that it imports is not
+        if must_exist:
+            raise ModuleNotFoundError(
+                f"{__package__} reads and writes other versions with the hand-written"
+                f" steps of the module {module}, which is not installed;"
+                " it must ship with the package",
+                name=error.name,
+            ) from None
         names = {}
     ups, downs = {}, {}
     for name, function in names.items():

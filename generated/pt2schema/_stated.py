@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ._validator import Shape, Tables, options_of
+from ._table_format import Shape, Tables, options_of
 
 Version = tuple[int, int]
 

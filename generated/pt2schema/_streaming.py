@@ -16,7 +16,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ._primitives import Decoder, Strings
-from ._validator import Tables
+from ._table_format import Tables
 
 SHORTEST_STREAMED = 32_768
 """In characters. A shorter text is parsed faster as a whole."""

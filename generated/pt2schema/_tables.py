@@ -6,7 +6,7 @@
 """The schema as data, for the code that knows no schema."""
 
 from . import _stamp, _types
-from ._validator import Tables
+from ._table_format import Tables
 
 _stamp.require(
     __name__, "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d31b"

@@ -12,6 +12,7 @@ from typing import Any
 
 from ._errors import Path, path_text
 from ._shapes import class_of
+from ._table_format import Tables
 from ._text import too_deep
 from ._unknown import (
     UNKNOWN_TYPE,
@@ -21,7 +22,6 @@ from ._unknown import (
     unknown_fields,
     with_unknown_fields,
 )
-from ._validator import Tables
 from ._walking import Search
 
 Types = type | tuple[type, ...]

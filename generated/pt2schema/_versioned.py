@@ -13,12 +13,13 @@ from types import GenericAlias
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._base import Union
-from ._codec import Codec, Unknown, check_unknown, collector_paused, validator_for
+from ._codec import Codec, Unknown, check_unknown, validator_for
+from ._collector import collector_paused
 from ._errors import DecodeError, Path, describe, path_text
 from ._shapes import class_of, shape_of_value
 from ._stated import Version, dotted, inside, numbers_of, stamp, version_row
+from ._table_format import Shape, shape_text
 from ._text import Text, too_deep
-from ._validator import Shape, shape_text
 
 if TYPE_CHECKING:
     from ._migrations import Migrations

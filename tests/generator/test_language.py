@@ -18,6 +18,7 @@ from tests.generator.support import (
     build,
     import_package,
     struct,
+    union,
 )
 from tests.paths import ROOT, case_id, shared_files
 
@@ -299,3 +300,12 @@ def test_long_names_may_differ_only_at_their_end(tmp_path):
     strings = {"kind": "enum", "base": "str", "fields": {a: a, b: b}}
     s = build(tmp_path, {"S": struct({a: "int", b: "E"}), "E": strings})
     assert s.to_dict(s.from_dict(s.S, {a: 1, b: b})) == {a: 1, b: b}
+
+
+def test_a_bare_value_for_an_untagged_union_is_told_how_to_be_built(tmp_path):
+    text = union(whole="str", lines="List[str]") | {"untagged": True}
+    s = build(tmp_path, {"Cell": struct(source="Text"), "Text": text})
+    with pytest.raises(
+        s.DecodeError, match=r"built as in Text\(whole=...\), found str"
+    ):
+        s.dumps(s.Cell(source="a"))

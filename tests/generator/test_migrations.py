@@ -1,6 +1,7 @@
 """`version=`: old data reads, and old readers get exact data or nothing."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 
 from tests.generator.projects import Project
 from tests.generator.support import build, enum, struct, union
+from tests.paths import FIXTURES, ROOT
 
 FIRST = {
     "Note": struct(
@@ -165,11 +167,35 @@ def test_the_history_loads_only_when_a_version_is_given(project):
     assert (done.stdout.strip(), done.stderr) == (b"[]", b"")
 
 
+def test_a_package_names_the_steps_that_did_not_ship_with_it(project, tmp_path):
+    shutil.copytree(project.folder / "pkg", tmp_path / "pkg")
+    code = "import pkg; pkg.loads('1', pkg.Color); pkg.loads('1', pkg.Color, version='1.0')"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert f"module {project.module}, which is not installed" in done.stderr
+
+
+def test_torchs_steps_need_only_the_standard_library():
+    code = """
+import sys, zipfile
+sys.path[:0] = sys.argv[2:]
+import pt2schema as s
+data = zipfile.ZipFile(sys.argv[1]).read("serialized_exported_program.json")
+program = s.loads(data, s.ExportedProgram, version=(5, 3))
+assert s.dumps(program, version=(8, 2)) and "pt2kit.migrate.steps" in sys.modules
+"""
+    paths = FIXTURES / "torch-2.4/mlp.pt2", ROOT / "generated", ROOT / "src"
+    subprocess.run([sys.executable, "-I", "-S", "-c", code, *paths], check=True)
+
+
 def test_a_package_without_a_history_has_none_of_it(tmp_path):
     s = build(tmp_path, FIRST)
     assert not list(tmp_path.glob("pkg/_[hm]i*.py"))
     assert s.loads("1", s.Color, version=(1, 0)) is s.Color.BLUE
     assert "has no history" in error_of(s, s.loads, "1", s.Color, version=(0, 9))
+    with pytest.raises(TypeError, match="version must be such as"):
+        s.loads("1", s.Color, version=1.0)
 
 
 @pytest.mark.slow

@@ -18,7 +18,8 @@ from pt2kit.migrate.json_program import Json, place_of, value_name
 from pt2kit.migrate.releases import EXECUTORCH_RELEASES, Feature
 from pt2kit.migrate.report import Report
 from pt2schema._errors import Path
-from pt2schema._validator import Check, Shape, Validator
+from pt2schema._table_format import Shape
+from pt2schema._validator import Check, Validator
 
 _FEATURES = {
     "Argument.as_sym_float": "a symbolic float",

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from pt2kit.migrate.releases import RELEASES, Family, Feature, Release
 from pt2schema import SCHEMA_VERSION, DecodeError
 from pt2schema._errors import Path, path_text
-from pt2schema._validator import Shape, Tables, Validator
+from pt2schema._table_format import Shape, Tables
+from pt2schema._validator import Validator
 
 if TYPE_CHECKING:
     from pt2schema._history import TypeDef

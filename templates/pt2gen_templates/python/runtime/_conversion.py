@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ._errors import Path
-from ._validator import Shape, Tables, Validator, options_of
+from ._table_format import Shape, Tables, options_of
+from ._validator import Validator
 
 Function = Callable[[Any, Path], Any]
 """From a value whose insides are converted, and its path, to the target's value."""

@@ -4,6 +4,7 @@ It takes well-formed data only. For the rest it returns `NotImplemented` and Pyt
 starts again, so every error comes from the same code under both engines.
 """
 
+import functools
 import importlib
 import os
 import warnings
@@ -11,15 +12,19 @@ from collections.abc import Collection
 from types import ModuleType
 from typing import Any
 
+from ._table_format import Shape, Tables
 from ._text import MAX_DEPTH, Text
-from ._validator import Shape, Tables
 
 
 class Engine:
     """A `shape` is as in the tables, or None for plain JSON values."""
 
-    def __init__(self, extension: ModuleType, plan: object) -> None:
-        self.extension, self.plan = extension, plan
+    def __init__(self, extension: ModuleType, *schema: object) -> None:
+        self.extension, self._schema = extension, schema
+
+    @functools.cached_property
+    def plan(self) -> object:
+        return self.extension.compile(*self._schema)
 
     def loads(self, data: Text, shape: Shape, drops_unknown: bool = False) -> Any:
         return self.extension.decode(self.plan, data, shape, drops_unknown)
@@ -59,8 +64,7 @@ def load_engine(
     if getattr(extension, "NEWEST_TABLES_VERSION", 0) < version:
         _warn("the C engine is older than the package; upgrade or reinstall pt2kit")
         return None
-    plan = extension.compile(version, tables, cyclic, MAX_DEPTH, absent)
-    return Engine(extension, plan)
+    return Engine(extension, version, tables, cyclic, MAX_DEPTH, absent)
 
 
 def _warn(cause: str) -> None:

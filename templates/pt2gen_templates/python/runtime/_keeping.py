@@ -4,13 +4,14 @@ from typing import Any
 
 from ._errors import Path
 from ._primitives import NONFINITE, binary
+from ._table_format import Shape, Tables
 from ._unknown import (
     UNKNOWN_TYPE,
     UnknownMember,
     UnknownVariant,
     with_unknown_fields,
 )
-from ._validator import Shape, Tables, Validator, with_text_keys
+from ._validator import Validator, with_text_keys
 
 
 class KeepingReader(Validator):

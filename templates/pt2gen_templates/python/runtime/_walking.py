@@ -6,7 +6,7 @@ from typing import Any
 
 from ._base import ABSENT
 from ._errors import Path
-from ._validator import Shape, Tables, options_of
+from ._table_format import Shape, Tables, options_of
 
 Visitor = Callable[[list[Any], Any], None]
 """Appends to the list what it finds in the value."""
