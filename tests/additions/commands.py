@@ -19,7 +19,13 @@ FIRST_WEIGHT = next(iter(pt2kit.open(FIXTURES / "torch-2.13/mlp.pt2").weights())
 
 each_use = pytest.mark.parametrize("use", USES, ids=lambda use: use.addition)
 each_holder_of_names = pytest.mark.parametrize(
-    "holder", [uses.names_in_variant, uses.names_in_field]
+    "holder",
+    [
+        uses.names_in_variant,
+        uses.names_in_field,
+        uses.name_in_tuple,
+        uses.name_that_may_be_absent,
+    ],
 )
 
 

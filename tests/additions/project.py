@@ -27,6 +27,7 @@ NEW_FIELDS = {
     "Node": {
         "trial_after": {"type": "List[TensorArgument]", "default": "[]"},
         "trial_placement": {"type": "Optional[TrialPlacement]", "default": "None"},
+        "trial_waits": {"type": "TensorArgument", "required": False},
         "trial_bias": {"type": "float", "default": "0.0"},
     },
     "ExportedProgram": {"trial_setup": {"type": "List[Graph]", "default": "[]"}},
@@ -34,6 +35,7 @@ NEW_FIELDS = {
     "TensorMeta": {"trial_pinned": {"type": "bool", "default": "False"}},
     "Argument": {
         "as_trial_tensors": {"type": "Dict[str, TensorArgument]"},
+        "as_trial_pair": {"type": "Tuple[TensorArgument, int]"},
         "as_trial_graphs": {"type": "List[GraphArgument]"},
         "as_trial_placement": {"type": "TrialPlacement"},
     },

@@ -48,4 +48,5 @@ def test_the_product_follows_each_kind_of_edit(tmp_path):
 
     checks = ["tests/additions/commands.py", "tests/additions/bridge.py"]
     project.run(".venv/bin/pytest", "-q", *checks)
-    project.run("make", "test")
+    # As `make test`, but in one process, since this is one of several workers already.
+    project.run(".venv/bin/pytest", "-q")

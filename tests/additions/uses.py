@@ -47,6 +47,16 @@ def names_in_field(program, name=None):
     top(program).nodes[-1].trial_after = [tensor]
 
 
+def name_in_tuple(program, name=None):
+    tensor = s.TensorArgument(name=name or first_result(program))
+    pass_to_last(program, as_trial_pair=(tensor, 1))
+
+
+def name_that_may_be_absent(program, name=None):
+    tensor = s.TensorArgument(name=name or first_result(program))
+    top(program).nodes[-1].trial_waits = tensor
+
+
 def branch():
     cond = s.from_dict(s.ExportedProgram, Tampered("cond").program)
     return next(s.walk(cond, s.GraphArgument))
@@ -164,6 +174,7 @@ def notes_on_structs():
 
 USES = [
     Use("Argument.as_trial_tensors", names_in_variant),
+    Use("Argument.as_trial_pair", name_in_tuple),
     Use("Argument.as_trial_graphs", subgraph_in_variant),
     Use(
         "Argument.as_trial_placement",
@@ -173,6 +184,7 @@ USES = [
     Use("ExportedProgram.trial_setup", graph_in_program),
     Use("Graph.trial_fallback", graph_in_graph),
     Use("Node.trial_after", names_in_field),
+    Use("Node.trial_waits", name_that_may_be_absent),
     Use("Node.trial_placement", type_in_field),
     Use("TensorMeta.trial_pinned", partial(set_on_result, trial_pinned=True)),
     Use("ScalarType.TRIAL8", partial(set_on_result, dtype=s.ScalarType.TRIAL8)),

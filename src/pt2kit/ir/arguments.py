@@ -44,7 +44,7 @@ _UNIONS: dict[type, str] = {
 _KINDS = _STRUCTS | _UNIONS
 _NAMING = tuple(_KINDS)
 _NAMING_STRUCTS = tuple(_STRUCTS)
-_SCALARS = frozenset([int, float, bool, str, bytes, tuple, type(None)])
+_SCALARS = frozenset([int, float, bool, str, bytes, type(None)])
 
 
 def _own_name(item: Any) -> str | None:
@@ -128,6 +128,8 @@ def python_value(argument: Any, values: Mapping[str, Any] | None = None) -> Any:
         return argument
     if cls is list:
         return [python_value(item, values) for item in argument]
+    if cls is tuple:
+        return tuple(python_value(item, values) for item in argument)
     if cls is dict:
         return {key: python_value(item, values) for key, item in argument.items()}
     cls = struct_type(argument)

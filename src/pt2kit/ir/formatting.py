@@ -67,6 +67,8 @@ def _value_text(value: Any) -> str:
             return name
         case list():
             return f"[{', '.join(map(_value_text, value))}]"
+        case tuple():
+            return f"({', '.join(map(_value_text, value))})"
         case dict():
             items = (f"{key!r}: {_value_text(item)}" for key, item in value.items())
             return f"{{{', '.join(items)}}}"
