@@ -1,13 +1,16 @@
-//! Times the generated crate against `plain`, and prints the least seconds of each as JSON.
-
-use std::time::Instant;
+//! Times the generated crate against `plain`, and prints the least CPU time of each as JSON.
 
 mod plain;
 
+extern "C" {
+    /// The process's CPU time, in microseconds by POSIX.
+    fn clock() -> std::os::raw::c_long;
+}
+
 fn seconds<T>(work: impl FnOnce() -> T) -> f64 {
-    let start = Instant::now();
+    let start = unsafe { clock() };
     let result = work();
-    let elapsed = start.elapsed().as_secs_f64();
+    let elapsed = (unsafe { clock() } - start) as f64 / 1e6;
     drop(std::hint::black_box(result));
     elapsed
 }

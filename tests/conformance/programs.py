@@ -35,5 +35,7 @@ def check_programs(rewrite, paths):
     for path in since(7, paths):
         data = program_json(path)
         done = subprocess.run([rewrite], input=data, capture_output=True)
-        expected = pt2schema.dumps(pt2schema.loads(data, pt2schema.ExportedProgram))
-        assert done.stdout == (data if path in exact else expected), (path, done.stderr)
+        if path not in exact:
+            data = pt2schema.dumps(pt2schema.loads(data, pt2schema.ExportedProgram))
+        is_same = done.stdout == data  # pytest would take minutes to show a difference
+        assert is_same, (path, done.stderr)

@@ -3,7 +3,7 @@
 A language takes part through a driver. That is a program which reads lines of
 `TYPE MODE HEX`: the index of a definition in the schema, `strict` or `skip`, and the
 JSON's bytes. It answers each with `ok HEX`, the bytes that `dumps` gives, or with
-`error HEX`, the error's path. Of several faults in one text it may name any.
+`error HEX`, the error's path.
 
 `skip` drops unknown fields and keeps unknown variants, as Python's `unknown="keep"`
 does. An unknown member of an enum is an error in both modes.
@@ -28,6 +28,7 @@ from tests.generator.support import build
 DIFFERENCES = {
     "lone-surrogate": "refuses a text with half of a surrogate pair in a string",
     "utf-16": "refuses UTF-16 and UTF-32",
+    "later-fault": "may name any of several faults in one text, not only the first",
     "untagged-path": "may blame another variant of an untagged union that none fits",
 }
 """What a language may declare, and must then list in its docs."""
@@ -131,7 +132,8 @@ def is_right(case, verdict, payload, differences=()):
             path = _steps(payload.decode()) if verdict == "error" else ""
             unions = answer.unions if "untagged-path" in differences else ()
             is_inside = path.startswith(tuple(map(_steps, unions)))
-            if is_inside or path in map(_steps, answer.paths):
+            paths = answer.paths if "later-fault" in differences else answer.paths[:1]
+            if is_inside or path in map(_steps, paths):
                 return True
         elif (verdict, payload) == ("ok", answer.written):
             return True
@@ -205,3 +207,4 @@ def _edges():
     for encoding in ("utf-8-sig", "utf-16", "utf-32-be"):
         yield "Empty", "{}\r\n".encode(encoding)
     yield from (("Empty", data) for data in (b"", b"{} {}", b"PK\3\4"))
+    yield "Empty", "\ufeff{}".encode("utf-8-sig")  # only the first is a byte order mark

@@ -40,5 +40,9 @@ def test_a_wrong_verdict_path_or_byte_fails(suites):
     assert is_right(bad, "error", b"$.radius")
     assert not is_right(bad, "error", b"$")
     assert not is_right(bad, "ok", bad.data)
+    two = suite.case(index, "strict", b'{"radius": true, "newer": 1}')
+    second = two.answers[0].paths[1].encode()
+    assert is_right(two, "error", second, ["later-fault"])
+    assert not is_right(two, "error", second)
     echo = "import sys\nfor line in sys.stdin: print('ok', line.split()[2])"
     assert len(suite.failures([sys.executable, "-c", echo], [good, bad])) == 2

@@ -5,7 +5,7 @@ from pathlib import Path
 from benchmarks.cargo import build_program
 from pt2gen.emit.rust.names import TYPES
 
-DIFFERENCES = ("lone-surrogate", "utf-16", "untagged-path")
+DIFFERENCES = ("lone-surrogate", "utf-16", "later-fault", "untagged-path")
 
 _SOURCE = Path(__file__).with_name("driver.rs").read_text(encoding="utf-8")
 

@@ -23,7 +23,7 @@ def too_deep(path: str) -> DecodeError:
 
 def as_text(data: Text) -> str:
     """Text that `json` can safely be given."""
-    text = (data if isinstance(data, str) else _decode(data)).removeprefix("\ufeff")
+    text = data.removeprefix("\ufeff") if isinstance(data, str) else _decode(data)
     if sys.getrecursionlimit() > _SAFE_RECURSION_LIMIT and _depth(text) > 900:
         raise too_deep("$")
     return text

@@ -45,7 +45,7 @@ impl<'de> Scanner<'de> {
             Error::new(Kind::Fatal, "UTF-8 text", found)
         })?;
         Ok(Self {
-            text: text.trim_start_matches('\u{feff}'),
+            text: text.strip_prefix('\u{feff}').unwrap_or(text),
             offset: 0,
             ends: HashMap::new(),
         })
