@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import sys
 from dataclasses import dataclass
 from unittest import mock
 
@@ -39,7 +40,7 @@ class Reference:
             with self._narrowed(narrow):
                 reader = self._readers[mode](self._codec.tables)
                 tree = self.package.parse(data)
-                value = reader.check(tree, shape)
+                value = reader.check_root(tree, shape)
         except self.package.DecodeError as error:
             return Answer(paths=(*reader.paths, error.path))
         except Exception:
@@ -50,7 +51,7 @@ class Reference:
         if mode == "strict":
             with self._narrowed(narrow):
                 keeper = self._readers["skip"](self._codec.tables)
-                value = keeper.check(tree, shape)
+                value = keeper.check_root(tree, shape)
         return Answer(self.written(value, cls))
 
     def written(self, value, cls):
@@ -71,6 +72,15 @@ class Reference:
                 super().__init__(tables)
                 self.paths, self.unions = [], []
 
+            def check_root(self, tree, shape):
+                """With room for the frames that `untagged` adds at each level."""
+                limit = sys.getrecursionlimit()
+                sys.setrecursionlimit(limit + 1000)
+                try:
+                    return self.check(tree, shape)
+                finally:
+                    sys.setrecursionlimit(limit)
+
             def report(self, path, expected, found):
                 self.paths.append(path_text(path))
 
@@ -79,7 +89,8 @@ class Reference:
                 try:
                     return super().untagged(value, owner, path, depth)
                 finally:
-                    self.unions += [path_text(path)] * (len(self.paths) > before)
+                    if len(self.paths) > before:
+                        self.unions.append(path_text(path))
 
         return Collecting
 
