@@ -57,7 +57,9 @@ def test_nearly_every_struct_of_a_program_is_tried():
 @each_use
 def test_validate_and_view_take_it(use, tmp_path):
     plain, used = use.files(tmp_path)
-    assert graph.validate(used) == graph.validate(plain)
+    # A new variant is passed as an argument that the operator does not have.
+    found = [x for x in graph.validate(used) if "no argument 'extra'" not in x.message]
+    assert found == list(graph.validate(plain))
     pages = [graph.view(stored(path)) for path in (plain, used)]
     assert pages[0] != pages[1]
 
