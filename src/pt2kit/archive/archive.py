@@ -1,6 +1,5 @@
 """`Archive`: the programs of one .pt2 file, with their weights and extra files."""
 
-import base64
 import os
 import warnings
 from collections.abc import Iterable, Mapping, MutableMapping
@@ -14,13 +13,7 @@ from pt2kit.archive.container.names import check_new_name
 from pt2kit.archive.delegates.lowered_module import LoweredModule
 from pt2kit.archive.delegates.named_data import NamedData
 from pt2kit.archive.extra_files import ExtraFiles
-from pt2kit.archive.layout import (
-    CONSTANTS,
-    DEFAULT_PROGRAM,
-    FLAT_PROGRAM,
-    WEIGHTS,
-    Container,
-)
+from pt2kit.archive.layout import DEFAULT_PROGRAM, Container
 from pt2kit.archive.opaque import Opaque
 from pt2kit.archive.program_entry import ProgramEntry
 from pt2kit.archive.reading.audit import Damage, PickleInfo, find_damage, list_pickles
@@ -35,17 +28,12 @@ from pt2kit.errors import Error, FormatError
 from pt2kit.ir.operators import is_delegate
 from pt2kit.ir.walking import walk_nodes
 from pt2kit.messages import listed, located, quoted
-from pt2schema import ExportedProgram, parse
+from pt2schema import ExportedProgram
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from pt2kit.archive.writing.plan import Plan
-
-_PAYLOAD_FIELDS = {
-    "original_state_dict": WEIGHTS.payload_member("flat", DEFAULT_PROGRAM),
-    "original_constants": CONSTANTS.payload_member("flat", DEFAULT_PROGRAM),
-}
 
 
 def open(source: Source, *, copy_on_write: bool = False) -> "Archive":
@@ -380,7 +368,10 @@ class Archive:
 
 
 class Delegate(LoweredModule):
-    """A part of a graph that ExecuTorch lowered to a backend."""
+    """A part of a graph that ExecuTorch lowered to a backend.
+
+    An archive holds delegates and a delegate holds an archive, so the two meet here.
+    """
 
     @classmethod
     def create(
@@ -392,37 +383,22 @@ class Delegate(LoweredModule):
         named_data: NamedData | None = None,
     ) -> "Delegate":
         """A new delegate. `original` must be of the release that it will be saved in."""
-        import _pt2delegates as d
-
-        specs = [d.CompileSpec(key=k, value=_encode(v)) for k, v in compile_specs]
-        module = d.LoweredBackendModule(
-            backend_id=backend_id,
-            processed_bytes=_encode(processed_bytes),
-            compile_specs=specs,
-            named_data_store=named_data.to_json() if named_data else None,
-            **_original_fields(original),
+        members = _members_of_original(original)
+        return cls._build(
+            backend_id, processed_bytes, members, compile_specs, named_data
         )
-        return cls(module)
 
     @cached_property
     def original(self) -> Archive:
         """The program before lowering, with its weights and its own delegates."""
-        members: dict[str, Blob] = {FLAT_PROGRAM: Region(self._program_json())}
-        for field, name in _PAYLOAD_FIELDS.items():
-            members[name] = Region(self._decode(getattr(self.module, field), field))
-        return Archive._from_files(Files(self._where, members))
+        return Archive._from_files(self._original_files())
 
     def with_original(self, original: Archive) -> "Delegate":
         """The same delegate around a changed original program."""
-        module = replace(self.module, **_original_fields(original))
-        return Delegate(module, self.node, self._where, self.unknown_fields)
+        return self._with_members(_members_of_original(original))
 
 
-def _encode(data: bytes) -> str:
-    return base64.b64encode(data).decode()
-
-
-def _original_fields(original: Archive) -> dict[str, Any]:
+def _members_of_original(original: Archive) -> Mapping[str, Blob]:
     if original.release.family != "executorch":
         raise Error(
             "a delegate's original program must be in ExecuTorch's format, not in that "
@@ -431,8 +407,7 @@ def _original_fields(original: Archive) -> dict[str, Any]:
     plan = original._plan()
     for note in plan.dropped_additions:
         warnings.warn(f"{original.label}: {note}", stacklevel=3)
-    fields = {f: _encode(plan.members[n].read()) for f, n in _PAYLOAD_FIELDS.items()}
-    return {"original_module": parse(plan.members[FLAT_PROGRAM].read()), **fields}
+    return plan.members
 
 
 def _as_release(release: str | migrate.Release) -> migrate.Release:

@@ -1,10 +1,16 @@
 """ExecuTorch's delegates: the parts of a graph that were lowered to a backend."""
 
+import base64
 import json
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pt2schema as s
+from pt2kit.archive.container.blobs import Blob, Region
 from pt2kit.archive.delegates.named_data import NamedData, decode_base64
+from pt2kit.archive.layout import CONSTANTS, DEFAULT_PROGRAM, FLAT_PROGRAM, WEIGHTS
+from pt2kit.archive.reading.sources import Files
 from pt2kit.archive.reading.tables import warn_of_unknown
 from pt2kit.errors import ConversionError, FormatError
 from pt2kit.ir.operators import is_delegate
@@ -16,6 +22,10 @@ if TYPE_CHECKING:  # imported on use: these types would slow the start of every 
     import _pt2delegates as d
 
 _Module = TypeVar("_Module", bound="LoweredModule")
+_PAYLOAD_FIELDS = {
+    "original_state_dict": WEIGHTS.payload_member("flat", DEFAULT_PROGRAM),
+    "original_constants": CONSTANTS.payload_member("flat", DEFAULT_PROGRAM),
+}
 
 
 class LoweredModule:
@@ -112,9 +122,50 @@ class LoweredModule:
             {k: v for k, v in tree.items() if k in known and v is not None}
         )
 
+    @classmethod
+    def _build(
+        cls: type[_Module],
+        backend_id: str,
+        processed_bytes: bytes,
+        members: Mapping[str, Blob],
+        compile_specs: Iterable[tuple[str, bytes]],
+        named_data: NamedData | None,
+    ) -> _Module:
+        """`members` are those of the original program's archive."""
+        import _pt2delegates as d
+
+        specs = [d.CompileSpec(key=k, value=_encode(v)) for k, v in compile_specs]
+        module = d.LoweredBackendModule(
+            backend_id=backend_id,
+            processed_bytes=_encode(processed_bytes),
+            compile_specs=specs,
+            named_data_store=named_data.to_json() if named_data else None,
+            **_original_fields(members),
+        )
+        return cls(module)
+
+    def _with_members(self: _Module, members: Mapping[str, Blob]) -> _Module:
+        module = replace(self.module, **_original_fields(members))
+        return type(self)(module, self.node, self._where, self.unknown_fields)
+
+    def _original_files(self) -> Files:
+        members: dict[str, Blob] = {FLAT_PROGRAM: Region(self._program_json())}
+        for field, name in _PAYLOAD_FIELDS.items():
+            members[name] = Region(self._decode(getattr(self.module, field), field))
+        return Files(self._where, members)
+
     def _program_json(self) -> bytes:
         return json.dumps(self.module.original_module).encode()
 
     def _decode(self, text: str, field: str) -> bytes:
         with located(f"{self._where}: {field}"):
             return decode_base64(text)
+
+
+def _original_fields(members: Mapping[str, Blob]) -> dict[str, Any]:
+    fields = {f: _encode(members[name].read()) for f, name in _PAYLOAD_FIELDS.items()}
+    return {"original_module": s.parse(members[FLAT_PROGRAM].read()), **fields}
+
+
+def _encode(data: bytes) -> str:
+    return base64.b64encode(data).decode()
