@@ -1,6 +1,7 @@
 """The ways in which people pass an archive all read the same."""
 
 import copy
+import gc
 import gzip
 import io
 import os
@@ -199,7 +200,10 @@ def test_closing_keeps_what_was_taken():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts descriptors in /proc")
-def test_closing_releases_the_file_without_the_collector():
+def test_closing_releases_the_file_without_the_collector(request):
+    gc.collect()
+    gc.disable()
+    request.addfinalizer(gc.enable)
     before = len(os.listdir("/proc/self/fd"))
     archives = [pt2kit.open(fixture(case)) for case in LAYOUTS]
     for archive in archives:

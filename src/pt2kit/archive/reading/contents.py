@@ -26,6 +26,7 @@ from pt2kit.archive.sniff import describe_members
 from pt2kit.errors import FormatError
 from pt2kit.ir.unknown import unknown_parts
 from pt2kit.messages import located, quoted
+from pt2kit.migrate.detection import Stamp
 from pt2kit.migrate.releases import dotted
 from pt2kit.on_demand import regex
 from pt2kit.records import dataclass
@@ -71,6 +72,11 @@ class StoredProgram:
         self.check_container = check_container
         self._release: migrate.Release | None = None
         self._unknown_fields: tuple[str, ...] | None = None
+        self._stamp: Stamp | None = None
+
+    @property
+    def stamp(self) -> Stamp:
+        return self._stamp or migrate.read_stamp(self.read())
 
     @property
     def release(self) -> migrate.Release:
@@ -100,9 +106,6 @@ class StoredProgram:
             self._unknown_fields = warn_of_parts(where, parts)
         return program
 
-    def is_newer(self) -> bool:
-        return migrate.read_stamp(self.read()).is_newer
-
     @contextmanager
     def telling_if_newer(self) -> Iterator[None]:
         """For reading the program's other members, which have no version of their own."""
@@ -110,7 +113,7 @@ class StoredProgram:
             yield
         except FormatError as error:
             with suppress(FormatError):
-                if (stamp := migrate.read_stamp(self.read())).is_newer:
+                if (stamp := self.stamp).is_newer:
                     error.args = (f"{error} ({_news(stamp.version)})",)
             raise
 
@@ -126,14 +129,14 @@ class StoredProgram:
                 return PickledTable(member, files.members[member], where)
         config = kind.config_member(name)
         if self._container == "folders" and config in files.members:
-            return RawTable(
-                kind, config, files.members, shared, files.label, self.is_newer
-            )
+            # No bound method: a cycle would keep the file open after `close`.
+            is_newer = partial(_is_newer, self.blob, self.where)
+            return RawTable(kind, config, files.members, shared, files.label, is_newer)
         return Table()
 
     def _where_with_version(self, data: bytes) -> str:
         """What looks like damage in a file from the future is rather news."""
-        stamp = migrate.read_stamp(data)
+        stamp = self._stamp = migrate.read_stamp(data)
         if not stamp.is_newer:
             return self.where
         return f"{self.where} ({_news(stamp.version)})"
@@ -206,6 +209,10 @@ def is_package(names: Collection[str]) -> bool:
     folders = *layout.COMPILED_FOLDERS, layout.EXTRA_PREFIX["folders"]
     has_content = any(name.startswith(folders) for name in names)
     return has_content and not any(map(_PROGRAM_PART.match, names))
+
+
+def _is_newer(program: Blob, where: str) -> bool:
+    return migrate.read_stamp(read_json(program, where)).is_newer
 
 
 def _news(version: tuple[int, int]) -> str:
