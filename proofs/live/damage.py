@@ -4,11 +4,11 @@
 """
 
 import collections
+import contextlib
 import copy
 import io
 import json
 import random
-import re
 import sys
 import warnings
 import zipfile
@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.overrides import TorchFunctionMode
 
 from proofs.live.round_trip import attempt
 from pt2kit import graph
@@ -35,15 +35,15 @@ _ARGUMENTS: list[Any] = [
 ]
 
 
-class _Kernels(TorchDispatchMode):  # type: ignore[no-untyped-call]
-    """Notes whether a kernel has been reached."""
+class _Kernels(TorchFunctionMode):
+    """Notes whether an operator has been called, even one made of other operators."""
 
     reached = False
 
-    def __torch_dispatch__(
+    def __torch_function__(
         self, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        self.reached = True
+        self.reached |= isinstance(func, torch._ops.OpOverload)
         return func(*args, **(kwargs or {}))
 
 
@@ -106,7 +106,7 @@ def mutant(seed: int) -> tuple[bytes, Any, str]:
 
 def _refusal(data: bytes, call: Any) -> str | None:
     """Why torch cannot load or call it, unless that is a kernel's doing."""
-    kernels = _Kernels()  # type: ignore[no-untyped-call]
+    kernels = _Kernels()
     try:
         module = torch.export.load(io.BytesIO(data)).module()
     except Exception as error:
@@ -117,7 +117,7 @@ def _refusal(data: bytes, call: Any) -> str | None:
         with kernels:
             attempt(lambda: module(*call[0], **call[1]))
         # A call that does not fit its operator counts wherever it stands.
-        is_unfit = re.search("Expected a value of type|is missing value", str(error))
+        is_unfit = "Declaration: " in str(error)
         return None if kernels.reached and not is_unfit else f"{error!r:.200}"
     return None
 
@@ -128,7 +128,11 @@ def misses(seeds: range, counts: collections.Counter[str]) -> Iterator[str]:
         data, call, change = mutant(seed)
         if graph.validate(data):
             counts["found"] += 1
-        elif why := attempt(_refusal, data, call):
+            continue
+        # A mutant may end in the middle of a region without gradients.
+        with torch.enable_grad(), contextlib.redirect_stderr(io.StringIO()):  # type: ignore[no-untyped-call]
+            why = attempt(_refusal, data, call)
+        if why:
             counts["missed"] += 1
             yield f"{seed}: {change}\n    {why}"
         else:

@@ -59,6 +59,54 @@ def test_a_call_must_fit_its_operator(change, code, place):
     assert (code, f"{G}.nodes[2]{place}") in found(tampered.archive())
 
 
+def put(holder, key, value):
+    holder[key] = value
+
+
+def spec(tampered, index):
+    [held] = tampered.module["signature"]["input_specs"][index].values()
+    return held
+
+
+@pytest.mark.parametrize(
+    ("case", "change", "code"),
+    [
+        ("const_input", lambda t: put(spec(t, 1), "name", "mode"), "unloadable"),
+        (
+            "constants",
+            lambda t: put(spec(t, 2), "tensor_constant_name", "table"),
+            "unloadable",
+        ),
+        ("multi_out", lambda t: put(t.nodes[0], "name", "getitem_2"), "unloadable"),
+        ("conv_bn", lambda t: t.nodes[0]["inputs"][2].pop("kind"), "bad-argument"),
+        (
+            "conv_bn",
+            lambda t: put(t.nodes[0]["inputs"][4], "arg", {"as_int": 1}),
+            "bad-argument",
+        ),
+        (
+            "no_grad",
+            lambda t: put(t.nodes[0]["inputs"][0], "arg", {"as_int": 1}),
+            "bad-argument",
+        ),
+        (
+            "unbacked",
+            lambda t: put(t.nodes[6]["inputs"][0], "arg", {"as_float": 0.5}),
+            "bad-argument",
+        ),
+        (
+            "no_grad",
+            lambda t: put(t.nodes[0], "is_hop_single_tensor_return", True),
+            "bad-result",
+        ),
+    ],
+)
+def test_rare_damage_that_stops_torch_has_a_warning(case, change, code):
+    change(tampered := Tampered(case))
+    findings = graph.validate(tampered.archive())
+    assert {(x.code, x.severity) for x in findings} == {(code, "warning")}
+
+
 def test_an_operator_is_looked_up_in_the_files_release():
     tampered = Tampered("mlp", "torch-2.16")
     tampered.nodes[1]["target"] = "torch.ops.aten.qr.default"

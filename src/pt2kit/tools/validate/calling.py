@@ -111,6 +111,8 @@ def _check_ports(
 
 
 def _agree(declared: s.Argument, actual: s.Argument) -> bool:
+    if declared.type == "as_tensor" and declared == actual:
+        return True
     if argument_refs(declared) or argument_refs(actual):
         return argument_refs(declared) == argument_refs(actual)
     ours, theirs = python_value(declared), python_value(actual)

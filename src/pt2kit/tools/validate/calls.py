@@ -133,6 +133,10 @@ def _schema_faults(
         return
     yield from _argument_faults(node, schema)
     yield from _result_faults(node, schema)
+    if schema.name == "aten._assert_scalar.default" and node.inputs:
+        condition = python_value(node.inputs[0].arg)
+        if isinstance(condition, int | float) and not isinstance(condition, bool):
+            yield "bad-argument", ".inputs[0].arg", "torch cannot assert a number"
     if is_functional and schema.written:
         message = f"{schema.name} changes an argument, which the dialect ATEN forbids"
         yield "bad-dialect", ".target", message
@@ -184,8 +188,7 @@ def _argument_faults(node: s.Node, schema: OperatorSchema) -> Iterator[Fault]:
         elif item.kind == s.ArgumentKind.POSITIONAL and (
             item.name not in positional
             or not all(
-                earlier in given
-                and given[earlier].kind in (None, s.ArgumentKind.POSITIONAL)
+                earlier in given and _is_positional(given[earlier], schema)
                 for earlier in positional[: positional.index(item.name)]
                 if earlier in given or _default(schema, earlier) is not REQUIRED
             )
@@ -202,6 +205,13 @@ def _argument_faults(node: s.Node, schema: OperatorSchema) -> Iterator[Fault]:
         is_sure = any(all(_default(x, n) is REQUIRED for x in others) for n in absent)
         code = "missing-argument" if is_sure else "bad-argument"
         yield code, ".inputs", f"{schema.name} needs {listed(absent)}"
+
+
+def _is_positional(item: s.NamedArgument, schema: OperatorSchema) -> bool:
+    """If the file does not say, torch passes one that has a default as a keyword."""
+    if item.kind is None:
+        return _default(schema, item.name) is REQUIRED
+    return item.kind == s.ArgumentKind.POSITIONAL
 
 
 def _default(schema: OperatorSchema, name: str) -> object:
@@ -236,7 +246,8 @@ def _fits(value: Any, declared: str, callee: str) -> bool:
     if match := _LIST.fullmatch(declared):
         if kind == "list":
             return all(_fits(item, match[1], callee) for item in value)
-        return bool(match[2]) and _fits(value, match[1], callee)  # `int[2]` takes 3
+        repeats = bool(match[2]) and match[1] != "SymInt"  # `int[2]` takes 3
+        return repeats and _fits(value, match[1], callee)
     if declared == "Tensor" and kind in _NUMBERS:
         return bool(_WRAPS_NUMBERS.match(callee))
     return kind in _TAKES.get(declared, _KINDS)
@@ -256,6 +267,11 @@ def _subgraph_faults(node: s.Node) -> Iterator[Fault]:
     ):
         yield "bad-argument", ".inputs", f"{name} takes subgraphs at the positions {list(places)}"
         return
+    if name == "wrap_with_set_grad_enabled" and not isinstance(values[0], bool):
+        yield "bad-argument", ".inputs[0].arg", f"{name} takes a bool first"
+    if node.is_hop_single_tensor_return and not graphs[-1].is_single_tensor_return:
+        message = f"{name} is said to give one tensor, and its subgraph gives a tuple"
+        yield "bad-result", ".is_hop_single_tensor_return", message
     operands = passed_operands(node)
     for graph in graphs:
         pairs = zip(graph.inputs, operands, strict=False)

@@ -1,12 +1,13 @@
 """What torch's loader and verifier refuse in a program that is otherwise whole."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import pt2schema as s
 from pt2kit.ir.arguments import value_names
 from pt2kit.ir.dtypes import dtype_name
-from pt2kit.ir.signature import program_outputs
+from pt2kit.ir.signature import program_inputs, program_outputs
 from pt2kit.ir.walking import TOP_GRAPH, Values, key_step
 from pt2kit.messages import quoted
 from pt2kit.tools.validate.findings import Finding
@@ -37,6 +38,7 @@ def _signature_faults(program: s.ExportedProgram) -> Iterator[tuple[str, str]]:
     module = program.graph_module
     if module.graph.is_single_tensor_return and len(module.graph.outputs) == 1:
         yield f"{TOP_GRAPH}.is_single_tensor_return", "the top graph must return a tuple"
+    yield from _repeated_inputs(program)
     kinds = [port.kind for port in program_outputs(program)]
     ranks = [0 if x == "token" else 1 if x.endswith("_mutation") else 2 for x in kinds]
     if ranks != sorted(ranks):
@@ -55,12 +57,32 @@ def _signature_faults(program: s.ExportedProgram) -> Iterator[tuple[str, str]]:
                 yield f"{_MODULE}.module_call_graph[{index}].signature", f"{quoted(name)} is no value of the graph"
 
 
+def _repeated_inputs(program: s.ExportedProgram) -> Iterator[tuple[str, str]]:
+    """A constant input has a name in the signature alone, where no graph checks it."""
+    ports = program_inputs(program)
+    names = Counter(port.name for port in ports)
+    kinds: dict[str, str] = {}
+    for index, port in enumerate(ports):
+        path = f"{_MODULE}.signature.input_specs[{index}]"
+        if port.kind == "constant_input" and port.name and names[port.name] > 1:
+            yield path, f"two inputs are called {quoted(port.name)}"
+        if port.target is None:
+            continue
+        earlier = kinds.get(port.target)
+        if earlier and (earlier != port.kind or earlier == "tensor_constant"):
+            yield path, f"an earlier {earlier} also reads {quoted(port.target)}"
+        kinds[port.target] = port.kind
+
+
 def _tensor_faults(graphs: Sequence[tuple[str, s.Graph]]) -> Iterator[tuple[str, str]]:
     """Each is reported at its first place."""
     seen: set[object] = set()
     for path, graph in graphs:
         for name, meta in graph.tensor_values.items():
-            is_backward = any(x.type == "as_int" and x.value < 0 for x in meta.strides)
+            is_backward = False
+            for stride in meta.strides:
+                if stride.type == "as_int" and stride.value < 0:
+                    is_backward = True
             key = (
                 meta.device.type,
                 meta.device.index,

@@ -9,12 +9,13 @@ from pt2kit.archive.container.blobs import Progress, Region
 from pt2kit.archive.signature import fits
 from pt2kit.archive.writing.review import is_text
 from pt2kit.errors import Error, FormatError
+from pt2kit.ir.additions import ADDITIONS
 from pt2kit.ir.arguments import inline_object
 from pt2kit.ir.dtypes import dtype_name
 from pt2kit.ir.formatting import size_value
 from pt2kit.ir.signature import STORED_KINDS, Port, program_inputs
 from pt2kit.messages import listed, quoted
-from pt2kit.migrate import Feature, read_stamp
+from pt2kit.migrate import Feature
 from pt2kit.tools.validate.calling import INPUT_SPECS
 from pt2kit.tools.validate.findings import Finding
 from pt2kit.tools.validate.samples import sample_faults
@@ -119,7 +120,7 @@ def check_weights(
     for key, item in stored.items():
         if isinstance(item, Tensor):
             yield from _check_storage(key, item, places.get(key, ""))
-    if program and any(s.walk(program.graph_module.graph, s.CustomObjArgument)):
+    if program and _may_pass_objects(program.graph_module.graph):
         for path, argument in s.walk_paths(program, s.Argument):
             if (key := inline_object(argument) or "") and key not in constants:
                 yield Finding(
@@ -141,6 +142,13 @@ def check_weights(
             yield Finding("missing-weight", places[port.target], message)
 
 
+def _may_pass_objects(graph: s.Graph) -> bool:
+    """Far quicker than a walk, which most programs can so be spared."""
+    kinds = {item.arg.type for node in graph.nodes for item in node.inputs}
+    kinds.update(argument.type for argument in graph.outputs)
+    return bool(ADDITIONS or kinds & {"as_custom_obj", "as_graph"})
+
+
 def _table_fault(
     port: Port, item: Tensor | Opaque, weights: Container[str]
 ) -> str | None:
@@ -154,11 +162,13 @@ def _table_fault(
 
 def check_version(archive: Archive, name: str) -> Iterator[Finding]:
     """torch loads only its own major version, which the container must have too."""
-    stamp, wanted = read_stamp(archive.program_bytes(name)), None
-    is_stored = archive._entry(name).is_as_stored
-    if is_stored and archive.layout == "folders":
+    entry, wanted = archive._entry(name), None
+    if not entry.stored or not entry.is_as_stored:
+        return
+    stamp = entry.stored.stamp
+    if archive.layout == "folders":
         wanted = max(stamp.version[0], Feature.FOLDERS.first.schema_version[0])
-    elif is_stored and any(x.name == layout.FLAT_VERSION for x in archive.members):
+    elif any(x.name == layout.FLAT_VERSION for x in archive.members):
         major = archive.read_member(layout.FLAT_VERSION).partition(b".")[0].strip()
         wanted = int(major) if major.isdigit() and len(major) < 9 else None
     if wanted not in (None, stamp.version[0]):

@@ -7,13 +7,24 @@ import pt2schema as s
 from pt2kit.ir.additions import ADDITIONS, used_additions
 from pt2kit.ir.arguments import Ref, argument_refs, inline_object
 from pt2kit.ir.operators import is_higher_order
-from pt2kit.ir.walking import defined_names, key_step, list_name, subgraphs
+from pt2kit.ir.walking import (
+    VALUE_TABLES,
+    defined_names,
+    key_step,
+    list_name,
+    subgraphs,
+)
 from pt2kit.messages import quoted
 from pt2kit.on_demand import regex
 from pt2kit.tools.validate.findings import Finding
 
 # A dotted name, or "#namespace:name" for an operator type that a user registered.
 _TARGET = regex(r"[\w<>]+(\.[\w<>]+)*|#[^:]+:[^:]+")
+_UNKNOWN_DTYPE = s.ScalarType.UNKNOWN  # looking a member up is slow
+_LITERALS = {
+    *("as_none", "as_int", "as_ints", "as_float", "as_floats", "as_bool", "as_string"),
+    *("as_scalar_type", "as_layout", "as_memory_format"),
+}
 
 
 def check_values(
@@ -35,6 +46,8 @@ def _check_graph(scope: "_Scope", path: str) -> Iterator[Finding]:
     for index, argument in enumerate(graph.inputs):
         yield from scope.define(argument, f"{path}.inputs[{index}]")
     for position, node in enumerate(graph.nodes):
+        if scope.takes_plainly(node):
+            continue
         place = f"{path}.nodes[{position}]"
         yield from _check_node_names(node, place)
         for index, item in enumerate(node.inputs):
@@ -50,6 +63,9 @@ def _check_graph(scope: "_Scope", path: str) -> Iterator[Finding]:
             yield from scope.define(argument, f"{place}.outputs[{index}]")
         if whole := list_name(node):
             scope.kinds.setdefault(whole, "tensor")
+        elif node.name and _has_several_results(node) and scope.is_taken(node):
+            message = f"{quoted(node.name)} also names another node's result"
+            yield Finding("unloadable", f"{place}.name", message)
     for index, argument in enumerate(graph.outputs):
         if not inline_object(argument):
             yield from scope.read(argument, f"{path}.outputs[{index}]")
@@ -72,11 +88,45 @@ class _Scope:
     def outputs(self) -> set[str]:
         return {name for node in self.graph.nodes for name in defined_names(node)}
 
+    def takes_plainly(self, node: s.Node) -> bool:
+        """Define the result of the usual node, if it has no fault. It builds no path."""
+        if ADDITIONS or len(node.outputs) != 1 or not _is_target(node.target):
+            return False
+        for item in node.inputs:
+            if not (self.is_plainly_sound(item.arg) and item.name.isidentifier()):
+                return False
+        if (result := node.outputs[0]).type != "as_tensor":
+            return False
+        name = result.value.name
+        is_new = name not in self.kinds and name in self.graph.tensor_values
+        if not (is_new and name.isidentifier() and node.name in (name, None)):
+            return False
+        self.kinds[name] = "tensor"
+        return True
+
     def is_plainly_sound(self, argument: s.Argument) -> bool:
         """The usual cases, told without building a path or a list of references."""
-        if argument.type == "as_tensor" and not ADDITIONS:
-            return self.kinds.get(argument.value.name) == "tensor"
-        return argument.type in ("as_int", "as_ints", "as_float", "as_bool", "as_none")
+        kind, kinds = argument.type, self.kinds
+        if kind in _LITERALS or ADDITIONS:
+            return kind in _LITERALS
+        if kind == "as_tensor":
+            return kinds.get(argument.value.name) == "tensor"
+        if kind == "as_tensors":
+            return all(kinds.get(x.name) == "tensor" for x in argument.value)
+        if kind in ("as_sym_int", "as_sym_ints"):
+            for size in argument.value if kind == "as_sym_ints" else [argument.value]:
+                if size.type == "as_name" and kinds.get(size.value) != "sym_int":
+                    return False
+            return True
+        return False
+
+    def is_taken(self, node: s.Node) -> bool:
+        """Whether the node's own name is that of a value which it does not define."""
+        tables = (getattr(self.graph, table) for table in VALUE_TABLES)
+        if not any(node.name in table for table in tables):
+            return False
+        is_value = node.name in self.kinds or node.name in self.outputs
+        return is_value and node.name not in defined_names(node)
 
     def define(self, argument: s.Argument, path: str) -> Iterator[Finding]:
         for ref in argument_refs(argument):
@@ -121,8 +171,18 @@ def check_name(name: str, path: str) -> Iterator[Finding]:
         yield Finding("bad-name", path, message)
 
 
+@functools.lru_cache(maxsize=4096)
+def _is_target(text: str) -> bool:
+    return bool(_TARGET.fullmatch(text))
+
+
+def _has_several_results(node: s.Node) -> bool:
+    """Only then does torch give a node a name apart from its result's."""
+    return len(node.outputs) > 1 or any(type(x.value) is list for x in node.outputs)
+
+
 def _check_node_names(node: s.Node, path: str) -> Iterator[Finding]:
-    if not _TARGET.fullmatch(node.target):
+    if not _is_target(node.target):
         message = f"{quoted(node.target)} cannot name an operator"
         yield Finding("bad-name", f"{path}.target", message)
     if node.name:
@@ -133,10 +193,11 @@ def _check_node_names(node: s.Node, path: str) -> Iterator[Finding]:
 
 
 def _fault_of(meta: s.TensorMeta) -> str | None:
-    if meta.dtype == s.ScalarType.UNKNOWN:
+    if meta.dtype == _UNKNOWN_DTYPE:
         return "the dtype is UNKNOWN"
-    if meta.layout == s.Layout.Strided and len(meta.sizes) != len(meta.strides):
+    if len(meta.sizes) != len(meta.strides) and meta.layout == s.Layout.Strided:
         return f"there are {len(meta.sizes)} sizes and {len(meta.strides)} strides"
-    if any(size.type == "as_int" and size.as_int < 0 for size in meta.sizes):
-        return "a size is negative"
+    for size in meta.sizes:
+        if size.type == "as_int" and size.value < 0:
+            return "a size is negative"
     return None
