@@ -10,6 +10,24 @@ from pt2kit.ir.arguments import (
     rename_values as rename_values,
     value_names as value_names,
 )
+from pt2kit.ir.calls import (
+    Effects as Effects,
+    Operator as Operator,
+    bound_arguments as bound_arguments,
+    effects_of as effects_of,
+    operator_of as operator_of,
+)
+from pt2kit.ir.dtypes import (
+    DType as DType,
+    dtype_name as dtype_name,
+    dtype_of as dtype_of,
+)
+from pt2kit.ir.editing.graph import GraphEditor as GraphEditor
+from pt2kit.ir.operator_schemas import (
+    REQUIRED as REQUIRED,
+    OperatorSchema as OperatorSchema,
+    Parameter as Parameter,
+)
 from pt2kit.ir.signature import (
     Port as Port,
     program_inputs as program_inputs,
@@ -19,6 +37,10 @@ from pt2kit.ir.sizes import (
     bind_sizes as bind_sizes,
     evaluate_shape as evaluate_shape,
     evaluate_size as evaluate_size,
+)
+from pt2kit.ir.symbols import (
+    substitute as substitute,
+    tensor_metadata as tensor_metadata,
 )
 from pt2kit.ir.walking import (
     Values as Values,
@@ -46,12 +68,19 @@ from pt2kit.tools.edit.contents import (
     merge_programs as merge_programs,
     rename_program as rename_program,
 )
+from pt2kit.tools.edit.cutting import cut as cut
 from pt2kit.tools.edit.debug import strip_debug as strip_debug
 from pt2kit.tools.edit.devices import move_devices as move_devices
+from pt2kit.tools.edit.editor import Editor as Editor
 from pt2kit.tools.edit.guards import strip_implied_guards as strip_implied_guards
 from pt2kit.tools.edit.payloads import (
     strip_sample_inputs as strip_sample_inputs,
     strip_weights as strip_weights,
+)
+from pt2kit.tools.edit.pinning import pin as pin
+from pt2kit.tools.edit.pruning import (
+    prune as prune,
+    strip_assertions as strip_assertions,
 )
 from pt2kit.tools.inspect.facts import ArchiveSummary as ArchiveSummary
 from pt2kit.tools.inspect.listing import listing as listing

@@ -1,6 +1,7 @@
 """`pt2kit edit`."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,10 @@ class _Edits:
     add_extra: tuple[str, ...]
     remove_extra: tuple[str, ...]
     remove_member: tuple[str, ...]
+    pin: tuple[str, ...]
+    cut: tuple[str, ...]
+    strip_assertions: bool
+    prune: bool
     device: tuple[str, ...]
     strip_sample_inputs: bool
     strip_implied_guards: bool
@@ -58,6 +63,14 @@ def _repeated(name: str, metavar: str, text: str) -> Callable[[Command], Command
 @_repeated("--remove-extra", "NAME", "Remove an extra file.")
 @_repeated("--add-extra", "[NAME=]FILE", "Add an extra file, or replace it.")
 @_repeated("--remove-member", "NAME", "Remove an unknown member, or a folder of them.")
+@_repeated(
+    "--pin", "SYMBOL=SIZE", "Fix a dynamic size, such as s0=8, or x:1=8 by axis."
+)
+@_repeated(
+    "--cut", "MODULE", "Keep one module, or the span between values IN,IN:OUT,OUT."
+)
+@_flag("--strip-assertions", "Remove the nodes that assert, and those that feed them.")
+@_flag("--prune", "Remove dead nodes and unread weights, but no effect.")
 @_repeated("--device", "[OLD=]NEW", "Move one device, or all, such as cuda:0=cpu.")
 @_flag("--strip-sample-inputs", "Remove the inputs that it was exported with.")
 @_flag("--strip-implied-guards", "Remove guard code that the shapes already imply.")
@@ -67,7 +80,7 @@ def _repeated(name: str, metavar: str, text: str) -> Callable[[Command], Command
 @_flag("--strip-modules", "As --strip-debug, and remove module stacks too.")
 @_repeated("--keep-metadata", "KEY", "Leave this key, such as custom, when stripping.")
 @_flag("--allow-leaks", "Go on if a folder of the stack traces is left elsewhere.")
-@click.option("--program", metavar="NAME", help="Strip and move only this program.")
+@click.option("--program", metavar="NAME", help="Edit only this program.")
 @saving_options
 def command(
     file: str,
@@ -82,7 +95,7 @@ def command(
     """Write a changed copy of the archive IN to OUT, which may be the same path.
 
     Edits are made in the order of this list. An option with a value may be repeated,
-    but for --extract, --program and --to.
+    but for --extract, --cut, --program and --to.
     """
     edits = _Edits(**options)
     strips_debug = edits.strip_debug or edits.strip_modules
@@ -92,11 +105,14 @@ def command(
         raise click.UsageError("name an edit, such as --strip-debug")
     if len(edits.extract) > 1 or (edits.extract and program):
         raise click.UsageError("--extract keeps one program, and takes no --program")
-    moves = _moves(edits.device)
+    if len(edits.cut) > 1:
+        raise click.UsageError("--cut keeps one module or span")
+    moves, sizes = _moves(edits.device), _sizes(edits.pin)
     with pt2kit.open(file) as source:
         archive = _with_programs(source.copy(), edits)
     archive = _with_files(archive, edits)
     _check_names(archive, edits, release or archive.release)
+    archive = _with_passes(archive, edits, sizes, program)
     if moves:
         archive = move_devices(archive, moves, program)
     if edits.strip_sample_inputs:
@@ -130,6 +146,37 @@ def _moves(specs: tuple[str, ...]) -> str | dict[str, str]:
     except Error as error:
         raise click.BadParameter(terminal.safe(error), param_hint="--device") from None
     return moves.get("", moves)
+
+
+def _sizes(specs: tuple[str, ...]) -> dict[str, int]:
+    sizes: dict[str, int] = {}
+    for spec in specs:
+        match = re.fullmatch(r"([^=]+)=([0-9]{1,19})", spec)
+        if not match or sizes.setdefault(match[1], int(match[2])) != int(match[2]):
+            message = f"{quoted(spec)}: give each size once, such as s0=8 or x:1=8"
+            raise click.BadParameter(message, param_hint="--pin")
+    return sizes
+
+
+def _with_passes(
+    archive: Archive, edits: _Edits, sizes: dict[str, int], program: str | None
+) -> Archive:
+    if not (sizes or edits.cut or edits.strip_assertions or edits.prune):
+        return archive
+    # Late: the editor would slow the start of every other edit.
+    from pt2kit.tools.edit import cutting, pinning, pruning
+
+    if sizes:
+        archive = pinning.pin(archive, sizes, program)
+    for spec in edits.cut:
+        if re.fullmatch(r"[\w, ]*:[\w, ]*", spec):
+            inputs, outputs = (re.findall(r"\w+", side) for side in spec.split(":"))
+            archive = cutting.cut(archive, inputs=inputs, outputs=outputs, name=program)
+        else:
+            archive = cutting.cut(archive, spec, name=program)
+    if edits.strip_assertions:
+        archive = pruning.strip_assertions(archive, program)
+    return pruning.prune(archive, program) if edits.prune else archive
 
 
 def _named_path(spec: str) -> tuple[str | None, str]:

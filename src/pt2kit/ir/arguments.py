@@ -116,6 +116,13 @@ def rename_values(argument: _T, names: Mapping[str, str]) -> _T:
     return s.transform(argument, renaming(names), skip=s.Graph)
 
 
+def rename_in_place(value: Any, names: Mapping[str, str]) -> None:
+    """As `rename_values`, in the objects themselves."""
+    functions = renaming(names)
+    for item in held(value, _NAMING):
+        functions[struct_type(item)](item)
+
+
 def python_value(argument: Any, values: Mapping[str, Any] | None = None) -> Any:
     """An argument as None, a number, a string, an enum member, or a list or dict of such.
 

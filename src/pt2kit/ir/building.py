@@ -1,6 +1,8 @@
 """Make nodes from Python values, with names that the program does not use yet."""
 
+import builtins
 import copy
+import keyword
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -15,7 +17,11 @@ from pt2kit.ir.walking import VALUE_TABLES, graphs_in
 
 Result = s.TensorMeta | s.SymInt | s.SymBool | s.SymFloat
 
-_RESULT_KINDS: dict[type, str] = {
+# fx gives a node of such a name another.
+RESERVED_NAMES = frozenset(
+    [*keyword.kwlist, *vars(builtins), "inf", "nan", "torch", "device"]
+)
+RESULT_KINDS: dict[type, str] = {
     s.TensorMeta: "tensor",
     s.SymInt: "sym_int",
     s.SymBool: "sym_bool",
@@ -105,6 +111,12 @@ class NodeBuilder:
         for spec in s.walk(top, s.InputToConstantInputSpec):
             self._taken.add(spec.name)
 
+    def reserve(self, names: Iterable[str]) -> None:
+        self._taken.update(names)
+
+    def is_taken(self, name: str) -> bool:
+        return name in self._taken
+
     def fresh_name(self, wanted: str) -> str:
         return fresh_name(re.sub(r"\W", "_", wanted), self._taken)
 
@@ -123,27 +135,32 @@ class NodeBuilder:
         `like` is the node whose place in the model's source it takes. A `name` is used as
         it is, for a node that takes over the result of another; else a new one is made.
         """
-        name = name or self.fresh_name(_stem(target))
+        name = name or self.fresh_name(name_stem(target))
         if isinstance(result, Sequence):
             named = [(self.fresh_name(f"{name}_{n}"), x) for n, x in enumerate(result)]
         else:
             named = [] if result is None else [(name, result)]
         pairs = arguments.items() if isinstance(arguments, Mapping) else arguments
         kind = None if passing(target) == "name" else s.ArgumentKind.POSITIONAL
-        metadata = like.metadata if like else {}
         return s.Node(
             target=target,
             inputs=[
                 s.NamedArgument(name=key, arg=argument(value), kind=kind)
                 for key, value in pairs
             ],
-            outputs=[_declared(graph, *each) for each in named],
-            metadata={key: metadata[key] for key in _PLACE_KEYS if key in metadata},
+            outputs=[declare(graph, *each) for each in named],
+            metadata=place_metadata(like),
             name=name,
         )
 
 
-def _stem(target: str) -> str:
+def place_metadata(like: s.Node | None) -> dict[str, str]:
+    """The metadata that a new node takes from the one whose place it shares."""
+    metadata = like.metadata if like else {}
+    return {key: metadata[key] for key in _PLACE_KEYS if key in metadata}
+
+
+def name_stem(target: str) -> str:
     """`add` for `torch.ops.aten.add.Tensor` and for `_operator.add`."""
     short = short_target(target)
     parts = short.split(".")
@@ -152,7 +169,8 @@ def _stem(target: str) -> str:
     return f"{stem}_added"
 
 
-def _declared(graph: s.Graph, name: str, result: Result) -> s.Argument:
-    kind = _RESULT_KINDS[struct_type(result)]
-    getattr(graph, f"{kind}_values")[name] = copy.deepcopy(result)
+def declare(graph: s.Graph, name: str, result: Result) -> s.Argument:
+    """Record a copy of a value's metadata, and give the argument that names it."""
+    kind = RESULT_KINDS[struct_type(result)]
+    getattr(graph, f"{kind}_values")[name] = s.transform(result, {})
     return argument(Ref(name, kind))

@@ -19,6 +19,8 @@ TARGET_FIELDS = {
 }
 STORED_KINDS = ("parameter", "buffer", "tensor_constant", "custom_obj")
 USER_KINDS = ("user_input", "constant_input")
+USER_OUTPUT_KINDS = ("user_output", "loss_output")
+_INPUT_RANKS = {kind: rank for rank, kind in enumerate(["token", *STORED_KINDS])}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,11 @@ class Port:
 
 def program_inputs(program: s.ExportedProgram) -> list[Port]:
     return [_port(spec) for spec in program.graph_module.signature.input_specs]
+
+
+def input_rank(kind: str) -> int:
+    """torch puts tokens first, then each kind of weight, and then the user's inputs."""
+    return _INPUT_RANKS.get(kind, len(_INPUT_RANKS))
 
 
 def stored_inputs(program: s.ExportedProgram) -> dict[str, tuple[str, Any]]:

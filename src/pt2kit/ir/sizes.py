@@ -67,7 +67,7 @@ def bind_sizes(
             raise Error(f"{place} is {actual}, and must be {expected}")
     for text, allowed in program.range_constraints.items():
         if sizes.keys() >= set(expressions.symbols(parsed(text))):
-            _check_range(text, expressions.evaluate(parsed(text), sizes), allowed)
+            check_range(text, expressions.evaluate(parsed(text), sizes), allowed)
     return sizes
 
 
@@ -97,7 +97,7 @@ def solve_size(expr: expressions.Expr, actual: int, sizes: dict[str, int]) -> No
             sizes[names[0]] = int(1 + (actual - at_one) // (at_two - at_one))
 
 
-def _check_range(text: str, value: float, allowed: s.RangeConstraint) -> None:
+def check_range(text: str, value: float, allowed: s.RangeConstraint) -> None:
     # torch traces as if sizes were 2 or more, yet runs such a program on 0 and 1.
     if allowed.min_val is not None and allowed.min_val > 2 and value < allowed.min_val:
         raise Error(f"{text} is {value}, and must be at least {allowed.min_val}")

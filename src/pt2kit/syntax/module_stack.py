@@ -167,6 +167,22 @@ def _unescaped(part: str) -> str:
     return _ESCAPE.sub(lambda code: chr(int(code.group(1), 16)), part)
 
 
+def is_within(text: str, path: str) -> bool:
+    """Whether a stack passes through the module at `path`, or one below it.
+
+    `relu@1` means only the second call of `relu`, as in torch's own keys.
+    """
+    module = _CALL_COUNT.sub("", path)
+    for frame in parse_module_stack(text):
+        own = _CALL_COUNT.sub("", frame.path)
+        if module == path and (own == module or own.startswith(f"{module}.")):
+            return True
+        count = _CALL_COUNT.search(frame.key)
+        if own + (count[0] if count else "@0") == path:
+            return True
+    return False
+
+
 def is_loadable(text: str, *, brackets: bool = True) -> bool:
     """Whether torch finds three parts in each entry."""
     return not text or all(len(_parts(e, brackets)) == 3 for e in text.split(";"))

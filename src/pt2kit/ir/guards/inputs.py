@@ -151,10 +151,10 @@ class Inputs:
             return Size(source, None, None)
         expression = parsed(size.as_expr.expr_str)
         limits = self._program.range_constraints.get(e.to_infix(expression))
-        return Size(source, _line(expression), limits)
+        return Size(source, line_of(expression), limits)
 
 
-def _line(expression: e.Expr) -> Line | None:
+def line_of(expression: e.Expr) -> Line | None:
     match expression:
         case e.Integer(value):
             return Line(None, 0, value)
@@ -162,7 +162,7 @@ def _line(expression: e.Expr) -> Line | None:
             return Line(name, 1, 0)
         case e.Call("Add" | "Mul" as function, operands):
             numbers = [x.value for x in operands if isinstance(x, e.Integer)]
-            others = [_line(x) for x in operands if not isinstance(x, e.Integer)]
+            others = [line_of(x) for x in operands if not isinstance(x, e.Integer)]
             if len(others) == 1 and (line := others[0]):
                 if function == "Add":
                     return line._replace(offset=line.offset + sum(numbers))

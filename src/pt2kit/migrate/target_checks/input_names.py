@@ -1,20 +1,16 @@
 """torch 2.3 lets fx rename an input called `input`, then misses it in the signature."""
 
-import builtins
-import keyword
 from typing import Any
 
 import pt2schema as s
 from pt2kit.ir.arguments import renaming, value_names
-from pt2kit.ir.building import fresh_name
+from pt2kit.ir.building import RESERVED_NAMES, fresh_name
 from pt2kit.migrate.report import Report
-
-_RENAMED_BY_FX = {*keyword.kwlist, *vars(builtins), "inf", "nan", "torch", "device"}
 
 
 def rename_reserved_inputs(program: s.ExportedProgram, report: Report) -> None:
     module = program.graph_module
-    tensors = module.graph.tensor_values.keys() & _RENAMED_BY_FX
+    tensors = module.graph.tensor_values.keys() & RESERVED_NAMES
     reserved = [name for name in value_names(module.graph.inputs) if name in tensors]
     if not reserved:
         return

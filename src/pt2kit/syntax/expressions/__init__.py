@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pt2kit.syntax.expressions.functions import FUNCTIONS
     from pt2kit.syntax.expressions.parsing import parse_expression
     from pt2kit.syntax.expressions.printing import to_infix, to_srepr
+    from pt2kit.syntax.expressions.substitution import substitute
     from pt2kit.syntax.expressions.tree import (
         Boolean,
         Call,
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
     )
 else:
     __getattr__ = load_on_demand(
-        __name__, ["tree", "functions", "printing", "parsing", "evaluation"]
+        __name__,
+        ["tree", "functions", "printing", "parsing", "evaluation", "substitution"],
     )
 
 __all__ = [
@@ -43,6 +45,7 @@ __all__ = [
     "parse_expression",
     "rename_symbols",
     "subexpressions",
+    "substitute",
     "symbols",
     "to_infix",
     "to_srepr",

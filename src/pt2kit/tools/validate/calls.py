@@ -21,7 +21,7 @@ from pt2kit.ir.operators import (
     is_higher_order,
     short_target,
 )
-from pt2kit.ir.subgraph_calls import passed_operands
+from pt2kit.ir.subgraph_calls import SUBGRAPH_POSITIONS, passed_operands
 from pt2kit.ir.walking import subgraphs
 from pt2kit.messages import listed, quoted, resembles
 from pt2kit.migrate.releases import Release
@@ -57,15 +57,6 @@ _WRAPS_NUMBERS = regex(
 )
 _LIST = regex(r"(.+)\[(\d*)\]")
 
-# The positions of the subgraphs. All that follows them is passed on to each.
-_CALLEES = {
-    "cond": (1, 2),
-    "map_impl": (0,),
-    "while_loop": (0, 1),
-    "wrap_with_autocast": (4,),
-    "wrap_with_set_grad_enabled": (1,),
-}
-
 Fault = tuple[str, str, str]  # a code, a path from the node, and a message
 
 
@@ -75,11 +66,7 @@ def check_calls(
     release: Release | None,
 ) -> Iterator[Finding]:
     """Without a release, a call is sound if it fits in any."""
-    # ExecuTorch runs on several releases of torch, and the oldest programs are upgraded.
-    release = (
-        release if release and release.family == "torch" and release.writable else None
-    )
-    is_functional = bool(release) and program.verifiers in ([], ["ATEN"])
+    release, is_functional = _rules(program, release)
     sound: set[object] = set()  # large programs repeat a few forms of call
     for path, graph in graphs:
         for index, node in enumerate(graph.nodes):
@@ -91,6 +78,29 @@ def check_calls(
                 yield Finding(code, f"{path}.nodes[{index}]{rest}", message)
             if not faults and not is_higher_order(node):
                 sound.add(form)
+
+
+def call_fault(
+    node: s.Node, program: s.ExportedProgram, release: Release | None
+) -> str | None:
+    """Why the program cannot hold this one call, if it cannot."""
+    faults = _call_faults(node, *_rules(program, release))
+    return next((message for _, _, message in faults), None)
+
+
+def surveyed_release(release: Release | None) -> Release | None:
+    """ExecuTorch runs on several releases of torch, and the oldest programs are upgraded."""
+    is_one = release and release.family == "torch" and release.writable
+    return release if is_one else None
+
+
+def _rules(
+    program: s.ExportedProgram, release: Release | None
+) -> tuple[Release | None, bool]:
+    """The release whose operators count, and whether the dialect forbids writes."""
+    release = surveyed_release(release)
+    is_functional = bool(release) and program.verifiers in ([], ["ATEN"])
+    return release, is_functional
 
 
 def _form(node: s.Node) -> object:
@@ -256,10 +266,10 @@ def _fits(value: Any, declared: str, callee: str) -> bool:
 def _subgraph_faults(node: s.Node) -> Iterator[Fault]:
     """The operators whose subgraphs take their operands, and give their results."""
     name = short_target(node.target).removeprefix("higher_order.")
-    if name not in _CALLEES:
+    if name not in SUBGRAPH_POSITIONS:
         return
     values = [python_value(item.arg) for item in node.inputs]
-    places = _CALLEES[name]
+    places = SUBGRAPH_POSITIONS[name]
     graphs = [x.graph for x in subgraphs(node)]
     if len(graphs) != len(places) or not all(
         place < len(values) and isinstance(values[place], s.GraphArgument)

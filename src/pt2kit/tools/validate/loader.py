@@ -11,6 +11,7 @@ from pt2kit.ir.signature import program_inputs, program_outputs
 from pt2kit.ir.walking import TOP_GRAPH, Values, key_step
 from pt2kit.messages import quoted
 from pt2kit.tools.validate.findings import Finding
+from pt2kit.tools.validate.values import fault_of
 
 _DIALECTS = {"", "ATEN", "TRAINING", "EDGE", "OLD_EXIR_ATEN", "OLD_EXIR_ATEN_DISABLED"}
 _DEVICES = {
@@ -93,6 +94,12 @@ def _tensor_faults(graphs: Sequence[tuple[str, s.Graph]]) -> Iterator[tuple[str,
             if key not in seen and (fault := _tensor_fault(meta, is_backward)):
                 yield f"{path}.tensor_values{key_step(name)}", fault
             seen.add(key)
+
+
+def tensor_fault(meta: s.TensorMeta) -> str | None:
+    """Why torch cannot load a value with this metadata, if it cannot."""
+    is_backward = any(x.type == "as_int" and x.value < 0 for x in meta.strides)
+    return fault_of(meta) or _tensor_fault(meta, is_backward)
 
 
 def _tensor_fault(meta: s.TensorMeta, is_backward: bool) -> str | None:

@@ -73,7 +73,7 @@ def _check_graph(scope: "_Scope", path: str) -> Iterator[Finding]:
         message = f"the graph returns one tensor, yet has {len(graph.outputs)} outputs"
         yield Finding("bad-metadata", f"{path}.is_single_tensor_return", message)
     for name, meta in graph.tensor_values.items():
-        if fault := _fault_of(meta):
+        if fault := fault_of(meta):
             yield Finding(
                 "bad-metadata", f"{path}.tensor_values{key_step(name)}", fault
             )
@@ -192,7 +192,7 @@ def _check_node_names(node: s.Node, path: str) -> Iterator[Finding]:
             yield from check_name(item.name, f"{path}.inputs[{index}].name")
 
 
-def _fault_of(meta: s.TensorMeta) -> str | None:
+def fault_of(meta: s.TensorMeta) -> str | None:
     if meta.dtype == _UNKNOWN_DTYPE:
         return "the dtype is UNKNOWN"
     if len(meta.sizes) != len(meta.strides) and meta.layout == s.Layout.Strided:

@@ -6,18 +6,13 @@ from collections.abc import Mapping
 
 import pt2schema as s
 from pt2kit.errors import Error
+from pt2kit.ir.signature import input_rank
 from pt2kit.syntax.guards import Input, format_guard, parse_plain_guard
 from pt2kit.syntax.treespec import Step, parse_treespec
 from pt2kit.tools.compare.normal.dataflow import Dataflow
 from pt2kit.tools.compare.normal.guards import rewritten
 
 _NUMBERED_NAME = re.compile(r"(.+)_([0-9]{1,9})")
-_INPUT_RANKS = {
-    kind: rank
-    for rank, kind in enumerate(
-        ["token", "parameter", "buffer", "tensor_constant", "custom_obj"]
-    )
-}
 
 
 def ordered_ports(flow: Dataflow) -> tuple[list[int], list[int]]:
@@ -26,7 +21,7 @@ def ordered_ports(flow: Dataflow) -> tuple[list[int], list[int]]:
     def input_key(index: int) -> tuple[int, str]:
         vertex = flow.vertices[index]
         kind = vertex.port.kind if vertex.port else ""
-        return _INPUT_RANKS.get(kind, len(_INPUT_RANKS)), vertex.target
+        return input_rank(kind), vertex.target
 
     inputs = sorted(flow.inputs, key=input_key)
     places = {index: place for place, index in enumerate(inputs)}
