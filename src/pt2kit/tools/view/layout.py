@@ -9,8 +9,8 @@ from pt2kit.errors import Error
 
 Edge = tuple[int, int]
 
-_GAP = 18  # points between neighbours
-_LANE = 2  # the width of an arrow that passes through a row
+GAP = 18  # points between neighbours
+LANE = 2  # the width of an arrow that passes through a row
 _POINTS_PER_INCH = 72
 _GRAPHVIZ = threading.Lock()  # it keeps its state in globals
 
@@ -45,19 +45,36 @@ def rank(shape: Shape) -> list[int]:
     return [int(graph.get_node(box).attr["rank"]) for box in range(shape.count)]
 
 
-def place(shape: Shape, rows: list[int], widths: tuple[int, ...]) -> Placement:
-    """Long edges get their slots here, so that the page can move them as boxes open."""
+def with_lanes(
+    shape: Shape, rows: list[int], widths: tuple[int, ...]
+) -> tuple[list[int], list[list[int]]]:
+    """The width of each slot, and the routes.
+
+    Long edges get their slots here, so that the page can move them as boxes open.
+    """
     slots = list(widths)
     routes = []
     for tail, head in shape.edges:
         lanes = range(len(slots), len(slots) + rows[head] - rows[tail] - 1)
-        slots += [_LANE] * len(lanes)
+        slots += [LANE] * len(lanes)
         routes.append([tail, *lanes, head])
+    return slots, routes
+
+
+def work(shape: Shape, rows: list[int]) -> int:
+    """A measure of the time that `place` takes, which grows faster than the graph."""
+    return (
+        shape.count + sum(rows[head] - rows[tail] for tail, head in shape.edges)
+    ) ** 2
+
+
+def place(shape: Shape, rows: list[int], widths: tuple[int, ...]) -> Placement:
+    slots, routes = with_lanes(shape, rows, widths)
     lines = [f"{i}[width={w / _POINTS_PER_INCH:.3f}]" for i, w in enumerate(slots)]
     for route in routes:
         for tail, head in pairwise(route):
             lines.append(f"{tail}->{head}[weight={_weight(tail, head, shape.count)}]")
-    graph = _run_dot(shape, lines, f"nodesep={_GAP / _POINTS_PER_INCH}")
+    graph = _run_dot(shape, lines, f"nodesep={GAP / _POINTS_PER_INCH}")
     points = [graph.get_node(slot).attr["pos"].split(",") for slot in range(len(slots))]
     heights = [round(float(y)) for _, y in points]
     row_at = {y: row for row, y in enumerate(sorted(set(heights), reverse=True))}
