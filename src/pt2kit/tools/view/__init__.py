@@ -9,6 +9,7 @@ from pt2kit.messages import located
 from pt2kit.tools.sources import Source, opened, required_programs
 from pt2kit.tools.view.boxes import Box
 from pt2kit.tools.view.dot import render_dot
+from pt2kit.tools.view.overview import add_overview
 from pt2kit.tools.view.page import render_page
 from pt2kit.tools.view.reading import program_box
 
@@ -35,8 +36,10 @@ def view(
         raise Error("a depth must be 0 or more, and is only for the format dot")
     if isinstance(source, s.ExportedProgram):
         root = program_box(source, name or "program")
+        if format == "html":
+            add_overview(root, source)
     else:
-        root = _file_box(source, name)
+        root = _file_box(source, name, with_overview=format == "html")
     _check_depth(root)
     return render_dot(root, depth) if format == "dot" else render_page(root)
 
@@ -49,10 +52,14 @@ def _check_depth(root: Box) -> None:
         raise Error(f"{root.title}: groups nest past the limit of {_DEEPEST} levels")
 
 
-def _file_box(source: Source, name: str | None) -> Box:
+def _file_box(source: Source, name: str | None, with_overview: bool) -> Box:
     with opened(source) as file, located(file.label):
-        stored = required_programs(file, name)
-        programs = [program_box(each.read()[0], each.name) for each in stored]
+        programs = []
+        for stored in required_programs(file, name):
+            program, _ = stored.read()
+            programs.append(program_box(program, stored.name))
+            if with_overview:
+                add_overview(programs[-1], program, stored)
         facts = {"release": str(file.release)}
     if len(programs) == 1:
         root = programs[0]

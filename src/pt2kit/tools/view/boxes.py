@@ -39,6 +39,19 @@ class Argument(NamedTuple):
     values: list[Value]
 
 
+class OperatorCount(NamedTuple):
+    target: str
+    title: str
+    category: str
+    calls: int
+
+
+class OperatorTable(NamedTuple):
+    title: str
+    backend: str  # empty for the CPU
+    rows: list[OperatorCount]
+
+
 @dataclass(eq=False, slots=True)
 class Box:
     """A node or a group of nodes.
@@ -58,11 +71,20 @@ class Box:
     children: list["Box"] = field(default_factory=list)
     own_values: bool = False
     operators: int = 0
+    delegated: int = 0  # how many of the operators a backend runs
     modules: tuple[ModuleFrame, ...] = ()
     arguments: list[Argument] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)
     trace: str = ""
     backend: str = ""
+    outer: Value | None = None  # of a subgraph's input or output: the caller's value
+    tables: list[OperatorTable] = field(default_factory=list)  # of a program
+    unread_weights: list[str] = field(default_factory=list)  # of a program
+
+    @property
+    def is_branch(self) -> bool:
+        """Whether this is one graph among several, rather than the node that calls it."""
+        return self.kind == "subgraph" and "operator" not in self.facts
 
     def descendants(self) -> Iterator["Box"]:
         """This box and all inside it, each before its children."""
@@ -77,6 +99,7 @@ class Box:
         self.children = graph
         self.own_values = True
         self.operators += sum(child.operators for child in graph)
+        self.delegated += sum(child.delegated for child in graph)
 
 
 def enclose(kind: Kind, title: str, note: str, children: list[Box]) -> Box:
@@ -84,6 +107,7 @@ def enclose(kind: Kind, title: str, note: str, children: list[Box]) -> Box:
     group = Box(kind, title, note, children=children)
     for child in children:
         group.operators += child.operators
+        group.delegated += child.delegated
         group.reads.update(child.reads)
     for child in children:
         for value, uses in child.defines.items():

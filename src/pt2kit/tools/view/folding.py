@@ -46,8 +46,13 @@ def _by_module(boxes: list[Box], depth: int, parent: str) -> list[Box]:
 
 def _lone_operator(box: Box, depth: int, parent: str) -> Box:
     """A module of one operator is that operator, under the module's name."""
-    if len(box.modules) > depth and not box.children:
-        box.note = _relative(box.modules[-1].path, parent)
+    if frames := box.modules[depth:]:
+        box.facts["class"] = " › ".join(frame.type for frame in frames)
+        module = _relative(frames[-1].path, parent)
+        if box.kind == "delegate":
+            box.note = f"delegate for {module}"
+        elif not box.children:
+            box.note = module
     return box
 
 

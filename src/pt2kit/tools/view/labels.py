@@ -9,6 +9,7 @@ from pt2kit.tools.view.boxes import Box, Value
 
 _LONGEST_LINE = 44
 _MOST_TAGS = 3
+_WORD_START = re.compile(r"(?<=[\W_])[^\W_]|(?<=[a-z])[A-Z]")
 
 _CATEGORIES = {
     "matrix": r"linear|.*conv.*|a?d?d?b?mm|baddbmm|matmul|einsum|.*attention.*|embedding"
@@ -42,11 +43,19 @@ def operator_category(target: str) -> str:
 
 
 def shortened(text: str, longest: int = _LONGEST_LINE) -> str:
-    """One printable line, cut in the middle: both ends of a name tell most."""
+    """One printable line, cut in the middle: both ends of a name tell most.
+
+    The cut is between words, unless a word is itself too long.
+    """
     line = safe(text)
     if len(line) <= longest:
         return line
-    return f"{line[: longest // 2]}…{line[len(line) - (longest - 1) // 2 :]}"
+    half = longest // 2
+    starts = [word.start() for word in _WORD_START.finditer(line, 1, half + 2)]
+    head = max((n for n in starts if n <= half), default=half)
+    earliest = len(line) - (longest - 1 - head)
+    found = _WORD_START.search(line, earliest)
+    return f"{line[:head]}…{line[found.start() if found else earliest :]}"
 
 
 def subtitle(box: Box) -> str:
@@ -68,6 +77,13 @@ def tags(box: Box, undrawn: Sequence[Value]) -> list[str]:
     lines = [f"◆ {_weight_title(value)} {value.type}" for value in weights[:_MOST_TAGS]]
     if len(weights) > _MOST_TAGS:
         lines[-1] = f"◆ {len(weights) - _MOST_TAGS + 1:,} more weights"
+    if box.delegated > 0 and box.kind != "delegate":
+        left = box.operators - box.delegated
+        lines.append(f"{box.delegated:,} delegated, {left:,} on the CPU")
+    if box.outer and box.outer.weight is not None:
+        lines.append(f"◆ {box.outer.weight}")
+    elif box.outer and box.outer.name != box.name:
+        lines.append(f"{'←' if box.kind == 'input' else '→'} {box.outer.name}")
     if undrawn:
         names = [value.name for value in undrawn[:_MOST_TAGS]]
         more = [f"+{len(undrawn) - _MOST_TAGS:,}"] if len(undrawn) > _MOST_TAGS else []

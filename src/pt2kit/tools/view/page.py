@@ -4,21 +4,22 @@ import base64
 import hashlib
 import html
 import json
+import re
 from collections.abc import Hashable
-from dataclasses import asdict
 from importlib import resources
 from string import Template
 from typing import Any, Generic, TypeVar
 
 from pt2kit.display import safe
 from pt2kit.syntax.stack_trace import own_frame, parse_stack_trace
-from pt2kit.tools.view.boxes import Box, Value
+from pt2kit.tools.view.boxes import Box, OperatorCount, Value
 from pt2kit.tools.view.layout import Placement
 from pt2kit.tools.view.sheets import Label, SheetMaker, label_of
 
 Key = TypeVar("Key", bound=Hashable)
 
-_SCRIPTS = ("model", "arrange", "camera", "canvas", "panel", "search", "main")
+_IMPORT = re.compile(r'^import [^;]*"\./(\w+\.js)";\n', re.MULTILINE)
+_EXPORT = re.compile(r"^export ", re.MULTILINE)
 
 
 class _Numbering(dict[Key, int], Generic[Key]):
@@ -30,7 +31,7 @@ class _Numbering(dict[Key, int], Generic[Key]):
 
 
 def render_page(root: Box) -> str:
-    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    script = "\n".join(_modules("main.js", {}).values())
     style = _asset("page.css")
     data = json.dumps(_Encoder().encode(root), separators=(",", ":"))
     return Template(_asset("page.html")).substitute(
@@ -46,6 +47,16 @@ def render_page(root: Box) -> str:
 
 def _asset(name: str) -> str:
     return (resources.files(__package__) / "assets" / name).read_text("utf-8")
+
+
+def _modules(name: str, found: dict[str, str]) -> dict[str, str]:
+    """A module after those that it imports, to be joined: one file can import nothing."""
+    if name not in found:
+        text = _asset(name)
+        for imported in _IMPORT.findall(text):
+            _modules(imported, found)
+        found[name] = _EXPORT.sub("", _IMPORT.sub("", text))
+    return found
 
 
 def _digest(text: str) -> str:
@@ -79,7 +90,7 @@ class _Encoder:
         return {
             "boxes": [entries[number] for number in range(len(entries))],
             "values": values,
-            "layouts": [asdict(placement) for _, placement in self.layouts.values()],
+            "layouts": [vars(placement) for _, placement in self.layouts.values()],
             "traces": [_trace(trace) for trace in self.traces],
             "texts": [safe(text) for text in self.texts],
         }
@@ -106,8 +117,17 @@ class _Encoder:
                 for name, text, read in box.arguments
             ],
             "trace": [self.traces[box.trace]] if box.trace else [],
+            "outer": [values[box.outer]] if box.outer else [],
+            "tables": [
+                [texts[title], texts[backend], *map(self._count, rows)]
+                for title, backend, rows in box.tables
+            ],
+            "unread": [texts[name] for name in box.unread_weights],
         }
         return {key: item for key, item in entry.items() if item}
+
+    def _count(self, row: OperatorCount) -> list[int]:
+        return [*(self.texts[text] for text in row[:3]), row.calls]
 
     def _value(self, value: Value) -> list[int]:
         words = (value.name, value.type, value.layout, value.weight or "")

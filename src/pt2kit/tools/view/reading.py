@@ -19,7 +19,7 @@ from pt2kit.ir.walking import (
     value_metadata,
 )
 from pt2kit.syntax.module_stack import ModuleFrame, dotted_path, parse_module_stack
-from pt2kit.tools.view import labels
+from pt2kit.tools.view import calls, labels
 from pt2kit.tools.view.boxes import Argument, Box, Value, link
 from pt2kit.tools.view.folding import fold
 
@@ -149,17 +149,21 @@ class _GraphReader:
         box.category = labels.operator_category(node.target)
         box.trace = node.metadata.get("stack_trace", "")
         box.facts["operator"] = node.target
-        modules = self._modules(node.metadata.get("nn_module_stack", ""))
+        delegate = Delegate.from_node(node) if is_delegate(node) else None
+        original = delegate.original.program() if delegate else None
+        modules = self._modules(node)
+        if original and not modules:
+            modules = self._shared_modules(original)
         if modules is None:
             self.unplaced.append(box)
         box.modules = modules or ()
-        if box.modules:
-            box.facts["module"] = box.modules[-1].path
-        delegated = is_delegate(node)
-        for index, item in enumerate(node.inputs[delegated:]):
+        if around := self.outer + box.modules:
+            box.facts["module"] = around[-1].path
+        for index, item in enumerate(node.inputs[bool(delegate) :]):
             shown = formatting.format_argument(item.arg)[:_LONGEST_TEXT]
             values = self._read(box, item.arg)
-            box.arguments.append(Argument(item.name or str(index), shown, values))
+            name = item.name or calls.parameter_name(node, index)
+            box.arguments.append(Argument(name, shown, values))
         for path, addition, value in used_additions(node, (s.Graph,)):
             shown = formatting.format_argument(value)[:_LONGEST_TEXT]
             if addition.kind == "field":
@@ -173,14 +177,23 @@ class _GraphReader:
         for key, note in node.metadata.items():
             if key not in _SHOWN_ELSEWHERE:
                 box.facts.setdefault(key, note[:_LONGEST_TEXT])
-        if delegated:
-            _add_delegate(box, Delegate.from_node(node), self.outer + box.modules)
+        if delegate and original:
+            _add_delegate(box, delegate, original, around)
         elif graphs := subgraphs(node):
-            _add_subgraphs(box, graphs, self.outer + box.modules)
+            _add_subgraphs(box, graphs, around)
+        if box.children:
+            calls.tie(box, node, self.values)
         return box
 
-    def _modules(self, stack: str) -> Modules | None:
+    def _shared_modules(self, original: s.ExportedProgram) -> Modules | None:
+        """A delegate's call names no module. It belongs where all of its nodes do."""
+        stacks = map(self._modules, original.graph_module.graph.nodes)
+        known = [stack for stack in stacks if stack is not None]
+        return _common_start(known) if known else None
+
+    def _modules(self, node: s.Node) -> Modules | None:
         """The modules around a node inside this graph, or None if it does not say."""
+        stack = node.metadata.get("nn_module_stack", "")
         if stack not in self.stacks:
             self.stacks[stack] = _module_frames(stack, self.outer)
         return self.stacks[stack]
@@ -205,7 +218,7 @@ def _place_among_neighbours(unplaced: list[Box]) -> None:
         before = (value.producer for value in box.reads if value.producer)
         after = (user for value in box.defines for user in value.users)
         known = [near.modules for near in (*before, *after) if near not in unknown]
-        if known and not box.backend:
+        if known:
             box.modules = _common_start(known)
             unknown.remove(box)
 
@@ -247,7 +260,9 @@ def _add_subgraphs(box: Box, graphs: list[s.GraphArgument], outer: Modules) -> N
     box.hold([_graph_box(found.graph, found.name, outer) for found in graphs])
 
 
-def _add_delegate(box: Box, delegate: Delegate, outer: Modules) -> None:
+def _add_delegate(
+    box: Box, delegate: Delegate, original: s.ExportedProgram, outer: Modules
+) -> None:
     box.kind, box.note = "delegate", "delegate"
     box.title = box.backend = delegate.backend_id
     box.facts["backend"] = delegate.backend_id
@@ -258,4 +273,5 @@ def _add_delegate(box: Box, delegate: Delegate, outer: Modules) -> None:
         label = f"compile spec {key}" + (f" ({seen[key]})" if seen[key] > 1 else "")
         box.facts[label] = repr(value[:200])[1:]
     box.operators = 0  # it stands for the operators inside
-    box.hold(_program_content(delegate.original.program(), outer))
+    box.hold(_program_content(original, outer))
+    box.delegated = box.operators

@@ -1,15 +1,17 @@
 """The inside of one group, ready to draw: its ports, arrows, labels and layout.
 
 Each group is laid out alone, with its children folded. Equal layers share one layout,
-and no layout is large, whatever the size of the program.
+and no layout is large, whatever the size of the program. Graphviz works on a budget
+that grows with the number of boxes; what it cannot pay for gets a plain layout.
 """
 
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 
 from pt2kit.display import columns
-from pt2kit.tools.view import labels, layout
+from pt2kit.tools.view import labels, layout, tracks
 from pt2kit.tools.view.boxes import Box, Value
 from pt2kit.tools.view.layout import Edge, Placement, Shape
 
@@ -17,6 +19,8 @@ _MOST_PORTS = 8
 _MOST_USERS = 6  # a value with more is named on each user, and has no arrows
 _MOST_EDGES = 400
 _MOST_LANES = 1_200  # rows that arrows pass through, summed
+_WORK_PER_PAGE = 3_000_000  # in the unit of `layout.work`
+_WORK_PER_BOX = 800
 
 # Points, in step with the fonts and paddings of the page's style sheet.
 _TITLE_COLUMN, _TEXT_COLUMN, _PADDING, _TOGGLE, _STEP = 7.9, 6.7, 26, 24, 8
@@ -40,15 +44,23 @@ class SheetMaker:
     def __init__(self) -> None:
         self._rank = cache(layout.rank)
         self._place = cache(self._placement)
+        self._budget = _WORK_PER_PAGE
 
     def _placement(self, shape: Shape, widths: tuple[int, ...]) -> Placement:
-        return layout.place(shape, self._rank(shape), widths)
+        rows = self._rank(shape)
+        self._budget += _WORK_PER_BOX * shape.count
+        if (work := layout.work(shape, rows)) > self._budget:
+            return tracks.place(shape, rows, widths)
+        self._budget -= work
+        return layout.place(shape, rows, widths)
 
     def sheet(self, group: Box) -> Sheet:
         entries, exits = _ports(group)
         boxes = [*entries, *group.children, *exits]
         edges = _edges(boxes)
-        shape = Shape(len(boxes), len(entries), len(exits), tuple(edges)[:_MOST_EDGES])
+        top = len(entries) or _tied_ends(boxes, "input")
+        bottom = len(exits) or _tied_ends(boxes[top:][::-1], "output")
+        shape = Shape(len(boxes), top, bottom, tuple(edges)[:_MOST_EDGES])
         while (lighter := self._without_longest(shape)) != shape:
             shape = lighter
         drawn = {(head, v) for tail, head in shape.edges for v in edges[tail, head]}
@@ -86,6 +98,12 @@ def _ports(group: Box) -> tuple[list[Box], list[Box]]:
     return entries, exits
 
 
+def _tied_ends(boxes: list[Box], kind: str) -> int:
+    """How many boxes at the start are ends that an arrow from outside must reach."""
+    ends = list(takewhile(lambda box: box.kind == kind, boxes))
+    return len(ends) if any(box.outer for box in ends) else 0
+
+
 def _edges(boxes: list[Box]) -> dict[Edge, list[Value]]:
     source = {value: index for index, box in enumerate(boxes) for value in box.defines}
     users = Counter(value for box in boxes for value in box.reads)
@@ -104,7 +122,7 @@ def _edges(boxes: list[Box]) -> dict[Edge, list[Value]]:
 def label_of(box: Box, undrawn: list[Value]) -> Label:
     lines = [labels.subtitle(box), *labels.tags(box, undrawn)]
     note = (
-        "" if box.children or box.note == box.title else labels.shortened(box.note, 24)
+        "" if box.children or box.note == box.title else labels.shortened(box.note, 32)
     )
     shown = [labels.shortened(line) for line in lines if line]
     return Label(labels.shortened(box.title), note, shown)

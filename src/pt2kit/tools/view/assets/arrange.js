@@ -1,16 +1,46 @@
 // Graphviz laid out each group with its children folded. Opening a child keeps that
 // order, and only pushes rows and columns apart to make room.
 
-const LINE = 15;
+import { groupBy } from "./lists.js";
+import { isGroup, isPort, root, shownInside } from "./model.js";
+
+export const LINE = 15;
 const ROW_GAP = 30;
 const COLUMN_GAP = 18;
 const MARGIN = 16;
-const HEADER = 40;
+export const HEADER = 40;
+
+// Every box that no folded group hides, each after its parent.
+export let shown = [];
+
+// Also sets left and top on each shown box: its corner on the whole drawing.
+export function arrange() {
+  Object.assign(root, { isOpen: isGroup(root), left: 0, top: 0 });
+  measure(root, 0);
+  shown = shownInside(root);
+  for (const box of shown) {
+    box.left = box.parent.left + box.x;
+    box.top = box.parent.top + box.y;
+  }
+}
+
+export function middleX(box) {
+  return box.left + box.width / 2;
+}
+
+export function middleY(box) {
+  return box.top + box.height / 2;
+}
+
+// Whether the box is shown as one piece, which the keys can stop on.
+export function isSolid(box) {
+  return !box.isOpen && !isPort(box);
+}
 
 // Sets width and height on a box, and x and y, from its corner, on all inside it.
 function measure(box, foldedWidth) {
   box.width = foldedWidth;
-  box.height = box.kind === "port" ? 18 : 28 + LINE * box.lines.length;
+  box.height = isPort(box) ? 18 : 28 + LINE * box.lines.length;
   if (!box.isOpen) return;
   const { layout, children } = box;
   children.forEach((child, slot) => measure(child, layout.widths[slot]));
@@ -29,7 +59,7 @@ function measure(box, foldedWidth) {
   });
 }
 
-function headerWidth(box) {
+export function headerWidth(box) {
   return 7.9 * box.heading.length + 6.7 * box.lines[0].length + 56;
 }
 
@@ -55,15 +85,6 @@ function spreadColumns({ rows, centres }, widths) {
   return centres.map((x) => (rightward.get(x) + leftward.get(x)) / 2);
 }
 
-function groupBy(items, key) {
-  const groups = new Map();
-  for (const item of items) {
-    if (!groups.has(key(item))) groups.set(key(item), []);
-    groups.get(key(item)).push(item);
-  }
-  return groups;
-}
-
 // An arrow that goes far sideways gets a taller gap, so that it does not lie flat.
 function stackRows({ layout, children, centres }, start) {
   const count = Math.max(...layout.rows) + 1;
@@ -85,59 +106,4 @@ function stackRows({ layout, children, centres }, start) {
     top = band.bottom + gaps[row];
     return band;
   });
-}
-
-// The arrows inside an open group, each with its values and its SVG path.
-function arrows(group) {
-  return group.layout.routes.flatMap((route) => {
-    const [tail, head] = [route[0], route.at(-1)].map((slot) => group.children[slot]);
-    const read = new Set(head.reads);
-    const carried = tail.defines.filter((value) => read.has(value));
-    const ends = (value) => [port(tail, "reads", value), port(head, "defines", value)];
-    const bundles = groupBy(carried, (value) => ends(value).map((end) => end?.id).join());
-    return [...bundles.values()].map((bundle) => {
-      const [exit, entry] = ends(bundle[0]);
-      const from = anchor(tail, exit, 1);
-      const to = anchor(head, entry, 0);
-      return { values: bundle, to, path: routePath(group, route, from, to) };
-    });
-  });
-}
-
-function port(box, side, value) {
-  if (!box.isOpen) return undefined;
-  return box.children.find((child) => child.kind === "port" && child[side][0] === value);
-}
-
-// The middle of the top (side 0) or bottom (side 1) of a box, or of a port inside it.
-function anchor(box, inner, side) {
-  const x = box.x + (inner ? inner.x + inner.width / 2 : box.width / 2);
-  const y = box.y + (inner ? inner.y + side * inner.height : side * box.height);
-  return { x, y };
-}
-
-// Straight down through each row, and a curve across each gap.
-function routePath({ layout, bands, centres }, route, from, to) {
-  let path = `M${from.x} ${from.y}`;
-  let x = from.x;
-  route.slice(1).forEach((slot, step) => {
-    const start = bands[layout.rows[route[step]]].bottom;
-    const isLast = step === route.length - 2;
-    const end = bands[layout.rows[slot]].top - (isLast ? 6 : 0);
-    const next = isLast ? to.x : centres[slot];
-    const middle = (start + end) / 2;
-    path += `V${start}C${x} ${middle} ${next} ${middle} ${next} ${end}`;
-    x = next;
-  });
-  return `${path}V${to.y - 1}`;
-}
-
-// Where a visible box lies on the whole drawing.
-function bounds(box) {
-  const place = { x: 0, y: 0, width: box.width, height: box.height };
-  for (let up = box; up !== root; up = up.parent) {
-    place.x += up.x;
-    place.y += up.y;
-  }
-  return place;
 }

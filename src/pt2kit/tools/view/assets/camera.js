@@ -1,110 +1,154 @@
-// Panning and zooming, by pointer, wheel, touch and on request.
+// Which part of the drawing the window shows. Some box is always in it.
 
-const canvas = document.getElementById("canvas");
-const world = document.getElementById("world");
-const camera = { x: 0, y: 0, scale: 1, flight: 0, wasDragged: false, onMove() {} };
+import { HEADER, isSolid, middleX, middleY, shown } from "./arrange.js";
+import { canvas } from "./dom.js";
+import { clamp, least } from "./lists.js";
+import { root } from "./model.js";
 
-const SMALLEST_SCALE = 0.01;
+export const READABLE_SCALE = 0.8;
+export const LEGIBLE_SCALE = 0.4;
 const LARGEST_SCALE = 3;
-const READABLE_SCALE = 0.8;
 const BORDER = 24;
+const CLEARANCE = 44; // keeps a box from under the trail and the notice
+const FLIGHT_MILLISECONDS = 280;
 
-function moveCamera({ x, y, scale = camera.scale }) {
-  Object.assign(camera, { x, y, scale });
-  world.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
-  camera.onMove();
+// Decisions are made on `camera`. `lens` is what is on screen, and trails it in a flight.
+export const camera = { x: 0, y: 0, scale: 1 };
+export const lens = { ...camera };
+export const view = { width: 0, height: 0 };
+export const moveListeners = [];
+const world = document.getElementById("world");
+let flight = 0;
+let overshoot = { x: 0, y: 0 };
+
+function look(pose) {
+  Object.assign(lens, pose);
+  world.setAttribute("transform", `translate(${lens.x} ${lens.y}) scale(${lens.scale})`);
+  for (const listener of moveListeners) listener();
 }
 
-function jump(target) {
-  cancelAnimationFrame(camera.flight);
-  moveCamera(target);
+function aim(pose) {
+  cancelAnimationFrame(flight);
+  overshoot = { x: 0, y: 0 };
+  Object.assign(camera, withSomeBox({ ...camera, ...pose }));
 }
 
-function fly(target) {
-  if (matchMedia("(prefers-reduced-motion: reduce)").matches) return jump(target);
-  cancelAnimationFrame(camera.flight);
-  const [start, began] = [{ ...camera }, performance.now()];
-  const step = () => {
-    const done = 1 - (1 - Math.min(1, (performance.now() - began) / 280)) ** 3;
-    const mix = (key) => start[key] + (target[key] - start[key]) * done;
-    moveCamera({ x: mix("x"), y: mix("y"), scale: mix("scale") });
-    if (done < 1) camera.flight = requestAnimationFrame(step);
+export function jump(pose) {
+  aim(pose);
+  look(camera);
+}
+
+export function fly(pose) {
+  if (matchMedia("(prefers-reduced-motion: reduce)").matches) return jump(pose);
+  aim(pose);
+  const [start, began] = [{ ...lens }, performance.now()];
+  const frame = () => {
+    const done = 1 - (1 - Math.min(1, (performance.now() - began) / FLIGHT_MILLISECONDS)) ** 3;
+    const mix = (key) => start[key] + (camera[key] - start[key]) * done;
+    look({ x: mix("x"), y: mix("y"), scale: mix("scale") });
+    if (done < 1) flight = requestAnimationFrame(frame);
   };
-  step();
+  frame();
 }
 
-// The camera that shows a box whole, or its top if that would be smaller than `least`.
-function framing(box, least, most = 1) {
-  const place = bounds(box);
-  const view = canvas.getBoundingClientRect();
-  const [width, height] = [view.width - 2 * BORDER, view.height - 2 * BORDER];
-  const fitting = Math.min(most, width / place.width, height / place.height);
-  const scale = Math.max(least, fitting);
-  const top = BORDER + Math.max(0, (height - place.height * scale) / 2);
-  const x = view.width / 2 - (place.x + place.width / 2) * scale;
-  return { x, y: top - place.y * scale, scale };
+// The part of a pan that was refused still counts while the reader goes on the same way,
+// so that a gap wider than the window can be crossed.
+export function pan(across, down) {
+  const onward = (step, refused) => step + (step * refused > 0 ? refused : 0);
+  const wanted = { x: camera.x + onward(across, overshoot.x), y: camera.y + onward(down, overshoot.y) };
+  // Not past the drawing, though: from far off, the nearest box would be any of them.
+  wanted.x = clamp(wanted.x, -root.width * camera.scale, view.width);
+  wanted.y = clamp(wanted.y, -root.height * camera.scale, view.height);
+  jump(wanted);
+  overshoot = { x: wanted.x - camera.x, y: wanted.y - camera.y };
 }
 
-function isInView(box) {
-  const place = bounds(box);
-  const view = canvas.getBoundingClientRect();
-  const [x, y] = [camera.x + place.x * camera.scale, camera.y + place.y * camera.scale];
-  const [right, bottom] = [x + place.width * camera.scale, y + place.height * camera.scale];
-  return x >= 0 && y >= 0 && right <= view.width && bottom <= view.height;
-}
-
-function bringIntoView(box) {
-  if (camera.scale >= READABLE_SCALE / 2 && isInView(box)) return;
-  fly(framing(box, READABLE_SCALE, Math.max(camera.scale, READABLE_SCALE)));
-}
-
-function zoom(factor, clientX, clientY) {
-  const view = canvas.getBoundingClientRect();
-  const x = clientX === undefined ? view.width / 2 : clientX - view.left;
-  const y = clientY === undefined ? view.height / 2 : clientY - view.top;
-  const scale = Math.min(LARGEST_SCALE, Math.max(SMALLEST_SCALE, camera.scale * factor));
+// The pose in which the point (x, y) of the window stays where it is.
+export function zoomed(factor, x, y) {
+  const smallest = Math.min(camera.scale, whole().scale, LEGIBLE_SCALE);
+  const scale = clamp(camera.scale * factor, smallest, LARGEST_SCALE);
   const change = scale / camera.scale;
-  jump({ x: x - (x - camera.x) * change, y: y - (y - camera.y) * change, scale });
+  return { x: x - (x - camera.x) * change, y: y - (y - camera.y) * change, scale };
 }
 
-canvas.addEventListener("wheel", (event) => {
-  event.preventDefault();
-  const unit = event.deltaMode ? 24 : 1;
-  const [across, down] = [event.deltaX * unit, event.deltaY * unit];
-  if (event.ctrlKey || event.metaKey) {
-    zoom(Math.exp(-Math.max(-30, Math.min(30, down)) / 120), event.clientX, event.clientY);
-  } else if (event.shiftKey) {
-    jump({ x: camera.x - across - down, y: camera.y });
-  } else {
-    jump({ x: camera.x - across, y: camera.y - down });
+// The pose that shows the whole drawing, or its top if that would be below `smallest`.
+export function whole(smallest = 0) {
+  const room = (size) => Math.max(size / 2, size - 2 * BORDER, 1);
+  const fitting = Math.min(1.15, room(view.width) / root.width, room(view.height) / root.height);
+  const scale = Math.max(smallest, fitting);
+  const y = Math.max(BORDER, (view.height - root.height * scale) / 2);
+  return { x: (view.width - root.width * scale) / 2, y, scale };
+}
+
+// Where a box, or any rectangle of the drawing, lies in the window.
+export function onScreen({ left, top, width, height }, { x, y, scale } = camera) {
+  return { left: x + left * scale, top: y + top * scale, width: width * scale, height: height * scale };
+}
+
+export function touchesView({ left, top, width, height }, beyond = 0) {
+  const isAcross = left < view.width + beyond && left + width > -beyond;
+  return isAcross && top < view.height + beyond && top + height > -beyond;
+}
+
+// What must be in view for a box to count as seen. Of a large open group, that is its top.
+export function handle(box, scale = camera.scale) {
+  const fits = (size) => box[size] * scale <= view[size] - 2 * CLEARANCE;
+  if (!box.isOpen || (fits("width") && fits("height"))) return box;
+  const height = Math.min(box.height, 3 * HEADER);
+  if (fits("width")) return { left: box.left, top: box.top, width: box.width, height };
+  const first = least(box.children, (child) => child.top + (child.isOpen ? HEADER : 0));
+  return { left: middleX(first) - HEADER, top: box.top, width: 2 * HEADER, height };
+}
+
+export function isInView(box, margin = 0) {
+  const { x, y } = shiftToShow(handle(box), camera, margin);
+  return Math.hypot(x, y) < 0.5;
+}
+
+// The pose nearest to `pose` that shows the box.
+export function showing(box, pose = camera, margin = CLEARANCE) {
+  const { x, y } = shiftToShow(handle(box, pose.scale), pose, margin);
+  return { x: pose.x + x, y: pose.y + y, scale: pose.scale };
+}
+
+// A box that is close slides in, so that the reader still sees where they came from.
+export function bringIntoView(box) {
+  const isLegible = camera.scale >= LEGIBLE_SCALE;
+  if (isLegible && isInView(box, CLEARANCE)) return;
+  if (isLegible && touchesView(onScreen(handle(box)), view.height / 2)) {
+    return fly(showing(box, camera, Math.min(view.width, view.height) / 5));
   }
-}, { passive: false });
+  const scale = isLegible ? camera.scale : READABLE_SCALE;
+  const part = handle(box, scale);
+  const down = view.height * (part === box ? 0.5 : 0.2);
+  const centred = { x: view.width / 2 - middleX(part) * scale, y: down - middleY(part) * scale, scale };
+  fly(showing(box, centred));
+}
 
-const pointers = new Map();
+// The middle of the window stays its middle, and `kept` stays in it if it was.
+export function measureWindow(kept) {
+  const { width, height } = canvas.getBoundingClientRect();
+  const wasInView = kept && touchesView(onScreen(handle(kept)));
+  const pose = { ...camera, x: camera.x + (width - view.width) / 2 };
+  if (width === view.width && height === view.height) return;
+  Object.assign(view, { width, height });
+  jump(wasInView ? showing(kept, pose) : pose);
+}
 
-canvas.addEventListener("pointerdown", (event) => {
-  if (event.button > 1) return;
-  pointers.set(event.pointerId, event);
-  camera.wasDragged = false;
-});
+function shiftToShow(part, pose, margin) {
+  const { left, top, width, height } = onScreen(part, pose);
+  const along = (start, length, size) => {
+    const spare = clamp((size - length) / 2, 0, margin);
+    const [toStart, toEnd] = [spare - start, size - spare - start - length];
+    return clamp(0, Math.min(toStart, toEnd), Math.max(toStart, toEnd));
+  };
+  return { x: along(left, width, view.width), y: along(top, height, view.height) };
+}
 
-addEventListener("pointermove", (event) => {
-  const last = pointers.get(event.pointerId);
-  if (!last) return;
-  const distance = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
-  if (!camera.wasDragged && distance(event, last) < 4) return;
-  camera.wasDragged = true;
-  pointers.set(event.pointerId, event);
-  const other = [...pointers.values()].find((each) => each !== event);
-  if (other) {
-    const spread = (distance(event, other) + 1) / (distance(last, other) + 1);
-    zoom(spread, other.clientX, other.clientY);
-  } else {
-    const [across, down] = [event.clientX - last.clientX, event.clientY - last.clientY];
-    jump({ x: camera.x + across, y: camera.y + down });
-  }
-});
-
-for (const type of ["pointerup", "pointercancel"]) {
-  addEventListener(type, (event) => pointers.delete(event.pointerId));
+function withSomeBox(pose) {
+  const nearest = least(shown.filter(isSolid), (box) => {
+    const { x, y } = shiftToShow(box, pose, BORDER);
+    return Math.hypot(x, y);
+  });
+  return nearest ? showing(nearest, pose, BORDER) : pose;
 }

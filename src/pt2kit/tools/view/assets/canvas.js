@@ -1,39 +1,68 @@
-// Draws the boxes that are in sight as SVG. What is folded costs nothing.
+// Draws the boxes as SVG. Of a large drawing, a group is filled when it comes into sight.
 
-const drawn = { boxes: new Map(), arrows: [] };
+import { LINE, headerWidth, shown } from "./arrange.js";
+import { arrows } from "./arrows.js";
+import { moveListeners, onScreen, touchesView, view } from "./camera.js";
+import { shape } from "./dom.js";
+import { inflow, outflow, producers, users } from "./flow.js";
+import { groupBy } from "./lists.js";
+import { isGroup, isPort, root, standIn, tone } from "./model.js";
 
-function shape(parent, tag, attributes, text) {
-  const made = document.createElementNS(canvas.namespaceURI, tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  if (text !== undefined) made.textContent = text;
-  parent.append(made);
-  return made;
+const FEW_BOXES = 1000; // so many are all drawn at once
+const SMALLEST_FILLED = 600; // square pixels
+
+export const drawnArrows = new Map(); // by their elements
+const drawnBoxes = new Map();
+const marked = { selected: null, matches: [] };
+let unfilled = [];
+
+// What is in sight appears with the camera's next move.
+export function clearCanvas() {
+  drawnBoxes.clear();
+  drawnArrows.clear();
+  const layer = document.getElementById("world");
+  layer.replaceChildren();
+  unfilled = root.isOpen ? [{ group: root, before: shape(layer, "g", {}) }] : [];
 }
 
-function draw() {
-  drawn.boxes.clear();
-  drawn.arrows = [];
-  world.replaceChildren();
-  root.isOpen = isGroup(root);
-  measure(root, 0);
-  if (root.isOpen) drawContent(world, root);
+function isWorthFilling(group) {
+  if (group === root || shown.length <= FEW_BOXES) return true;
+  const place = onScreen(group);
+  return place.width * place.height >= SMALLEST_FILLED && touchesView(place, view.height / 2);
 }
+
+moveListeners.push(() => {
+  const [waiting, count] = [[], drawnBoxes.size];
+  // Filling a group adds its open children to the list that this goes through.
+  for (const each of unfilled) {
+    if (isWorthFilling(each.group)) fill(each);
+    else waiting.push(each);
+  }
+  unfilled = waiting;
+  if (drawnBoxes.size === count) return;
+  paintSelection(marked.selected);
+  paintMatches(marked.matches);
+});
 
 // An arrow into an open group shows through its fill, and passes behind its heading.
-function drawContent(parent, group) {
-  const below = shape(parent, "g", {});
+function fill({ group, before }) {
+  const content = document.createDocumentFragment();
+  const below = shape(content, "g", {});
   for (const arrow of arrows(group)) drawArrow(below, arrow);
-  for (const child of group.children) drawBox(parent, child);
+  for (const child of group.children) drawBox(content, child);
+  before.before(content);
 }
 
-function drawArrow(parent, { values, path, to }) {
+function drawArrow(parent, arrow) {
+  const { values, path, to } = arrow;
   const isSize = !values.some((value) => value.isTensor);
   const made = shape(parent, "g", { class: isSize ? "arrow size" : "arrow" });
-  shape(made, "path", { d: path });
+  shape(made, "path", { d: path, class: "halo" });
+  shape(made, "path", { d: path, class: "shaft" });
   shape(made, "path", { d: `M${to.x} ${to.y}l-3.5 -7h7z`, class: "tip" });
   const names = values.slice(0, 12).map((value) => `${value.name}: ${value.type}`);
   shape(made, "title", {}, names.join("\n"));
-  drawn.arrows.push({ made, values });
+  drawnArrows.set(made, arrow);
 }
 
 function drawBox(parent, box) {
@@ -44,19 +73,19 @@ function drawBox(parent, box) {
     transform: `translate(${box.x} ${box.y})`,
     "data-box": box.id,
   });
-  drawn.boxes.set(box, made);
+  drawnBoxes.set(box, made);
   const rx = { port: 9, input: 14, output: 14 }[box.kind] ?? 7;
   if (box.kind === "repeat" && !box.isOpen) {
     for (const by of [8, 4]) shape(made, "rect", { class: "pile", x: by, y: by, width, height, rx });
   }
   shape(made, "rect", { class: "frame", width, height, rx });
-  if (box.kind === "port") {
+  if (isPort(box)) {
     shape(made, "text", { x: width / 2, y: 13 }, box.heading);
     return;
   }
   if (box.isOpen) {
-    drawContent(made, box);
-    shape(made, "rect", { class: "tab", x: 4, y: 3, width: headerWidth(box) - 8, height: 23, rx: 5 });
+    const tab = { class: "tab", x: 4, y: 3, width: headerWidth(box) - 8, height: 23, rx: 5 };
+    unfilled.push({ group: box, before: shape(made, "rect", tab) });
   }
   drawLabel(made, box);
   if (isGroup(box)) drawToggle(made, box);
@@ -85,36 +114,27 @@ function drawToggle(made, box) {
 }
 
 // Marks the selected box, the values that it reads and defines, and their other ends.
-function paintSelection(selected) {
-  const flowing = new Set([...(selected?.reads ?? []), ...(selected?.defines ?? [])]);
-  const near = new Set(selected ? neighbours(selected).flat().map(standIn) : []);
-  const chosen = selected && standIn(selected);
-  for (const [box, made] of drawn.boxes) {
+export function paintSelection(chosen) {
+  marked.selected = chosen;
+  const flowing = new Set(chosen ? [...inflow(chosen), ...outflow(chosen)] : []);
+  const near = new Set(chosen ? [...producers(chosen), ...users(chosen)] : []);
+  for (const [box, made] of drawnBoxes) {
     made.classList.toggle("selected", box === chosen);
-    made.classList.toggle("near", box !== chosen && near.has(box));
+    made.classList.toggle("near", near.has(box));
   }
-  for (const { made, values } of drawn.arrows) {
+  for (const [made, { values }] of drawnArrows) {
     const isSelected = values.some((value) => flowing.has(value));
     made.classList.toggle("selected", isSelected);
     if (isSelected) made.parentNode.append(made); // above those that share its end
   }
 }
 
-// The nodes that a box reads from, and those that read from it.
-function neighbours(box) {
-  const outside = (other) => other && !ancestors(other).includes(box);
-  const tensorsFirst = [...box.reads].sort((a, b) => b.isTensor - a.isTensor);
-  return [
-    tensorsFirst.map((value) => value.producer).filter(outside),
-    box.defines.flatMap((value) => value.users).filter(outside),
-  ];
-}
-
 // Marks what a search found. A folded group shows how many matches it hides.
-function paintMatches(matches) {
-  for (const badge of world.querySelectorAll(".badge")) badge.remove();
-  const counts = groupBy(matches, standIn);
-  for (const [box, made] of drawn.boxes) {
+export function paintMatches(found) {
+  marked.matches = found;
+  for (const badge of document.querySelectorAll(".badge")) badge.remove();
+  const counts = groupBy(found, standIn);
+  for (const [box, made] of drawnBoxes) {
     made.classList.toggle("match", counts.has(box));
     const hidden = counts.get(box)?.filter((match) => match !== box).length;
     if (!hidden) continue;
@@ -123,19 +143,4 @@ function paintMatches(matches) {
     shape(badge, "rect", { x: -width / 2, y: -9, width, height: 18, rx: 9 });
     shape(badge, "text", { y: 4 }, hidden);
   }
-}
-
-// The open groups around the top of the window, whose own headings are out of sight.
-function groupsInView() {
-  const x = (canvas.getBoundingClientRect().width / 2 - camera.x) / camera.scale;
-  const y = -camera.y / camera.scale;
-  const covers = (box) => {
-    const place = bounds(box);
-    const across = x > place.x && x < place.x + place.width;
-    return across && y > place.y + HEADER / 2 && y < place.y + place.height - HEADER;
-  };
-  const found = [];
-  let group = root;
-  while ((group = group.children.find((box) => box.isOpen && covers(box)))) found.push(group);
-  return found;
 }

@@ -1,0 +1,73 @@
+// Labels that keep their size: on the selection when it is too small or too far off to be
+// seen, and on the groups when their own headings are.
+
+import { middleX, middleY } from "./arrange.js";
+import { LEGIBLE_SCALE, handle, lens, moveListeners, onScreen, touchesView, view } from "./camera.js";
+import { canvas, shape } from "./dom.js";
+import { clamp } from "./lists.js";
+import { isGroup, isPort, nameOf, root } from "./model.js";
+import { selected, selectionListeners } from "./selection.js";
+
+const FAR_SCALE = 0.3;
+const POST_HEIGHT = 20;
+const MOST_POSTS = 60;
+const EDGE = 56; // how far inside the window a selection outside it is marked
+const posts = document.getElementById("signposts");
+
+function drawSignposts() {
+  posts.replaceChildren();
+  canvas.classList.toggle("far", lens.scale < FAR_SCALE);
+  const taken = selected ? markSelection(selected) : [];
+  if (lens.scale >= FAR_SCALE) return;
+  const pending = [...root.children];
+  for (const box of pending) {
+    const place = onScreen(box, lens);
+    if (taken.length >= MOST_POSTS) return;
+    if (!touchesView(place) || isPort(box)) continue;
+    if (box.isOpen && place.height > 8 * POST_HEIGHT) pending.push(...box.children);
+    if (box === selected || (!isGroup(box) && box.parent !== root)) continue;
+    const post = postAt(place.left + place.width + 6, place.top + POST_HEIGHT / 2, box.heading);
+    if (touchesView(post) && !taken.some((other) => collide(post, other))) {
+      taken.push(post);
+      drawPost(box, post, "signpost");
+    }
+  }
+}
+
+function markSelection(box) {
+  const place = onScreen(handle(box, lens.scale), lens);
+  const isOutside = !touchesView(place, -8);
+  if (!isOutside && lens.scale >= LEGIBLE_SCALE) return [];
+  const [x, y] = [middleX(place), middleY(place)];
+  const inset = isOutside ? EDGE : 0;
+  const [cx, cy] = [clamp(x, inset, view.width - inset), clamp(y, inset, view.height - inset)];
+  const [across, down] = [x - cx, y - cy];
+  const way = Math.abs(across) > Math.abs(down) ? "←→"[+(across > 0)] : "↑↓"[+(down > 0)];
+  const name = nameOf(box).length > box.heading.length + 16 ? box.heading : nameOf(box);
+  const post = postAt(cx + (isOutside ? -EDGE / 2 : 14), cy, isOutside ? `${way} ${name}` : name);
+  const made = drawPost(box, post, "signpost marker");
+  if (!isOutside) shape(made, "circle", { cx, cy, r: 9 });
+  shape(made, "title", {}, "Go to the selection (s)");
+  return [post];
+}
+
+function postAt(x, y, text) {
+  const width = 6.7 * text.length + 14;
+  const left = clamp(x, 0, view.width - width - 8);
+  return { left, top: y - POST_HEIGHT / 2, width, height: POST_HEIGHT, text };
+}
+
+function collide(a, b) {
+  const isAcross = a.left < b.left + b.width && b.left < a.left + a.width;
+  return isAcross && Math.abs(a.top - b.top) < POST_HEIGHT + 4;
+}
+
+function drawPost(box, { left, top, width, height, text }, className) {
+  const made = shape(posts, "g", { class: className, "data-box": box.id });
+  shape(made, "rect", { x: left, y: top, width, height, rx: 5 });
+  shape(made, "text", { x: left + 7, y: top + 14 }, text);
+  return made;
+}
+
+moveListeners.push(drawSignposts);
+selectionListeners.push(drawSignposts);
