@@ -30,12 +30,13 @@ test-full: .venv-torch/ready  ## The tests that need torch, a browser or time; a
 test-shared: .venv-torch/ready  ## The tests on other people's files; a missing ../shared fails them
 	$(TORCH_BIN)/pytest -q -m shared
 
-lint: .venv-torch/ready
+lint: .venv-torch/ready .venv-eslint/ready
 	$(TORCH_BIN)/black --check -q --diff .
 	$(TORCH_BIN)/ruff check -q .
 	$(TORCH_BIN)/clang-format --dry-run -Werror engine/*.[ch] $(CPP_SOURCES)
 	clang-tidy --quiet generated/cpp/*/*.cpp examples/cpp/*.cpp -- -std=c++17 -Igenerated/cpp/pt2schema
 	$(TORCH_BIN)/python -m tests.rust.lint
+	NODE_PATH=.venv-eslint/node_modules .venv-eslint/node_modules/.bin/eslint src/pt2kit/tools/view/assets
 	$(TORCH_BIN)/mypy
 
 bench: .venv-torch/ready  ## Every speed and memory target; SUITES="codec" picks some
@@ -78,6 +79,10 @@ lowest: .venv/ready  ## The quick tests, or TESTS, on the lowest versions that p
 .venv/ready: $(INSTALL_INPUTS)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e ".[test]"
+	@touch $@
+
+.venv-eslint/ready:
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .venv-eslint eslint@9.39.5 @eslint/js@9.39.5 globals@17.15.1
 	@touch $@
 
 # ExecuTorch goes in without its dependencies, which would replace this torch.
