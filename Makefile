@@ -90,5 +90,5 @@ lowest: .venv/ready  ## The quick tests, or TESTS, on the lowest versions that p
 	$(PYTHON) -m venv .venv-torch
 	$(TORCH_BIN)/pip install -q torch==2.13.0
 	$(TORCH_BIN)/pip install -q --no-deps executorch==1.4.1 torchao==0.18.0
-	$(TORCH_BIN)/pip install -q --no-warn-conflicts -e ".[test,browser,lint,bench]" flatbuffers ruamel.yaml tabulate expecttest
+	$(TORCH_BIN)/pip install -q --no-warn-conflicts -e ".[test,browser,thrift,lint,bench]" flatbuffers ruamel.yaml tabulate expecttest
 	@touch $@
