@@ -1,6 +1,5 @@
 """Messages for the user, and the one exception that carries them to the command."""
 
-import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -76,6 +75,8 @@ def quoted(text: str) -> str:
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A fix that names the nearest choice, or nothing if none is near."""
+    import difflib  # only a mistake needs it
+
     folded = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(word.lower()[:200], folded, n=1)
     return f"did you mean {quoted(folded[nearest[0]])}?" if nearest else ""

@@ -1,6 +1,5 @@
 """An output folder against what should be in it."""
 
-import difflib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -100,6 +99,8 @@ def compare_folder(folder: Path, emitted: Mapping[str, str]) -> Comparison:
 
 
 def _difference(found: bytes, wanted: bytes) -> tuple[str, ...]:
+    import difflib  # only a failed check needs it
+
     old, new = (x.decode(errors="replace").split("\n") for x in (found, wanted))
     lines = list(
         difflib.unified_diff(old, new, "on disk", "regenerated", n=1, lineterm="")

@@ -52,7 +52,7 @@ def freeze(
     gate, added = loaded.migration_gate(job), new_samples(samples, file.schema)
     if not as_released:
         refuse_if_any(loaded.refused_breaks(fail_on))
-        refuse_if_any(gate.step_problems(loaded.migration_command))
+        refuse_if_any(loaded.step_problems(job))
     refuse_if_any(
         gate.sample_problems([*(() if as_released else read_samples(folder)), *added])
     )

@@ -10,7 +10,7 @@ from pt2gen.baseline import read_baseline
 from pt2gen.diagnostics import Diagnostic, Notify, Refusal
 from pt2gen.emit.request import Evolution, Options, Request
 from pt2gen.emit.running import concerns_of, run_emitter
-from pt2gen.evolution.places import find_module
+from pt2gen.evolution.places import SAMPLES, find_module
 from pt2gen.files import shown
 from pt2gen.folder import Comparison, compare_folder
 from pt2gen.frontend import SchemaFile, Source, read_schema, read_source
@@ -46,14 +46,24 @@ class LoadedSchema:
         kinds = self.paths.fail_on if fail_on is None else fail_on
         return self.gate.refused_breaks(self.file, kinds) if self.gate else []
 
-    @property
-    def migration_command(self) -> str:
+    def step_problems(self, job: Job) -> list[Diagnostic]:
+        if not self.paths.migrations:
+            return []
         schema = self.paths.schema
         named = [shown(schema)] if schema and shown(schema) != schema.name else []
-        return shlex.join(["pt2gen", "migration", *named])
+        command = shlex.join(["pt2gen", "migration", *named])
+        return self.migration_gate(job).step_problems(command)
+
+    def sample_problems(self, job: Job) -> list[Diagnostic]:
+        history = self.paths.history
+        if not history or not (history / SAMPLES).exists():
+            return []
+        from pt2gen.evolution.samples import read_samples
+
+        return self.migration_gate(job).sample_problems(read_samples(history))
 
     def migration_gate(self, job: Job) -> "MigrationGate":
-        from pt2gen.evolution.gate import MigrationGate  # `generate` never needs it
+        from pt2gen.evolution.gate import MigrationGate  # slow, and often not needed
 
         packages = (
             x.folder

@@ -77,12 +77,12 @@ def _fingerprint(job: Job) -> str | None:
             roots += (find_module(paths.migrations, x)[1] for x in places)
     digest, size = hashlib.sha256(sys.version.encode()), 0
     try:
-        for path in (x for root in roots for x in _under(root)):
-            size += 4096 + (path.stat().st_size if path.exists() else 0)
+        for path, length in (x for root in roots for x in _under(str(root))):
+            size += 4096 + (length or 0)
             if size > _MOST_BYTES:
                 return None
-            content = hashlib.sha256(path.read_bytes()) if path.is_file() else None
-            digest.update(repr((str(path), content and content.digest())).encode())
+            content = None if length is None else _file_digest(path)
+            digest.update(repr((path, content)).encode())
     except OSError:
         return None  # the check itself will say what is wrong
     return digest.hexdigest()
@@ -101,15 +101,21 @@ def _paths_in(value: object) -> Iterator[Path]:
             yield from _paths_in(item)
 
 
-def _under(path: Path) -> Iterator[Path]:
-    yield path
-    if path.is_dir():
-        for child in sorted(path.iterdir()):
-            if not _is_build_product(child):
-                yield from _under(child)
+def _under(path: str) -> Iterator[tuple[str, int | None]]:
+    """Each path, with its size if it is a file. Without pathlib, which is slow."""
+    if os.path.isfile(path):
+        yield path, os.path.getsize(path)
+        return
+    yield path, None
+    for name in sorted(os.listdir(path)) if os.path.isdir(path) else ():
+        child = os.path.join(path, name)
+        is_cache = os.path.exists(
+            os.path.join(child, "CACHEDIR.TAG")
+        )  # Cargo's `target`
+        if not is_cache and name not in ("__pycache__", "node_modules"):
+            yield from _under(child)
 
 
-def _is_build_product(path: Path) -> bool:
-    """Cargo tags its `target` as a cache."""
-    is_cache = (path / "CACHEDIR.TAG").exists()
-    return is_cache or path.name in ("__pycache__", "node_modules")
+def _file_digest(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return hashlib.sha256(file.read()).digest()

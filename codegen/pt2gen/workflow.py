@@ -51,8 +51,6 @@ def generate(
 
 def check(job: Job, notify: Notify, fail_on: Sequence[str] | None = None) -> None:
     """Refuse with every problem. The schema's own come last, where the eye lands."""
-    from pt2gen.evolution.samples import read_samples  # `generate` never needs it
-
     schemas = load_all(job, notify)
     problems: list[Diagnostic] = []
     for output in job.outputs:
@@ -63,11 +61,10 @@ def check(job: Job, notify: Notify, fail_on: Sequence[str] | None = None) -> Non
             problems += (x for x in refusal.diagnostics if x not in problems)
     for loaded in schemas.values():
         problems += loaded.problems(job)
-        problems += loaded.migration_gate(job).step_problems(loaded.migration_command)
+        problems += loaded.step_problems(job)
     # Only a package that is up to date can show whether a sample reads.
     for loaded in () if problems else schemas.values():
-        samples = read_samples(loaded.paths.history) if loaded.paths.history else []
-        problems += loaded.migration_gate(job).sample_problems(samples)
+        problems += loaded.sample_problems(job)
     problems += (x for each in schemas.values() for x in each.refused_breaks(fail_on))
     refuse_if_any(problems)
 

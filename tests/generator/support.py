@@ -67,6 +67,11 @@ def import_package(folder):
     return package
 
 
+def module_of(package, name):
+    """A module that the package imports only when it needs it."""
+    return importlib.import_module(f"{package.__name__}.{name}")
+
+
 def generate(folder, types):
     schema = write_schema(folder / "schema.yaml", types)
     pt2gen("generate", schema, "--out", folder / "pkg", "--restamp")

@@ -14,7 +14,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.generator.random_schemas import damage, random_schema, random_value
-from tests.generator.support import assert_black_leaves, build, generate, pt2gen
+from tests.generator.support import (
+    assert_black_leaves,
+    build,
+    generate,
+    module_of,
+    pt2gen,
+)
 
 
 def classes_of(package, schema):
@@ -63,16 +69,24 @@ def check_whole_language(folder, seed):
             # The validator alone, which no fast path goes before.
             shape = s._api._codec.shape(cls, "")
             try:
-                s._validator.Validator(s._tables.TABLES).check(tree, shape)
+                module_of(s, "_validator").Validator(s._tables.TABLES).check(
+                    tree, shape
+                )
             except s.DecodeError as error:
                 assert tree is not x
                 with pytest.raises(s.DecodeError) as caught:
                     s.from_dict(cls, tree)
                 assert caught.value.args == error.args
             else:
-                slowly = s._keeping.KeepingReader(s._tables.TABLES).check(tree, shape)
-                plain = s._objects.ObjectValidator(s._tables.TABLES).check(
-                    slowly, shape
+                slowly = (
+                    module_of(s, "_keeping")
+                    .KeepingReader(s._tables.TABLES)
+                    .check(tree, shape)
+                )
+                plain = (
+                    module_of(s, "_objects")
+                    .ObjectValidator(s._tables.TABLES)
+                    .check(slowly, shape)
                 )
                 assert (
                     s.dumps(s.from_dict(cls, tree), cls) == json.dumps(plain).encode()

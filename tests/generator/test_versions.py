@@ -10,6 +10,7 @@ from tests.generator.support import (
     build,
     enum,
     import_package,
+    module_of,
     pt2gen,
     snapshot,
     struct,
@@ -286,7 +287,7 @@ def test_a_history_has_the_rows_of_the_package(tmp_path):
     own = package._tables.TABLES, package.A
     for tables, root in own, (past.tables((1, 0)), ("ref", "A")):
         with pytest.raises(package.DecodeError) as caught:
-            package._validator.Validator(tables).check(tree, root)
+            module_of(package, "_validator").Validator(tables).check(tree, root)
         assert str(caught.value) == '$.class[1].a.n["x"]: expected int, found true'
 
 

@@ -1,5 +1,6 @@
 """The `pt2gen` command."""
 
+import atexit
 import contextlib
 import gc
 import sys
@@ -12,6 +13,9 @@ from pt2gen import __version__
 from pt2gen.cli import lockstep, reports, starting
 from pt2gen.cli.console import notify
 from pt2gen.diagnostics import Diagnostic, Refusal
+
+# Python's last collections would visit every object, only to free what the exit frees.
+atexit.register(gc.freeze)
 
 
 @contextlib.contextmanager

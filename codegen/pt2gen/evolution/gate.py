@@ -27,7 +27,7 @@ class MigrationGate:
         return plans_between(lineage(self.schema, self.history))
 
     def step_problems(self, command: str) -> list[Diagnostic]:
-        return list(self._steps().problems(self.plans, command)) if self.module else []
+        return list(self._steps().problems(self.plans, command))
 
     def skeletons(self) -> Edits:
         return self._steps().edits_to_start(self.plans)
