@@ -3,6 +3,8 @@ BIN := .venv/bin
 TORCH_BIN := .venv-torch/bin
 MARKS ?= torch or corpus or slow
 INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
+# As an install does. Many tests and benchmarks start a process.
+COMPILE := -m compileall -q codegen generated src templates
 CPP_SOURCES := $(wildcard */cpp/*.h */cpp/*.cpp templates/*/cpp/*.h templates/*/cpp/*.inc)
 
 # The generator needs little, so it has a small environment, unless .venv is there anyway.
@@ -22,12 +24,15 @@ freeze: check  ## Release the schema: add it to schemas/torch/
 	@$(PT2GEN) freeze
 
 test: .venv/ready  ## The quick tests, which need no torch
+	@$(BIN)/python $(COMPILE)
 	$(BIN)/pytest -q -n auto
 
 test-full: .venv-torch/ready  ## The tests that need torch, a browser or time; a missing tool fails them
+	@$(TORCH_BIN)/python $(COMPILE)
 	$(TORCH_BIN)/pytest -q -n auto -m "($(MARKS)) and not shared"
 
 test-shared: .venv-torch/ready  ## The tests on other people's files; a missing ../shared fails them
+	@$(TORCH_BIN)/python $(COMPILE)
 	$(TORCH_BIN)/pytest -q -m shared
 
 lint: .venv-torch/ready .venv-eslint/ready
@@ -40,7 +45,7 @@ lint: .venv-torch/ready .venv-eslint/ready
 	$(TORCH_BIN)/mypy
 
 bench: .venv-torch/ready  ## Every speed and memory target; SUITES="codec" picks some
-	@$(TORCH_BIN)/python -m compileall -q codegen generated src  # as an install does
+	@$(TORCH_BIN)/python $(COMPILE)
 	$(TORCH_BIN)/python -m benchmarks $(SUITES)
 
 fuzz: .venv/ready  ## The C engine against Python, under sanitizers; takes INPUTS and SEED

@@ -7,8 +7,6 @@
 
 from __future__ import annotations
 
-import copy
-import dataclasses
 import enum
 import itertools
 from typing import Annotated, Any, ClassVar, Final, Generic, Literal, TypeAlias, TypeVar
@@ -66,6 +64,8 @@ class Record:
         return None, {name: getattr(self, name) for name in _slots(self)}
 
     def __deepcopy__(self, memo: dict[int, object]) -> object:
+        import copy  # as the caller has
+
         twin = memo[id(self)] = self.__class__.__new__(self.__class__)
         for name in _slots(self):
             setattr(twin, name, copy.deepcopy(getattr(self, name), memo))
@@ -93,10 +93,12 @@ class Struct(Record):
             setattr(self, name, value)
         if values.keys() >= (fields := _slots(self)).keys():
             return
+        from dataclasses import MISSING
+
         for name in fields.keys() - values.keys():
-            if fields[name].default_factory is not dataclasses.MISSING:
+            if fields[name].default_factory is not MISSING:
                 setattr(self, name, fields[name].default_factory())
-            elif fields[name].default is not dataclasses.MISSING:
+            elif fields[name].default is not MISSING:
                 setattr(self, name, fields[name].default)
 
 

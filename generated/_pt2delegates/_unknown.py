@@ -5,11 +5,10 @@
 # ruff: noqa: PGH004
 """What stands for the parts of newer data that `unknown="keep"` carries along."""
 
-import dataclasses
 import functools
 from typing import Any, ClassVar
 
-from ._decorators import lazy_dataclass
+from ._decorators import field, lazy_dataclass
 
 UNKNOWN_TYPE = "<unknown>"
 """The `type` of a union that holds an `UnknownVariant`. No variant has this name."""
@@ -96,7 +95,7 @@ def _subclass(struct: type) -> Any:
         "__annotations__": {attribute: dict[str, Any]},
         "__struct__": struct,
         "__unknown__": attribute,
-        attribute: dataclasses.field(default_factory=dict),
+        attribute: field(default_factory=dict),
     }
     declared: Any = type(struct.__name__, (WithUnknownFields, struct), body)
     return lazy_dataclass(eq=False)(declared)

@@ -6,7 +6,6 @@
 """Objects to plain JSON values, by the tables: for whatever the encoders do not take."""
 
 import base64
-import dataclasses
 import functools
 import json
 from typing import Any, ClassVar
@@ -149,7 +148,7 @@ class DefaultOmitter(ObjectValidator):
     def _default(self, owner: Shape, attribute: str) -> Any:
         field = owner.__dataclass_fields__[attribute]
         make = field.default_factory
-        return field.default if make is dataclasses.MISSING else make()
+        return make() if callable(make) else field.default
 
 
 def _is_as_long(default: Any, item: Any) -> bool:

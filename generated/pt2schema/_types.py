@@ -7,12 +7,11 @@
 
 from __future__ import annotations
 
-from dataclasses import field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Literal
 
 from ._base import Struct, Union, Variant
-from ._decorators import lazy_dataclass
+from ._decorators import field, lazy_dataclass
 from ._stamp import require
 
 require(__name__, "eb9645ae5f539caace53ada70fb262097ce780e6edf685149dafc5a5abe8d31b")

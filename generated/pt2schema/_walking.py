@@ -40,41 +40,54 @@ def _routes(entry: tuple[Any, ...]) -> list[Route]:
     return routes
 
 
+def _finds_nothing(found: list[Any], value: Any) -> None:
+    pass
+
+
+class Atlas:
+    """Each type's routes, and the types that hold each. All searches share it."""
+
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
+        self.routes = {cls: _routes(entry) for cls, entry in tables.items()}
+        self.holders: dict[Shape, set[type]] = {}
+        for cls, routes in self.routes.items():
+            for route in routes:
+                for leaf in _leaves(route[2]):
+                    self.holders.setdefault(leaf, set()).add(cls)
+
+    def leading_to(self, wanted: set[type], skip: set[type]) -> set[type]:
+        leading, pending = set(wanted), list(wanted)
+        while pending:
+            fresh = self.holders.get(pending.pop(), set()) - skip - leading
+            leading |= fresh
+            pending += fresh
+        return leading
+
+
 class Search:
     """The routes to the `wanted` types that pass through none of `skip`."""
 
     def __init__(
-        self, tables: Tables, wanted: tuple[type, ...], skip: tuple[type, ...]
+        self, atlas: Atlas, wanted: tuple[type, ...], skip: tuple[type, ...]
     ) -> None:
-        self.tables, self.wanted, self.skip = tables, set(wanted), set(skip)
-        every = {cls: _routes(entry) for cls, entry in tables.items()}
-        self.leading = self._leading_types(every)
-        self.routes = {
-            cls: [route for route in routes if self._leads(route[2])]
-            for cls, routes in every.items()
-        }
+        self.tables, self.wanted, self.skip = atlas.tables, set(wanted), set(skip)
+        self.leading = atlas.leading_to(self.wanted, self.skip)
+        # A walk may start at a skipped type, and then enters it.
+        entered = self.leading | self.skip
+        self.routes: dict[type, list[Route]] = {cls: [] for cls in self.tables}
+        for cls in entered:
+            self.routes[cls] += (x for x in atlas.routes[cls] if self._leads(x[2]))
         # Types refer to each other in circles, so the visitors exist before their parts.
-        parts: dict[type, dict[str, Visitor]] = {cls: {} for cls in tables}
+        parts: dict[type, dict[str, Visitor]] = {cls: {} for cls in entered}
         self._parts = parts
-        self.entering = {cls: self._entering(cls, parts[cls]) for cls in tables}
-        for cls, fields in self.routes.items():
-            parts[cls].update((field[1], self._visitor(field[2])) for field in fields)
+        self.entering: dict[type, Visitor] = dict.fromkeys(self.tables, _finds_nothing)
+        self.entering.update((cls, self._entering(cls, parts[cls])) for cls in entered)
+        for cls in entered:
+            parts[cls].update((x[1], self._visitor(x[2])) for x in self.routes[cls])
 
     def _leads(self, shape: Shape) -> bool:
         return not self.leading.isdisjoint(_leaves(shape))
-
-    def _leading_types(self, every: dict[type, list[Route]]) -> set[type]:
-        holders: dict[Shape, list[type]] = {}
-        for cls, routes in every.items():
-            for route in routes if cls not in self.skip else ():
-                for leaf in _leaves(route[2]):
-                    holders.setdefault(leaf, []).append(cls)
-        leading, pending = set(self.wanted), list(self.wanted)
-        while pending:
-            fresh = set(holders.get(pending.pop(), ())) - leading
-            leading |= fresh
-            pending += fresh
-        return leading
 
     def _entering(self, cls: type, parts: dict[str, Visitor]) -> Visitor:
         is_wanted, fields, variant = cls in self.wanted, parts.items(), parts.get

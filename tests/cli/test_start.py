@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import pt2kit
+from pt2kit.ir.additions import ADDITIONS
 from pt2kit.migrate import reading, steps
 from pt2schema._step_names import FUNCTION_NAME
 from tests.command import INSTALLED, run, run_process
@@ -31,6 +32,7 @@ def test_nothing_heavy_is_imported(command):
     lines = run_process(command, MLP, env=environment).stderr.splitlines()
     imported = {line.rpartition(" ")[2] for line in lines}
     assert "pt2schema" in imported and not HEAVY & imported
+    assert ADDITIONS or "dataclasses" not in imported
     assert not any(name.startswith("pt2kit.migrate.steps") for name in imported)
 
 

@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping, MutableMapping
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +27,7 @@ from pt2kit.errors import Error, FormatError
 from pt2kit.ir.operators import is_delegate
 from pt2kit.ir.walking import walk_nodes
 from pt2kit.messages import listed, located, quoted
+from pt2kit.records import replace
 from pt2schema import ExportedProgram
 
 if TYPE_CHECKING:

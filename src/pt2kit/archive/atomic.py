@@ -1,7 +1,6 @@
 """Writing a file so that it is either whole or untouched."""
 
 import os
-import signal
 import stat
 import sys
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from pt2kit.errors import Error, os_errors
 from pt2kit.on_demand import regex
 
 _PARTIAL = regex(r"\.pt2kit-[0-9a-f]{12}")
-_STOPS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+_STOPS = "SIGTERM", "SIGHUP"
 
 
 @contextmanager
@@ -53,6 +52,7 @@ def _replacing(path: str, mode: int | None) -> Iterator[BinaryIO]:
 @contextmanager
 def _removed_if_stopped(path: str) -> Iterator[None]:
     """By an exception, or by a signal that ends the process. It still ends it."""
+    import signal  # a command that only reads does without
 
     def remove() -> None:
         with suppress(OSError):
@@ -65,7 +65,7 @@ def _removed_if_stopped(path: str) -> Iterator[None]:
 
     with ExitStack() as handlers:
         with suppress(ValueError):  # only the main thread may set a handler
-            for number in _STOPS:
+            for number in (each for each in signal.Signals if each.name in _STOPS):
                 if signal.getsignal(number) == signal.SIG_DFL:
                     signal.signal(number, stop)
                     handlers.callback(signal.signal, number, signal.SIG_DFL)

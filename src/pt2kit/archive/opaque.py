@@ -1,6 +1,5 @@
 """Pickled objects that are not plain tensors. They are carried, never built."""
 
-from dataclasses import replace
 from typing import Literal
 
 from pt2kit.archive.container.blobs import Blob, Region
@@ -19,6 +18,7 @@ from pt2kit.archive.pickles.payload_writer import (
 from pt2kit.archive.pickles.reader import Pickle
 from pt2kit.errors import ConversionError
 from pt2kit.ir.devices import device_text, parse_device
+from pt2kit.records import replace
 from pt2schema import Device, PayloadMeta, TensorMeta, transform
 
 Format = Literal["torch.save", "torchbind", "pickle"]

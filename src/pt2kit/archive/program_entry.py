@@ -1,7 +1,6 @@
 """One program of an archive with its values: as stored, or as changed since."""
 
 from collections.abc import Mapping
-from dataclasses import field, replace
 from typing import Any, Literal
 
 import pt2schema as s
@@ -15,7 +14,7 @@ from pt2kit.errors import FormatError
 from pt2kit.ir.additions import ADDITIONS, added_fields
 from pt2kit.ir.unknown import unknown_fields, unknown_parts
 from pt2kit.migrate.detection import decoding
-from pt2kit.records import dataclass
+from pt2kit.records import dataclass, field, replace
 
 
 @dataclass(frozen=True)

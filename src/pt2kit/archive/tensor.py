@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any
 
 from pt2kit.archive.container.blobs import (
@@ -22,7 +21,7 @@ from pt2kit.archive.limits import (
 from pt2kit.errors import Error, FormatError
 from pt2kit.ir.dtypes import DTYPES, dtype_number
 from pt2kit.messages import located, quoted
-from pt2kit.records import dataclass
+from pt2kit.records import dataclass, field, replace
 from pt2schema import PayloadMeta
 
 if TYPE_CHECKING:

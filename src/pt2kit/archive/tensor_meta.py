@@ -1,7 +1,5 @@
 """Between a `Tensor` and the schema's `TensorMeta`."""
 
-from dataclasses import replace
-
 import pt2schema as s
 from pt2kit.archive.tensor import Storage, Tensor
 from pt2kit.errors import FormatError
@@ -10,6 +8,7 @@ from pt2kit.ir.devices import device_text, parse_device
 from pt2kit.ir.dtypes import dtype_name, dtype_number, dtype_of
 from pt2kit.ir.unknown import member_name
 from pt2kit.messages import located, quoted
+from pt2kit.records import replace
 
 
 def tensor_from_meta(

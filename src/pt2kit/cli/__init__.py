@@ -23,7 +23,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
         with reporting():
             report = importlib.import_module(f"{__name__}.reports.{words[0]}")
-            sys.exit(report.run(words[1:]))
+            code = report.run(words[1:])
+            sys.stdout.flush()
+        # A report leaves nothing to clean up, so a process of its own skips the teardown.
+        (os._exit if arguments is None else sys.exit)(code)
     from pt2kit.cli.group import cli
 
     cli.main(arguments, prog_name="pt2kit")

@@ -3,11 +3,11 @@
 Each tool that cannot know what an addition means asks here which ones a program uses.
 """
 
-import dataclasses
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import pt2schema as s
+from pt2kit import records
 from pt2kit.ir.unknown import struct_type
 
 # Hash method 2 counts each field that came later, so this never moves.
@@ -66,18 +66,18 @@ _BY_OWNER = {
 def added_fields(struct: object) -> dict[str, Any]:
     """Those fields that one object has gained, and that differ from their defaults."""
     added = _BY_OWNER and _BY_OWNER.get(struct_type(struct))
-    if not added or not dataclasses.is_dataclass(struct):
+    if not added or not records.is_dataclass(struct):
         return {}
     return {
         field.name: getattr(struct, field.name)
-        for field in dataclasses.fields(struct)
+        for field in records.fields(struct)
         if field.name in added and not has_default(struct, field)
     }
 
 
-def has_default(struct: object, field: "dataclasses.Field[Any]") -> bool:
+def has_default(struct: object, field: Any) -> bool:
     make, value = field.default_factory, getattr(struct, field.name)
-    default = field.default if make is dataclasses.MISSING else make()
+    default = make() if callable(make) else field.default
     if value is default:
         return True
     if isinstance(default, float) and isinstance(value, int | float):
@@ -95,7 +95,7 @@ def used_additions(
         if found is not value and struct_type(found) in skip:
             continue
         added = _BY_OWNER[struct_type(found)]
-        if dataclasses.is_dataclass(found):
+        if records.is_dataclass(found):
             for name, held in added_fields(found).items():
                 yield f"{path}.{name}", added[name], held
         elif isinstance(found, int):

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import field
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from pt2kit.errors import FormatError
 from pt2kit.ir.unknown import member_name
 from pt2kit.on_demand import regex
-from pt2kit.records import dataclass
+from pt2kit.records import dataclass, field
 from pt2schema import ScalarType, UnknownMember
 
 if TYPE_CHECKING:

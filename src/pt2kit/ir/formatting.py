@@ -1,7 +1,6 @@
 """Types, arguments and calls as one line of text, spelled as torch prints them."""
 
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
 from enum import Enum
 from typing import Any
 
@@ -13,6 +12,7 @@ from pt2kit.ir.dtypes import dtype_name
 from pt2kit.ir.sizes import Symbolic, expression_text
 from pt2kit.ir.unknown import member_name
 from pt2kit.ir.walking import Metadata
+from pt2kit.records import fields, is_dataclass
 
 _ABBREVIATIONS = (("float", "f"), ("complex", "c"), ("uint", "u"), ("int", "i"))
 _MEMORY_FORMATS = {

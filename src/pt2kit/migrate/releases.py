@@ -1,12 +1,11 @@
 """The releases that write programs, and what each one has."""
 
-from dataclasses import field, replace
 from enum import Enum
 from typing import Literal
 
 from pt2kit.errors import Error
 from pt2kit.on_demand import regex
-from pt2kit.records import dataclass
+from pt2kit.records import dataclass, field
 
 Family = Literal["torch", "executorch"]
 Container = Literal["flat", "folders"]
@@ -148,7 +147,8 @@ EXECUTORCH_RELEASES = (
     Release("executorch", (1, 6), (5, 6)),
 )
 RELEASES = TORCH_RELEASES + EXECUTORCH_RELEASES
-LATEST = replace(TORCH_RELEASES[-1], open_ended=True)
+_NEWEST = TORCH_RELEASES[-1]
+LATEST = Release("torch", _NEWEST.number, _NEWEST.schema_version, open_ended=True)
 
 _NAME = regex(r"(?:(torch|executorch)[- ]?)?v?(\d{1,4})\.(\d{1,4})(?:[.+]\S*)?")
 

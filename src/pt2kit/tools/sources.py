@@ -5,7 +5,6 @@ import io
 import os
 import stat
 from collections.abc import Iterator
-from dataclasses import field
 from typing import IO
 
 import pt2schema as s
@@ -18,7 +17,7 @@ from pt2kit.archive.reading.tables import warn_of_parts
 from pt2kit.errors import BareProgramError, Error
 from pt2kit.ir.unknown import unknown_parts
 from pt2kit.messages import located, quoted
-from pt2kit.records import dataclass
+from pt2kit.records import dataclass, field
 
 File = str | os.PathLike[str] | bytes | IO[bytes]
 Source = Archive | File

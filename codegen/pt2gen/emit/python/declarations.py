@@ -31,7 +31,6 @@ from pt2gen.model import (
 from pt2gen.ordering import bottom_up
 
 _STANDARD = {
-    "dataclasses": ("field",),
     "enum": ("IntEnum",),
     "typing": ("TYPE_CHECKING", "Any", "Literal", "TypeAlias", "cast"),
 }
@@ -50,6 +49,7 @@ _OWN = {
         "DeprecatedField",
         "DeprecatedVariant",
         "deprecated",
+        "field",
         "lazy_dataclass",
         "require_slots",
     ),

@@ -1,6 +1,5 @@
 """Runs of bytes that can be streamed, or mapped, without being read first."""
 
-import copy
 import io
 import mmap
 import os
@@ -140,7 +139,8 @@ class FileRange(Blob):
         self.size = self._status.st_size
 
     def part(self, start: int, size: int) -> "FileRange":
-        part = copy.copy(self)
+        part = object.__new__(FileRange)
+        vars(part).update(vars(self))
         part._start, part.size = self._start + start, size
         return part
 

@@ -3,7 +3,6 @@
 import base64
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pt2schema as s
@@ -17,6 +16,7 @@ from pt2kit.ir.operators import is_delegate
 from pt2kit.messages import listed, located, quoted
 from pt2kit.migrate import detect_release
 from pt2kit.migrate.history import schema_of
+from pt2kit.records import replace
 
 if TYPE_CHECKING:  # imported on use: these types would slow the start of every command
     import _pt2delegates as d

@@ -2,12 +2,11 @@
 
 import base64
 import json
-from dataclasses import asdict, field
 
 from pt2kit.errors import FormatError
 from pt2kit.messages import quoted
 from pt2kit.migrate.detection import parse
-from pt2kit.records import dataclass
+from pt2kit.records import asdict, dataclass, field
 
 
 @dataclass(frozen=True)

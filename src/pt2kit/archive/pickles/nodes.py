@@ -4,13 +4,12 @@ A tree is made of these nodes, tuples, lists and scalars. Nothing in it is ever 
 because hashing a crafted tuple can take for ever or overflow the C stack.
 """
 
-from dataclasses import field
 from typing import Literal
 
 from pt2kit.archive.container.blobs import Blob
 from pt2kit.archive.tensor import Storage
 from pt2kit.errors import FormatError
-from pt2kit.records import dataclass
+from pt2kit.records import dataclass, field
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Recognizes the calls that rebuild a plain tensor."""
 
-from dataclasses import replace
 from typing import Any
 
 import pt2schema as s
@@ -8,6 +7,7 @@ from pt2kit.archive.pickles import allowed
 from pt2kit.archive.pickles.nodes import Call, Global, Pairs, StorageRef
 from pt2kit.archive.tensor import Storage, Tensor
 from pt2kit.archive.tensor_meta import tensor_from_meta
+from pt2kit.records import replace
 
 _MOST_ARGUMENTS = 9  # one more than any call here takes; the rest need no copying
 _LONGEST_META = 1 << 13

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import field, replace
 from typing import Any
 
 import pt2schema as s
@@ -26,7 +25,7 @@ from pt2kit.ir.unknown import (
 )
 from pt2kit.messages import listed, quoted
 from pt2kit.migrate.detection import decoding, parse
-from pt2kit.records import dataclass
+from pt2kit.records import dataclass, field, replace
 
 Value = Tensor | Opaque
 

@@ -1,8 +1,8 @@
 """What `pt2kit inspect` prints."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 
+from pt2kit import records
 from pt2kit.cli import terminal
 from pt2kit.cli.terminal import byte_size, counted, show_table
 from pt2kit.ir.operators import short_target
@@ -25,7 +25,7 @@ def run(
     if graph:
         _show_listings(file, program)
     elif as_json:
-        terminal.show_json(dataclasses.asdict(inspect(file, program)))
+        terminal.show_json(records.asdict(inspect(file, program)))
     else:
         _show_archive(inspect(file, program), every)
     return 0

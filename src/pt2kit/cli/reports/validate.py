@@ -1,8 +1,8 @@
 """What `pt2kit validate` prints."""
 
-import dataclasses
 from collections.abc import Sequence
 
+from pt2kit import records
 from pt2kit.cli import terminal
 from pt2kit.cli.progress import progress_bar
 from pt2kit.tools.validate import Finding, validate
@@ -21,7 +21,7 @@ def run(
         with progress_bar(f"Checking {file}") as report:
             findings = validate(file, no_pickle=no_pickle, progress=report)
         passed = not any(strict or f.severity == "error" for f in findings)
-        found = [dataclasses.asdict(finding) for finding in findings if as_json]
+        found = [records.asdict(finding) for finding in findings if as_json]
         reports.append({"path": file, "ok": passed, "findings": found})
         if not as_json:
             _show(file, findings, passed)

@@ -1,9 +1,8 @@
 """The typed tree of an expression."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import field
 
-from pt2kit.records import dataclass
+from pt2kit.records import dataclass, field
 
 Assumptions = tuple[tuple[str, bool], ...]
 

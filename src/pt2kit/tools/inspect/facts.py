@@ -1,8 +1,6 @@
 """What `inspect` reports. `--json` prints these, field for field."""
 
-from dataclasses import field
-
-from pt2kit.records import dataclass
+from pt2kit.records import dataclass, field
 
 
 @dataclass(frozen=True, kw_only=True)

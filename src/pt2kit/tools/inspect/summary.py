@@ -1,7 +1,6 @@
 """Gather the facts of an archive. No tensor's elements are read."""
 
 from collections import Counter
-from dataclasses import replace
 
 import pt2schema as s
 from pt2kit import archive as archives
@@ -23,6 +22,7 @@ from pt2kit.ir.signature import (
 )
 from pt2kit.ir.sizes import expression_text
 from pt2kit.ir.walking import graphs_in, value_metadata
+from pt2kit.records import replace
 from pt2kit.tools.inspect import facts
 from pt2kit.tools.sources import (
     BareProgram,

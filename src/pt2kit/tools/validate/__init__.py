@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 import pt2schema as s
 from pt2kit import archive
@@ -13,6 +12,7 @@ from pt2kit.errors import Error
 from pt2kit.ir.unknown import unknown_parts, without_unknown
 from pt2kit.ir.walking import walk_graphs
 from pt2kit.migrate import Release
+from pt2kit.records import replace
 from pt2kit.tools.sources import (
     BareProgram,
     NamedProgram,

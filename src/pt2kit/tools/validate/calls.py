@@ -1,6 +1,5 @@
 """Each call fits its operator, as the release that wrote the program declares it."""
 
-import inspect
 import math
 import operator
 from collections.abc import Iterator, Sequence
@@ -170,6 +169,8 @@ def _function_faults(node: s.Node) -> Iterator[Fault]:
     if function := getattr(
         {"_operator": operator, "math": math}.get(module), name, None
     ):
+        import inspect  # slow to import
+
         with suppress(ValueError):  # a few have no signature
             try:
                 inspect.signature(function).bind(*node.inputs)

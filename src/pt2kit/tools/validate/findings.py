@@ -1,9 +1,8 @@
 """What validation reports. A code, once published, keeps its meaning."""
 
-from dataclasses import field
 from typing import Literal
 
-from pt2kit.records import dataclass
+from pt2kit.records import dataclass, field
 
 Severity = Literal["error", "warning"]
 

@@ -1,6 +1,5 @@
 """`walk` and `transform`, for whatever the schema's types are."""
 
-import copy
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -17,7 +16,7 @@ from ._unknown import (
     unknown_fields,
     with_unknown_fields,
 )
-from ._walking import Search
+from ._walking import Atlas, Search
 
 Types = type | tuple[type, ...]
 Changes = Mapping[Any, Callable[[Any], Any]]
@@ -96,8 +95,12 @@ class Traversal:
         except RecursionError:
             raise too_deep("$") from None
 
+    @functools.cached_property
+    def _atlas(self) -> Atlas:
+        return Atlas(self._tables)
+
     def _new_search(self, wanted: Types, skip: Types) -> Search:
-        return Search(self._tables, self._checked(wanted), self._checked(skip))
+        return Search(self._atlas, self._checked(wanted), self._checked(skip))
 
     def _checked(self, types: Types) -> tuple[type, ...]:
         listed = types if isinstance(types, tuple) else (types,)
@@ -138,11 +141,13 @@ def _followed_by(copier: Copier, change: Callable[[Any], Any]) -> Copier:
 
 
 def _keeping_fields(copier: Copier) -> Copier:
+    from copy import deepcopy
+
     def keeping(struct: Any, plan: Copiers) -> Any:
         known = copier(struct, plan)
         if not isinstance(struct, WithUnknownFields):
             return known
-        out = with_unknown_fields(type(known), copy.deepcopy(unknown_fields(struct)))
+        out = with_unknown_fields(type(known), deepcopy(unknown_fields(struct)))
         for name in known.__dataclass_fields__:
             setattr(out, name, getattr(known, name))
         return out
@@ -151,8 +156,10 @@ def _keeping_fields(copier: Copier) -> Copier:
 
 
 def _keeping_variant(copier: Copier) -> Copier:
+    from copy import deepcopy
+
     return lambda union, plan: (
-        copy.deepcopy(union) if union.type == UNKNOWN_TYPE else copier(union, plan)
+        deepcopy(union) if union.type == UNKNOWN_TYPE else copier(union, plan)
     )
 
 

@@ -1,6 +1,5 @@
 """Fields, variants and members that the schema gained, as text that owes nothing to names."""
 
-import dataclasses
 import enum
 import functools
 import json
@@ -8,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import pt2schema as s
+from pt2kit import records
 from pt2kit.ir.additions import ADDITIONS, Addition, has_default, used_additions
 from pt2kit.ir.arguments import Ref, python_value
 
@@ -73,7 +73,7 @@ def value_text(value: Any, refer: Spelling, spell: Spelling) -> str:
             case s.Graph():
                 return "graph"
         is_name = isinstance(python_value(item), Ref)
-        if not dataclasses.is_dataclass(item):
+        if not records.is_dataclass(item):
             is_name &= isinstance(item.value, str)
             return f"{item.type}({refer(item.value) if is_name else text(item.value)})"
         own = {"name": refer} if is_name else {}
@@ -85,5 +85,5 @@ def value_text(value: Any, refer: Spelling, spell: Spelling) -> str:
 
 
 def _set_fields(struct: Any) -> list[tuple[str, Any]]:
-    fields = (f for f in dataclasses.fields(struct) if not has_default(struct, f))
+    fields = (f for f in records.fields(struct) if not has_default(struct, f))
     return [(field.name, getattr(struct, field.name)) for field in fields]

@@ -1,7 +1,6 @@
 """A graph as numbered vertices that point at each other, in place of names."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import pt2schema as s
@@ -14,7 +13,7 @@ from pt2kit.ir.signature import Port
 from pt2kit.ir.walking import VALUE_TABLES, defined_names, list_name, read_names
 from pt2kit.messages import quoted
 from pt2kit.on_demand import regex
-from pt2kit.records import dataclass
+from pt2kit.records import dataclass, replace
 from pt2kit.tools.compare.normal.additions import (
     FIELDS,
     Parts,

@@ -37,7 +37,7 @@ def rewritten(guard: Guard, replace: Callable[[Input], Guard]) -> Guard:
 
 
 def counted_guards(program: s.ExportedProgram, method: int | None) -> list[str]:
-    if method != 1 or not program.guards_code:
+    if method != 1:
         return unproved_guards(program)
     sampler = Sampler(program, Inputs(program))
     guards = ((code, _parsed(code)) for code in program.guards_code)
@@ -48,8 +48,6 @@ def guard_texts(
     program: s.ExportedProgram, codes: list[str], symbols: Symbols, method: int | None
 ) -> dict[str, str]:
     """From the normal text of each guard to its code."""
-    if not codes:
-        return {}
     inputs = Inputs(program)
 
     def replace(read: Input) -> Guard:

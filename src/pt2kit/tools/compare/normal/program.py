@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +16,7 @@ from pt2kit.ir.effects import Effect
 from pt2kit.ir.signature import output_specs, program_inputs, program_outputs
 from pt2kit.ir.unknown import unknown_parts, without_unknown
 from pt2kit.messages import quoted
+from pt2kit.records import replace
 from pt2kit.syntax.treespec import TreeSpec, parse_treespec
 from pt2kit.tools.compare.normal.additions import FIELDS, Parts, without_fields
 from pt2kit.tools.compare.normal.contents import (
@@ -26,7 +26,6 @@ from pt2kit.tools.compare.normal.contents import (
     shared_memory,
 )
 from pt2kit.tools.compare.normal.dataflow import Added, Dataflow, Vertex
-from pt2kit.tools.compare.normal.guards import counted_guards, guard_texts
 from pt2kit.tools.compare.normal.inline_objects import with_objects_as_text
 from pt2kit.tools.compare.normal.symbols import Symbols
 
@@ -130,16 +129,28 @@ class Program:
 
     @cached_property
     def guards(self) -> list[str]:
-        return counted_guards(self.source, self.method)
+        return self._counted_guards(self.method)
+
+    def _counted_guards(self, method: int | None) -> list[str]:
+        if not self.source.guards_code:
+            return []
+        # Late: most programs have no guards, and need no prover.
+        from pt2kit.tools.compare.normal.guards import counted_guards
+
+        return counted_guards(self.source, method)
 
     def guard_texts(self, symbols: Symbols) -> dict[str, str]:
+        if not self.guards:
+            return {}
+        from pt2kit.tools.compare.normal.guards import guard_texts
+
         return guard_texts(self.source, self.guards, symbols, self.method)
 
     def left_out(self) -> Iterator[str]:
         """What method 1 passes over and method 2 counts, once the program is listed."""
         if sampled := set(self.source.guards_code).difference(self.guards):
             try:
-                unproved = counted_guards(self.source, 2)
+                unproved = self._counted_guards(2)
             except FormatError:  # too much to prove, which method 1 never asked for
                 unproved = self.source.guards_code
             yield from (f"the guard {quoted(x)}" for x in unproved if x in sampled)

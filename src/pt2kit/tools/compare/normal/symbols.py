@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
-from fractions import Fraction
 
 import pt2schema as s
 from pt2kit.ir.sizes import parsed
@@ -47,6 +46,8 @@ def simplified(expr: Expr) -> Expr:
 
 def _gathered(name: str, args: list[Expr]) -> Expr:
     """A sum or product without inner ones, and with at most one exact number."""
+    from fractions import Fraction  # slow to import, and static shapes need none
+
     neutral = number = Fraction(name == "Mul")
     rest: list[Expr] = []
     for arg in args:
@@ -54,20 +55,18 @@ def _gathered(name: str, args: list[Expr]) -> Expr:
         for part in inner:
             if isinstance(part, Float) and name == "Mul" and part.value < 0:
                 number, part = -number, Float(-part.value)
-            if (exact := _exact(part)) is None:
-                rest.append(part)
+            if isinstance(part, Rational):
+                exact = Fraction(part.numerator, part.denominator)
+            elif isinstance(part, Integer):
+                exact = Fraction(part.value)
             else:
-                number = number * exact if name == "Mul" else number + exact
+                rest.append(part)
+                continue
+            number = number * exact if name == "Mul" else number + exact
     if number != neutral or not rest:
         above, below = number.as_integer_ratio()
         rest.append(Integer(above) if below == 1 else Rational(above, below))
     return rest[0] if len(rest) == 1 else Call(name, tuple(rest))
-
-
-def _exact(expr: Expr) -> Fraction | None:
-    if isinstance(expr, Rational):
-        return Fraction(expr.numerator, expr.denominator)
-    return Fraction(expr.value) if isinstance(expr, Integer) else None
 
 
 def arranged(expr: Expr, naming: Naming) -> tuple[str, Expr]:
