@@ -79,8 +79,8 @@ def test_both_commands_work_once_installed(tmp_path, repository, source, engine)
     assert run(tools / "pt2gen", "check", cwd=project) == "in lockstep\n"
     delegated = FIXTURES / "executorch-1.4" / "delegate_xnnpack.pt2"
     assert "Xnnpack" in run(tools / "pt2kit", "inspect", delegated, cwd=project)
-    mlp = FIXTURES / "torch-2.13" / "mlp.pt2"
-    run(tools / "pt2kit", "convert", mlp, "old.pt2", "--to", "2.6", cwd=project)
+    run(tools / "pt2kit", "example", "new.pt2", cwd=project)
+    run(tools / "pt2kit", "convert", "new.pt2", "old.pt2", "--to", "2.6", cwd=project)
     run(tools / "pt2kit", "view", "old.pt2", "-o", "old.html", cwd=project)
     assert "<svg" in (project / "old.html").read_text(encoding="utf-8")
     assert run(tools / "python", "-c", USE, cwd=project) == f"{engine} {engine}\n"

@@ -127,3 +127,11 @@ def test_an_archive_can_go_to_a_pipe():
     ]
     piped = subprocess.run(words, capture_output=True, check=True).stdout
     assert piped == pt2kit.open(MLP).tobytes("2.6")
+
+
+def test_the_example_never_takes_a_files_place(tmp_path):
+    run("example", path := tmp_path / "m.pt2")
+    run("validate", "--strict", "--no-pickle", path)
+    path.write_bytes(b"mine")
+    assert "exists" in run("example", path, exits=1).stderr
+    assert path.read_bytes() == b"mine"

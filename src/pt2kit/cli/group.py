@@ -19,6 +19,7 @@ COMMANDS = {
     "edit": "Strip, move, rename, extract and merge.",
     "weights": "List, export and replace weights.",
     "view": "Draw a program as a web page, or for Graphviz.",
+    "example": "Write a small model to try these commands on.",
 }
 
 
