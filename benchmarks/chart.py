@@ -15,7 +15,9 @@ def draw_chart(rows: Sequence[Row], path: Path) -> None:
     figure = Figure(figsize=(7.5, 0.32 * len(rows) + 0.9), layout="constrained")
     axes = figure.subplots()
     bars = axes.barh(
-        [row.headline for row in rows], [row.value for row in rows], color="#2f6fb0"
+        [row.headline.partition(" | ")[0] for row in rows],
+        [row.value for row in rows],
+        color="#2f6fb0",
     )
     labels = [f"{row.value:.{0 if row.value >= 10 else 1}f}×" for row in rows]
     axes.bar_label(bars, labels, padding=3)

@@ -30,7 +30,8 @@ class Row:
     at_least: float | None = None
     at_most: float | None = None
     unit: str = "×"
-    headline: str = ""  # its label in the chart, if it belongs there
+    headline: str = ""  # "job | peer", if it belongs in the headline table
+    case: str = ""  # the input. In the docs, rows that differ only in it become one
 
     @property
     def met(self) -> bool:

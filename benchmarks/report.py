@@ -1,8 +1,11 @@
 """Measured rows as lines for the terminal, and as the tables of docs/benchmarks.md."""
 
+import dataclasses
+import json
 import os
 import platform
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -14,22 +17,45 @@ Results = Mapping[str, Sequence[Row]]
 
 PAGE = ROOT / "docs" / "benchmarks.md"
 CHART = ROOT / "docs" / "images" / "speed.svg"
-_PEERS = ("torch", "msgspec", "pydantic", "cattrs")
+LAST_RUNS = ROOT / "build" / "benchmarks"
+_PEERS = (
+    "torch",
+    "msgspec",
+    "pydantic",
+    "cattrs",
+    "datamodel-code-generator",
+    "grpcio-tools",
+)
 
 
 def line(row: Row) -> str:
     verdict = "MISSED" if not row.met else "met" if _target(row) else ""
-    return f"  {verdict:6} {_figure(row.value, row):>9} {_target(row):>10}  {row.subject}  [{row.detail}]"
+    return f"  {verdict:6} {_figure(row.value, row):>9} {_target(row):>10}  {row.subject}  [{_detail(row)}]"
+
+
+def remember(suite: str, rows: Sequence[Row]) -> None:
+    LAST_RUNS.mkdir(parents=True, exist_ok=True)
+    text = json.dumps(list(map(dataclasses.asdict, rows)))
+    (LAST_RUNS / f"{suite}.json").write_text(text, encoding="utf-8")
+
+
+def last_run(suite: str) -> list[Row]:
+    if not (path := LAST_RUNS / f"{suite}.json").is_file():
+        sys.exit(f"nothing is published until the suite {suite} has run")
+    return [Row(**row) for row in json.loads(path.read_bytes())]
 
 
 def tally(results: Results) -> str:
-    targets = [row for rows in results.values() for row in rows if _target(row)]
-    return f"{sum(row.met for row in targets)} of {len(targets)} targets met."
+    groups = (cases for rows in results.values() for cases in _by_subject(rows))
+    met = [all(row.met for row in cases) for cases in groups if _target(cases[0])]
+    return f"{sum(met)} of {len(met)} targets met."
 
 
 def publish(results: Results) -> None:
     """Rewrite what stands between the page's markers, and draw the chart."""
     parts = {name: _table(rows) for name, rows in results.items()}
+    headlines = [row for rows in results.values() for row in rows if row.headline]
+    parts["headlines"] = _headline_table(headlines)
     parts["machine"] = f"{_machine()} {tally(results)}"
     text = PAGE.read_text(encoding="utf-8")
     for name, part in parts.items():
@@ -38,20 +64,46 @@ def publish(results: Results) -> None:
             raise RuntimeError(f"{PAGE} has no place for {name}")
         text = f"{before}{start}{part}\n{rest[rest.index('<!-- end -->'):]}"
     PAGE.write_text(text, encoding="utf-8")
-    draw_chart(
-        [row for rows in results.values() for row in rows if row.headline], CHART
-    )
+    draw_chart([row for row in headlines if _is_charted(row)], CHART)
     print(f"Wrote {PAGE.relative_to(ROOT)} and {CHART.relative_to(ROOT)}.")
 
 
-def _table(rows: Sequence[Row]) -> str:
-    lines = ["| What | Measured | Target | From |", "|---|--:|--:|---|"]
+def _is_charted(row: Row) -> bool:
+    return row.at_least is not None and "torch" in row.subject
+
+
+def _headline_table(rows: Sequence[Row]) -> str:
+    lines = ["| Job | Measured | Against |", "|---|--:|---|"]
+    for row in sorted(rows, key=_is_charted):
+        job, _, peer = row.headline.partition(" | ")
+        relation = "as fast" if row.at_least else "the time"
+        lines.append(f"| {job} | {_figure(row.value, row)} {relation} | {peer} |")
+    return "\n".join(lines)
+
+
+def _by_subject(rows: Sequence[Row]) -> list[list[Row]]:
+    groups: dict[object, list[Row]] = {}
     for row in rows:
-        target = _target(row) + ("" if row.met else " **missed**")
+        groups.setdefault((row.subject, _target(row)), []).append(row)
+    return list(groups.values())
+
+
+def _table(rows: Sequence[Row]) -> str:
+    """One line for each target: the range over its cases, and the times of the worst."""
+    lines = ["| What | Measured | Target | From |", "|---|--:|--:|---|"]
+    for cases in _by_subject(rows):
+        cases.sort(key=lambda row: row.value)
+        worst = cases[-1 if cases[0].at_most is not None else 0]
+        ends = dict.fromkeys(_figure(x.value, x) for x in (cases[0], cases[-1]))
+        target = _target(worst) + ("" if worst.met else " **missed**")
         lines.append(
-            f"| {row.subject} | {_figure(row.value, row)} | {target} | {row.detail} |"
+            f"| {worst.subject} | {' to '.join(ends)} | {target} | {_detail(worst)} |"
         )
     return "\n".join(lines)
+
+
+def _detail(row: Row) -> str:
+    return f"{row.case}: {row.detail}" if row.case else row.detail
 
 
 def _target(row: Row) -> str:

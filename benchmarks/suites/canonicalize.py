@@ -87,7 +87,7 @@ def run() -> Iterable[Row]:
         theirs / ours,
         f"{milliseconds(ours)} against {milliseconds(theirs)}",
         at_least=20,
-        headline="Canonicalize",
+        headline="Canonicalize | torch's `canonicalize`",
     )
     seconds = harness.process_seconds([harness.command("pt2kit"), "hash", path], 3)
     yield Row(f"`pt2kit hash` on {LARGEST}", seconds, "the whole process", unit=" s")
@@ -95,9 +95,10 @@ def run() -> Iterable[Row]:
         old, new = harness.archive_path(name), harness.scratch() / "changed.pt2"
         harness.in_own_process(write_changed_copy, old, new)
         yield Row(
-            f"`pt2kit diff` of {name} and a renamed copy with one more node",
+            "`pt2kit diff` against a renamed copy with one more node",
             diff_seconds(old, new),
             "the whole process",
             at_most=SECONDS_FOR_DIFF,
             unit=" s",
+            case=name,
         )

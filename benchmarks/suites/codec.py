@@ -122,22 +122,24 @@ def speedup(
     ours, theirs = figures[engine][work], figures[peer][work]
     is_headline = (program, peer) == (LARGEST, "torch") and work != WITH_COLLECTIONS
     return Row(
-        f"{ENGINES[engine]}, {program}: {work}, speed against {peer}",
+        f"{ENGINES[engine]}: {work}, speed against {peer}",
         theirs / ours,
         f"{milliseconds(ours)} against {milliseconds(theirs)}",
         at_least=least,
-        headline=f"{work.title()} JSON, {engine.title()}" if is_headline else "",
+        headline=f"{work.title()} JSON, {engine.title()} | torch's codec" * is_headline,
+        case=program,
     )
 
 
 def memory(program: str, figures: Figures, engine: str, most: float) -> Row:
     ours, theirs = figures[engine]["memory"], figures["torch"]["memory"]
     return Row(
-        f"{ENGINES[engine]}, {program}: memory of the objects, share of torch's",
+        f"{ENGINES[engine]}: memory of the objects, share of torch's",
         ours / theirs,
         f"{ours / 1e6:.2f} MB against {theirs / 1e6:.2f} MB"
         f" (msgspec: {figures['msgspec']['memory'] / 1e6:.2f} MB)",
         at_most=most,
+        case=program,
     )
 
 
@@ -153,9 +155,9 @@ def python_rows(program: str, figures: Figures) -> Iterator[Row]:
         yield speedup(program, figures, "python", "decode", peer, least)
     if program == LARGEST:
         ours, theirs = figures["python"]["decode"], figures["json.loads"]["decode"]
-        subject = f"Python codec, {program}: decode, time against json.loads"
+        subject = "Python codec: decode, time against json.loads"
         detail = f"{milliseconds(ours)} against {milliseconds(theirs)}"
-        yield Row(subject, ours / theirs, detail, at_most=2)
+        yield Row(subject, ours / theirs, detail, at_most=2, case=program)
     yield speedup(program, figures, "python", "encode", "torch", 7)
     yield memory(program, figures, "python", 1 / 3)
 

@@ -140,8 +140,9 @@ def run() -> Iterator[Row]:
         size, times = in_own_process(measure, generated(schema), case, env=env)
         for work, (ours, theirs) in times.items():
             yield Row(
-                f"{case}, {size / 1e6:.0f} MB: {work}, speed against msgspec",
+                f"{work.title()}, speed against msgspec",
                 theirs / ours,
                 f"{milliseconds(ours)} against {milliseconds(theirs)}",
                 at_least=1,
+                case=f"{case}, {size / 1e6:.0f} MB",
             )

@@ -36,7 +36,7 @@ def run() -> Iterator[Row]:
         unit=" ms",
     )
     regen = process_seconds([command("pt2gen"), "generate", "--restamp"], 3)
-    yield Row("make regen", regen, "all five outputs", at_most=3, unit=" s")
+    yield Row("make regen", regen, "all outputs", at_most=3, unit=" s")
     small, large = _generate_seconds(200, runs=3), _generate_seconds(2000, runs=1)
     yield Row(
         "Time for 2,000 types over 200",

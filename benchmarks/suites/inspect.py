@@ -42,5 +42,9 @@ def run() -> Iterable[Row]:
             theirs / ours,
             f"{milliseconds(ours)} against {milliseconds(theirs)}",
             at_least=20 if words == "inspect" else None,
-            headline="Inspect (against load)" if words == "inspect" else "",
+            headline=(
+                "Inspect, as a process | `torch.export.load`"
+                if words == "inspect"
+                else ""
+            ),
         )

@@ -23,7 +23,10 @@ from benchmarks.harness import (
 )
 
 TARGETS = {"load": 5, "save": 4}
-_HEADLINES = {"load": "Load into torch", "save": "Save from torch"}
+_HEADLINES = {
+    "load": "Load into torch | `torch.export.load`",
+    "save": "Save from torch | `torch.export.save`",
+}
 _SMALL = ROOT / "tests" / "fixtures" / "torch-2.13" / "dynamic.pt2"
 
 
@@ -60,6 +63,14 @@ def run() -> Iterable[Row]:
         for name in PROGRAMS:
             fast, slow = ours[name][work], theirs[name][work]
             detail = f"{milliseconds(fast)} against {milliseconds(slow)}"
-            subject = f"`pt2kit.torch.{work}` against torch's, {name}"
+            subject = f"`pt2kit.torch.{work}` against torch's"
             headline = _HEADLINES[work] if name == LARGEST else ""
-            yield Row(subject, slow / fast, detail, at_least=target, headline=headline)
+            least = 15 if (work, name) == ("load", LARGEST) else target
+            yield Row(
+                subject,
+                slow / fast,
+                detail,
+                at_least=least,
+                headline=headline,
+                case=name,
+            )

@@ -2,8 +2,8 @@
 
 No old release can export the benchmark program, so it is converted to 2.3 and 2.6, and
 respelled here as 2.1 writes: each union with all its variants, and only the metadata
-of that release. The plain decode is `pt2schema.loads` of the lifted program's own JSON.
-Lifting works on Python's JSON values whichever engine decodes, so each engine gets a
+of that release. The plain decode is `pt2schema.loads` of the upgraded program's own JSON.
+An upgrade works on Python's JSON values whichever engine decodes, so each engine gets a
 process and a row of its own.
 """
 
@@ -101,10 +101,10 @@ def _name_maps(signature: Json) -> Json:
 def measure(path: str) -> Any:
     old = Path(path).read_bytes()
     new = pt2schema.dumps(migrate.read_program(old))
-    lifting = harness.best_of(lambda: migrate.read_program(old), RUNS)
+    reading = harness.best_of(lambda: migrate.read_program(old), RUNS)
     cls = pt2schema.ExportedProgram
     plain = harness.best_of(lambda: pt2schema.loads(new, cls), RUNS)
-    return pt2schema.ENGINE, lifting, plain, len(new)
+    return pt2schema.ENGINE, reading, plain, len(new)
 
 
 def run() -> Iterator[Row]:
@@ -114,12 +114,12 @@ def run() -> Iterator[Row]:
         path.write_bytes(data)
         for pure in "1", "":
             env = {"PT2GEN_PURE_PYTHON": pure}
-            engine, lifting, plain, size = harness.in_own_process(
+            engine, reading, plain, size = harness.in_own_process(
                 measure, path, env=env
             )
             yield Row(
-                f"{ENGINES[engine]}: lifting from {release}, time against a plain decode",
-                lifting / plain,
-                f"{milliseconds(lifting)} for {len(data) / 1e6:.1f} MB, "
+                f"{ENGINES[engine]}: reading the format of {release}, time against a plain decode",
+                reading / plain,
+                f"{milliseconds(reading)} for {len(data) / 1e6:.1f} MB, "
                 f"against {milliseconds(plain)} for {size / 1e6:.1f} MB",
             )
