@@ -2,6 +2,7 @@
 //
 //     inspect FILE.pt2 [WEIGHT]
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -35,7 +36,7 @@ public:
     explicit Archive(const std::string& path) {
         std::ostringstream contents;
         if (!(contents << std::ifstream(path, std::ios::binary).rdbuf())) {
-            fail("cannot read " + path);
+            fail(path + " cannot be read, or is empty");
         }
         bytes_ = contents.str();
         if (const auto problem = stored_zip::list(bytes_, members_)) fail(path + ": " + *problem);
@@ -176,8 +177,10 @@ int main(int argc, char** argv) {
     count_operators(program.graph_module.graph, counts);
     for (const auto& [target, count] : counts) std::cout << count << ' ' << shown(target) << '\n';
 
-    if (argc == 2 && weights.config.empty()) return 0;
-    const std::string name = argc == 3 ? argv[2] : weights.config.begin()->first;
+    const auto plain = std::find_if(weights.config.begin(), weights.config.end(),
+                                    [](const auto& entry) { return !entry.second.use_pickle; });
+    if (argc == 2 && plain == weights.config.end()) return 0;
+    const std::string name = argc == 3 ? argv[2] : plain->first;
     const s::PayloadMeta* weight = weights.config.find(name);
     if (!weight) fail("there is no weight " + shown(name));
     if (weight->use_pickle || !weight->tensor_meta) fail(shown(name) + " is pickled");

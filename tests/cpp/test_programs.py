@@ -92,6 +92,9 @@ def _check_archives(run, other):
     assert "is compressed" in run(deflated).stderr
     short = zipped_again(MLP, other, lambda name, x: x[:4] if "weight_" in name else x)
     assert "reaches past its storage" in run(short).stderr
+    first = (b'"use_pickle": false', b'"use_pickle": true', 1)
+    pickled = zipped_again(MLP, other, lambda _, data: data.replace(*first))
+    assert "sum of net.0.bias" in run(pickled).stdout
     assert "2.9 or later" in run(FIXTURES / "torch-2.7" / "mlp.pt2").stderr
 
     rng, refused = random.Random(0), 0

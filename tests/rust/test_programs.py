@@ -3,7 +3,6 @@
 import collections
 import subprocess
 
-import numpy as np
 import pytest
 
 import pt2kit
@@ -48,15 +47,18 @@ def test_the_example(tmp_path):
         command = [TARGET / "debug" / "inspect", *arguments]
         return subprocess.run(command, capture_output=True, text=True)
 
-    checked = 0
-    for path in since(9, [*corpus("torch-*/mlp.pt2"), *corpus("torch-*/views.pt2")]):
+    checked = collections.Counter()
+    stems = ("mlp", "views", "dtypes")
+    for path in since(9, [x for x in corpus("torch-*/*.pt2") if x.stem in stems]):
         with pt2kit.open(path) as archive:
             for name, weight in archive.weights().items():
-                if (values := weight.numpy()).dtype == np.float32:
+                if weight.dtype in ("float32", "bfloat16"):
                     total = float(run(path, name).stdout.split()[-1])
-                    assert total == pytest.approx(values.sum(dtype=float), abs=1e-5)
-                    checked += 1
-    assert checked > 30
+                    assert total == pytest.approx(
+                        weight.numpy().astype(float).sum(), abs=1e-5
+                    )
+                    checked[weight.dtype] += 1
+    assert checked["float32"] > 30 and checked["bfloat16"]
 
     cond = FIXTURES / "torch-2.13" / "cond.pt2"
     program = pt2schema.loads(program_json(cond), pt2schema.ExportedProgram)
@@ -64,5 +66,6 @@ def test_the_example(tmp_path):
     counts = collections.Counter(node.target for node in nodes)
     lines = [f"{counts[target]} {target}" for target in sorted(counts)]
     assert run(cond).stdout.splitlines()[:-1] == lines
-    assert "no float32 weight" in run(cond, "missing").stderr
-    assert "2.9 or later" in run(FIXTURES / "torch-2.7" / "mlp.pt2").stderr
+    assert 'no weight "missing"' in run(cond, "missing").stderr
+    for old in ("torch-2.7", "torch-2.8"):
+        assert "2.9 or later" in run(FIXTURES / old / "mlp.pt2").stderr

@@ -13,6 +13,9 @@ use pt2schema::{Argument, Graph, PayloadMeta, TensorMeta};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const TOO_OLD: &str = "not an archive of torch 2.9 or later; `pt2kit convert` can make it one";
+const WEIGHTS: &str = "data/weights/model_weights_config.json";
+
 /// A .pt2 file: a zip whose members all lie in one folder, of any name.
 struct Archive {
     zip: zip::ZipArchive<File>,
@@ -24,9 +27,11 @@ impl Archive {
         let zip = zip::ZipArchive::new(File::open(path)?)?;
         let mut names = zip.file_names();
         let folder = names.find_map(|name| name.strip_suffix("archive_format"));
-        let folder = folder.ok_or("not an archive of torch 2.9 or later")?;
-        let folder = folder.to_owned();
+        let folder = folder.ok_or(TOO_OLD)?.to_owned();
         drop(names);
+        if !zip.file_names().any(|name| name.ends_with(WEIGHTS)) {
+            return Err(TOO_OLD.into());
+        }
         Ok(Self { zip, folder })
     }
 
@@ -60,28 +65,42 @@ fn fixed(size: &SymInt) -> Result<usize> {
 
 /// A tensor may be any strided view of its storage.
 fn sum(meta: &TensorMeta, storage: &[u8]) -> Result<f64> {
-    const OUTSIDE: &str = "the weight lies outside its storage";
-    let mut offsets = vec![fixed(&meta.storage_offset)?];
-    for (size, stride) in meta.sizes.iter().zip(&meta.strides) {
-        let (size, stride) = (fixed(size)?, fixed(stride)?);
-        if offsets.len().saturating_mul(size) > storage.len() {
-            return Err("the weight is larger than its storage".into());
-        }
-        let row =
-            |start: usize| (0..size).map(move |i| start.saturating_add(i.saturating_mul(stride)));
-        offsets = offsets.into_iter().flat_map(row).collect();
+    let start = fixed(&meta.storage_offset)?;
+    let mut axes = Vec::new();
+    let mut count = 1_usize;
+    for (size, stride) in meta.sizes.iter().zip(&meta.strides).rev() {
+        axes.push((fixed(size)?, fixed(stride)?));
+        count = count.saturating_mul(fixed(size)?);
     }
-    let value = |offset: usize| {
-        let bytes = storage.chunks_exact(4).nth(offset).ok_or(OUTSIDE)?;
-        Ok(f64::from(f32::from_le_bytes(bytes.try_into()?)))
-    };
-    offsets.into_iter().map(value).sum()
+    if count > storage.len() {
+        return Err("the weight is larger than its storage".into());
+    }
+    let mut total = 0.0;
+    for mut index in 0..count {
+        let mut offset = start;
+        for &(size, stride) in &axes {
+            offset = offset.saturating_add((index % size).saturating_mul(stride));
+            index /= size;
+        }
+        let value = element(meta.dtype, storage, offset);
+        total += f64::from(value.ok_or("the weight lies outside its storage")?);
+    }
+    Ok(total)
 }
 
-/// The weight's description, if it is stored as plain float32 values.
+/// A bfloat16 is the upper half of a float32.
+fn element(dtype: ScalarType, storage: &[u8], offset: usize) -> Option<f32> {
+    let width = if dtype == ScalarType::Bfloat16 { 2 } else { 4 };
+    let mut bytes = [0; 4];
+    bytes[4 - width..].copy_from_slice(storage.chunks_exact(width).nth(offset)?);
+    Some(f32::from_le_bytes(bytes))
+}
+
+/// The weight's description, if it is stored as plain float32 or bfloat16 values.
 fn plain_floats(weight: &PayloadMeta) -> Option<&TensorMeta> {
     let meta = weight.tensor_meta.as_ref()?;
-    (!weight.use_pickle && meta.dtype == ScalarType::Float).then_some(meta)
+    let is_float = matches!(meta.dtype, ScalarType::Float | ScalarType::Bfloat16);
+    (is_float && !weight.use_pickle).then_some(meta)
 }
 
 fn inspect(path: &str, wanted: Option<&str>) -> Result<()> {
@@ -93,8 +112,7 @@ fn inspect(path: &str, wanted: Option<&str>) -> Result<()> {
         println!("{count} {}", operator.escape_debug());
     }
 
-    let config = archive.read("data/weights/model_weights_config.json")?;
-    let weights: PayloadConfig = loads_skipping_unknown(&config)?;
+    let weights: PayloadConfig = loads_skipping_unknown(&archive.read(WEIGHTS)?)?;
     let chosen = weights.config.iter().find_map(|(name, weight)| {
         let meta = plain_floats(weight).filter(|_| wanted.unwrap_or(name) == name)?;
         Some((name, &weight.path_name, meta))
@@ -104,8 +122,8 @@ fn inspect(path: &str, wanted: Option<&str>) -> Result<()> {
             let total = sum(meta, &archive.read(&format!("data/weights/{file}"))?)?;
             println!("sum of {}: {total:.6}", name.escape_debug());
         }
-        (None, Some(name)) => return Err(format!("no float32 weight {name:?}").into()),
-        (None, None) => println!("no float32 weight"),
+        (None, Some(name)) => return Err(format!("no weight {name:?} of floats").into()),
+        (None, None) => println!("no weight is float32 or bfloat16"),
     }
     Ok(())
 }
