@@ -55,7 +55,8 @@ class JsonProgram:
                 named["arg"]
                 for node in nodes
                 for named in node["inputs"]
-                if not _FLAT_VARIANTS.issuperset(named["arg"])
+                if not named["arg"].get("as_tensor")
+                and not _FLAT_VARIANTS.issuperset(named["arg"])
             ]
             self._has_dicts |= any(_DICT in argument for argument in holders)
             holders += [

@@ -30,6 +30,7 @@ _CODES = "25|28|29|2C|3B|5B|5D"  # of % ( ) , ; [ ]
 _ESCAPE = regex(f"%({_CODES})")
 _NEEDS_ESCAPE = regex(f"%(?={_CODES})|;")
 _NEEDS_FULL_ESCAPE = regex(rf"%(?={_CODES})|[;,()\[\]]")
+_SPECIAL = regex(r"[%;,()\[\]]")
 _MARK = regex(r"[,()\[\]]")
 _CLASS_NAME = regex(r"[\w<>]+(\.[\w<>]+)+")
 _CALL_COUNT = regex(r"@[0-9]+$")
@@ -156,6 +157,8 @@ def format_module_stack(frames: Iterable[ModuleFrame], *, brackets: bool = True)
 
 
 def _escaped(part: str, brackets: bool) -> str:
+    if not _SPECIAL.search(part):
+        return part
     # With a comma after it, a sound part splits there and nowhere else.
     sound = all(_parts(part + ",", rule) == [part, ""] for rule in {brackets, True})
     plain = sound and not _OLD_START.match(part)

@@ -13,7 +13,7 @@ from pt2kit.migrate.kernels.differences import dim_orders
 from pt2kit.syntax import expressions
 
 
-def _typical(sizes: Sequence[s.SymInt]) -> list[int] | None:
+def typical_sizes(sizes: Sequence[s.SymInt]) -> list[int] | None:
     """With each symbol at a large value of its own, so that no two meet by chance."""
     try:
         return [
@@ -40,7 +40,7 @@ def _typical_value(text: str) -> int:
 
 def layouts_of(meta: s.TensorMeta) -> set[str]:
     """Those of `dim_orders` that the tensor has: several, where a size is 1."""
-    sizes, strides = _typical(meta.sizes), _typical(meta.strides)
+    sizes, strides = typical_sizes(meta.sizes), typical_sizes(meta.strides)
     if sizes is None or strides is None or len(sizes) != len(strides):
         return set()
     # A slice, such as the query of a packed projection, keeps the order of the whole.
@@ -51,11 +51,20 @@ def layouts_of(meta: s.TensorMeta) -> set[str]:
     }
 
 
+def is_contiguous(meta: s.TensorMeta) -> bool:
+    sizes, strides = typical_sizes(meta.sizes), typical_sizes(meta.strides)
+    if sizes is None or strides is None:
+        return False
+    dense = itertools.accumulate(reversed(sizes), operator.mul, initial=1)
+    rows = zip(reversed(sizes), reversed(strides), dense, strict=False)
+    return all(size == 1 or stride == wanted for size, stride, wanted in rows)
+
+
 def may_have(meta: s.TensorMeta, layout: str) -> bool:
     """Whether a tensor is like those that were measured in one of `LAYOUTS`."""
     if known := layouts_of(meta):
         return layout in known and "ordinary" not in known
-    has_dense_rows = _typical(meta.strides[-1:]) == [1]
+    has_dense_rows = typical_sizes(meta.strides[-1:]) == [1]
     return layout == "heads_last" or not has_dense_rows
 
 
@@ -66,7 +75,7 @@ def _descends(strides: list[int]) -> bool:
 
 def merges_dimensions(before: s.TensorMeta, after: s.TensorMeta) -> bool:
     """A view that only splits dimensions, or adds and drops ones, takes any strides."""
-    old, new = _typical(before.sizes), _typical(after.sizes)
+    old, new = typical_sizes(before.sizes), typical_sizes(after.sizes)
     if old is None or new is None:
         return True
     return not _boundaries(old) <= _boundaries(new)

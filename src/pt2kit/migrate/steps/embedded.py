@@ -41,8 +41,12 @@ def _constants(program: JsonProgram) -> Iterator[tuple[Json, str, str]]:
 
 
 def _objects(program: JsonProgram) -> Iterator[tuple[Json, str]]:
-    arguments = (named["arg"] for node in program.nodes for named in node["inputs"])
-    objects = filter(None, (argument.get("as_custom_obj") for argument in arguments))
+    objects = [
+        held
+        for node in program.nodes
+        for named in node["inputs"]
+        if (held := named["arg"].get("as_custom_obj"))
+    ]
     return ((held, f"_custom_obj{number}") for number, held in enumerate(objects))
 
 

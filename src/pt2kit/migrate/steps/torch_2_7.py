@@ -11,14 +11,14 @@ The diff shows only additions, but the outputs of higher-order operators change 
 from pt2kit.migrate.json_program import Json, JsonProgram
 from pt2kit.migrate.report import Report
 
-HIGHER_ORDER = "torch.ops.higher_order."
+_HIGHER_ORDER = "torch.ops.higher_order."
 _FLAG = "is_hop_single_tensor_return"
 _POSITIONAL = 1
 
 
 def up(program: JsonProgram) -> None:
     for node in program.nodes:
-        if node["target"].startswith(HIGHER_ORDER) and node.get(_FLAG) is None:
+        if node["target"].startswith(_HIGHER_ORDER) and node.get(_FLAG) is None:
             match node["outputs"]:
                 case [{"as_tensors": tensors}]:
                     node["outputs"] = [{"as_tensor": tensor} for tensor in tensors]
@@ -31,7 +31,7 @@ def up(program: JsonProgram) -> None:
 def down(program: JsonProgram, report: Report) -> None:
     for node in program.nodes:
         is_bare = node.pop(_FLAG, None)
-        if node["target"].startswith(HIGHER_ORDER):
+        if node["target"].startswith(_HIGHER_ORDER):
             _unname_positional_inputs(node)
             match node["outputs"]:
                 case [{"as_tensor": tensor}] if not is_bare:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from functools import cache
 
 import pt2schema as s
-from pt2kit.errors import Error
 from pt2kit.ir.dtypes import dtype_of
 from pt2kit.ir.operator_schemas import (
     OperatorSchema,
@@ -13,8 +12,7 @@ from pt2kit.ir.operator_schemas import (
     find_schema,
     operator_names,
 )
-from pt2kit.ir.sizes import evaluate_size, parsed
-from pt2kit.syntax.expressions import symbols
+from pt2kit.migrate.kernels.shapes import is_contiguous
 
 _GIVES_BOOL = re.compile(
     r"aten\.(eq|ne|[lg][te]|not_equal|(less|greater)(_equal)?|logical_\w+)\."
@@ -123,24 +121,3 @@ def keeps_layout(form: OperatorSchema, written: s.TensorMeta) -> bool:
         return True
     follows_input = "pointwise" in form.tags and "masked_fill" not in form.name
     return follows_input or is_contiguous(written)
-
-
-def large_sizes(part: object) -> dict[str, int]:
-    """A different large value for each symbol in `part`, to judge it by."""
-    texts = [each.expr_str for each in s.walk(part, s.SymExpr)]
-    names = dict.fromkeys(name for text in texts for name in symbols(parsed(text)))
-    return {name: 1009 + 210 * n for n, name in enumerate(names)}
-
-
-def is_contiguous(meta: s.TensorMeta) -> bool:
-    try:
-        values = large_sizes(meta)
-        expected: float = 1
-        for size, stride in zip(meta.sizes[::-1], meta.strides[::-1], strict=False):
-            length = evaluate_size(size, values)
-            if length != 1 and evaluate_size(stride, values) != expected:
-                return False
-            expected *= length
-    except Error:
-        return False
-    return True

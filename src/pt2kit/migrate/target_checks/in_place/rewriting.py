@@ -16,6 +16,7 @@ from pt2kit.ir.operator_schemas import OperatorSchema
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.sizes import sum_of_sizes
 from pt2kit.ir.walking import defined_names, read_names
+from pt2kit.migrate.kernels.shapes import is_contiguous
 from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report, place_of
 from pt2kit.migrate.target_checks.in_place import forms
@@ -196,7 +197,7 @@ class Rewriter:
                 written, before, is_laid_out = parent, whole, "scatter" in undoing[0]
         elif written != base:  # nothing reads the rest again, so the view stands alone
             base = written = result
-            is_laid_out |= forms.is_contiguous(meta)
+            is_laid_out |= is_contiguous(meta)
         if not is_laid_out:
             value = self._copy(before, value, node)
         self._writes[base] += 1

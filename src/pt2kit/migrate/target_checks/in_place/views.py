@@ -1,15 +1,12 @@
 """Carrying a write to a view back into the tensor that it is a view of."""
 
-import contextlib
 from typing import Any, NamedTuple
 
 import pt2schema as s
-from pt2kit.errors import Error
 from pt2kit.ir.arguments import Ref, named_arguments
 from pt2kit.ir.operators import short_target
-from pt2kit.ir.sizes import evaluate_size
 from pt2kit.ir.walking import defined_names
-from pt2kit.migrate.target_checks.in_place.forms import large_sizes
+from pt2kit.migrate.kernels.shapes import typical_sizes
 
 Call = tuple[str, dict[str, Any]]  # an operator of aten, and its arguments
 
@@ -68,10 +65,9 @@ def size_of(value: Ref | int, graph: s.Graph) -> s.SymInt:
 
 def _is_natural(start: Ref | int, graph: s.Graph) -> bool:
     """Whether it counts from the front, and so cannot end at 0."""
-    with contextlib.suppress(Error, KeyError):
-        size = size_of(start, graph)
-        return evaluate_size(size, large_sizes(size)) >= 0
-    return False
+    is_known = not isinstance(start, Ref) or start.name in graph.sym_int_values
+    found = typical_sizes([size_of(start, graph)]) if is_known else None
+    return found is not None and found[0] >= 0
 
 
 def _piece(split: s.Node, name: str, graph: s.Graph, dim: int) -> dict[str, int] | None:
