@@ -27,6 +27,7 @@ class Case(NamedTuple):
     shapes: Any = None
     refused: tuple[Tensor, ...] = ()
     decompose: bool = False
+    strict: bool = False
 
 
 class Call(nn.Module):
@@ -67,6 +68,11 @@ def two_maps(x: Tensor, y: Tensor) -> Any:
     return control_flow.map(lambda row, b: (row + b, row * b), x, y)
 
 
+def doubling_loop(x: Tensor, y: Tensor) -> Any:
+    count = torch.zeros((), dtype=torch.int64)
+    return torch.while_loop(lambda n, a: n < 3, lambda n, a: (n + 1, a * y), (count, x))  # type: ignore[attr-defined, no-untyped-call]
+
+
 def autocast(x: Tensor, y: Tensor) -> Tensor:
     with torch.autocast("cpu", enabled=False):
         return x @ y
@@ -82,6 +88,7 @@ def operator_cases() -> Iterator[Case]:
     yield Case("write_through_view", Call(write_through_view), square)
     yield Case("two_branches", Call(two_branches), square)
     yield Case("two_maps", Call(two_maps), (randn(3, 2), randn(2)))
+    yield Case("while_loop", Call(doubling_loop), square)
     yield Case("autocast", Call(autocast), square)
     yield Case("grouped_query", Call(lambda x, y: attend(x, y, enable_gqa=True)), heads)
     pad = nn.utils.rnn.pad_sequence
@@ -197,6 +204,11 @@ def mutation_cases() -> Iterator[Case]:
     yield Case("cache", Cache(), (square[0], randn(2)), position)
 
 
+class EvenLength(nn.Module):
+    def forward(self, *args: Tensor) -> Tensor:
+        return args[0] * 2 if args[0].shape[0] % 2 == 0 else args[0]
+
+
 def guard_cases() -> Iterator[Case]:
     """Each branches on its sizes, which leaves a guard that no range implies."""
     conditions: dict[str, tuple[Callable[[Any, Any], Any], int, int]] = {
@@ -214,6 +226,9 @@ def guard_cases() -> Iterator[Case]:
         )
         good, bad = (randn(6), randn(5)), (randn(m), randn(n))
         yield Case(f"guard_{name}", model, good, (free, free), bad)
+    good, bad = (randn(6),), (randn(7),)
+    yield Case("guard_on_args", EvenLength(), good, ((free,),), bad)
+    yield Case("guard_strict", EvenLength(), good, ((free,),), bad, strict=True)
     masked = Call(lambda x, y: torch.cat([x, x[1:]]) * y)
     good, bad = (randn(4), randn(7)), (randn(4), randn(1))
     yield Case("guard_tied", masked, good, (free, free), bad)
@@ -221,7 +236,9 @@ def guard_cases() -> Iterator[Case]:
 
 def write(case: Case, folder: Path) -> None:
     model = case.model.eval()
-    program = torch.export.export(model, case.inputs, dynamic_shapes=case.shapes)
+    program = torch.export.export(
+        model, case.inputs, dynamic_shapes=case.shapes, strict=case.strict
+    )
     if case.decompose:
         program = program.run_decompositions()
     torch.export.save(program, folder / f"{case.name}.pt2")

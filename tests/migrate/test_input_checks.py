@@ -244,6 +244,18 @@ def test_a_range_starts_at_two_for_the_loader_that_needs_it(release, least):
     assert ranges == {"s0": {"min_val": least, "max_val": 9}}
 
 
+@pytest.mark.parametrize("traced", ["L['flat_args'][1]", "L['rest'][0]"])
+def test_torch_2_9_gets_guards_on_the_names_of_forward(traced):
+    changed = guarded(guard := f"{traced}.size()[0] % 2 == 0")
+    changed.module["module_call_graph"][0]["signature"]["forward_arg_names"][
+        1
+    ] = "rest_0"
+    source = changed.archive()
+    assert written(source, "2.9")["guards_code"] == ["L['rest_0'].size()[0] % 2 == 0"]
+    assert written(source, "2.10")["guards_code"] == [guard]
+    assert graph.digest(convert(source, "2.9")[0]) == graph.digest(source)
+
+
 def test_a_guard_that_never_ran_is_dropped_and_named():
     changed = guarded(f"{X} % 2 == 0")
     changed.put("sample_inputs/model.pt", b"")

@@ -76,6 +76,12 @@ def test_an_operator_that_the_target_lacks(target, release, reason):
     assert refusal(calling(target), release).endswith(f"operator {operator}, {reason}")
 
 
+def test_an_operator_that_the_target_has_and_cannot_load():
+    loop = calling("torch.ops.higher_order.while_loop")
+    assert refusal(loop, "2.6").endswith("once it is loaded, first in torch 2.7")
+    assert nodes_of(written(loop, "2.7"))[0]["target"].endswith("while_loop")
+
+
 def test_an_operator_of_torchs_own_outside_aten():
     message = refusal(FIXTURES / "faults" / "torchao_2.13.pt2", "2.4")
     assert "the operator export.access_subclass_inner_tensor.default, first" in message

@@ -39,6 +39,7 @@ class Feature(Enum):
     STACK_BRACKETS = (2, 7), "brackets in nn_module_stack"
     SYM_INT_INPUTS = (2, 7), "a symbolic int as an input"
     BOOL_OUTPUTS = (2, 7), "a constant bool as an output"
+    WHILE_LOOPS = (2, 7), "a while_loop that runs once it is loaded", "executorch"
     NONE_RESULTS = (2, 7), "None as its only result"
     COMPOUND_INPUT_SIZES = (2, 7), "an input size of several symbols", "executorch"
     RMS_NORM_FLOAT32_EPSILON = (2, 7), "the epsilon of float32 as that of rms_norm"
@@ -47,6 +48,7 @@ class Feature(Enum):
     RAW_WEIGHTS = (2, 9), "storages as members of their own"
     QUOTED_NAN = (2, 9), "NaN written as a string"
     GUARD_CODE = (2, 9), "guard code"
+    TRACED_INPUT_NAMES = (2, 10), "a guard on `flat_args`, or on one of `*args`"
     RAW_INTEGER_PARAMETERS = (2, 10), "a parameter of integers among the raw weights"
 
     def __init__(self, since: Version, text: str, also: Family | None = None) -> None:
@@ -60,7 +62,6 @@ class Feature(Enum):
 # Operators that a fresh process has not registered: the module that does, and where.
 NEEDS_IMPORT = {
     "map_impl": ("torch._higher_order_ops.map", ("2.5", "2.6")),
-    "while_loop": ("torch._higher_order_ops.while_loop", ("2.3",)),
     "wrap_with_autocast": ("torch._higher_order_ops.wrap", ("2.5", "2.6")),
     "wrap_with_set_grad_enabled": (
         "torch._higher_order_ops.wrap",

@@ -61,11 +61,17 @@ class Inputs:
     def spelled(self, source: Input) -> Input | None:
         """The input by its path, if that is one that every release spells alike."""
         position = source.path[1]
-        if not isinstance(position, int) or len(self._paths) != len(self._arguments):
+        if not isinstance(position, int) or not position < len(self._paths) == len(
+            self._arguments
+        ):
             return None
         path = self._paths[position]
         plain = not any(isinstance(step, Attribute) for step in path)
         return Input(path, source.query, source.dim) if plain else None
+
+    def has_own_name(self, source: Input) -> bool:
+        """False for the names of a trace: `flat_args[0]`, or `args[0]` for `args_0`."""
+        return _loose(source.path) in self._positions
 
     def flat(self, source: Input) -> Input | None:
         """The input by its position, which is how the graph knows it."""

@@ -26,6 +26,7 @@ from pt2kit.syntax.guards import (
     Operation,
     format_guard,
     parse_guard,
+    replace_inputs,
 )
 
 
@@ -47,6 +48,12 @@ def carry_input_checks(
         keeps = _add_guards(program, report)
     else:
         keeps = True
+        if (
+            has_samples
+            and source != target
+            and not target.has(Feature.TRACED_INPUT_NAMES)
+        ):
+            _respell_guards(program, report)
     if not keeps:
         report.note(
             f"dropped the sample inputs: with them, {target.title} would not check "
@@ -77,6 +84,35 @@ def _replace_guards(
     elif program.guards_code:
         report.note("dropped guard code that the shapes of the inputs imply")
     program.guards_code = []
+
+
+def _respell_guards(program: s.ExportedProgram, report: Report) -> None:
+    """Each input by the name that it has in the loaded module's `forward`."""
+    inputs, kept, unnamed = Inputs(program), [], []
+
+    def own_name(read: Input) -> Input:
+        flat = inputs.flat(read)
+        if flat is None or inputs.has_own_name(read):
+            return read
+        if (spelled := inputs.spelled(flat)) is None:
+            raise Inexpressible(format_guard(read))
+        return spelled
+
+    for text in program.guards_code:
+        try:
+            guard = parse_guard(text)
+            if (renamed := replace_inputs(guard, own_name)) != guard:
+                text = format_guard(parse_guard(format_guard(renamed)))
+                report.note("named the inputs in guard code as forward names them")
+        except FormatError:
+            pass  # for validation to report
+        except Inexpressible:
+            unnamed.append(text)
+            continue
+        kept.append(text)
+    program.guards_code = kept
+    if unnamed:
+        _assert_guards(program, unnamed, report)
 
 
 def _assert_guards(

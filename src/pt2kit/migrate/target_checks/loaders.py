@@ -13,6 +13,8 @@ _GRAPH_OUTPUTS = {
     "as_float": Feature.FLOAT_OUTPUTS,
     "as_bool": Feature.BOOL_OUTPUTS,
 }
+# Earlier releases have these operators, and fail on them in any file.
+_RUN_ONCE_LOADED = {"while_loop": Feature.WHILE_LOOPS}
 _SCALAR_RESULTS = "as_sym_int", "as_sym_bool", "as_sym_float"
 _EXECUTORCH_DIALECTS = {"EDGE", "OLD_EXIR_ATEN", "OLD_EXIR_ATEN_DISABLED"}
 
@@ -56,6 +58,8 @@ def _check_higher_order(node: s.Node, report: Report) -> None:
     if is_tuple_of_one and node.outputs[0].type in _SCALAR_RESULTS:
         report.require(place_of(node), Feature.SCALAR_TUPLE_RESULTS)
     operator = node.target.rpartition(".")[2]
+    if operator in _RUN_ONCE_LOADED:
+        report.require(place_of(node), _RUN_ONCE_LOADED[operator])
     module, releases = NEEDS_IMPORT.get(operator, ("", ()))
     if report.target in releases:
         report.note(
