@@ -2,6 +2,11 @@
  */
 #pragma once
 
+/* Which functions are merged decides how many registers the commonest calls must save.
+ */
+#define INLINED static inline __attribute__((always_inline))
+#define NOT_INLINED static __attribute__((noinline))
+
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>

@@ -31,7 +31,7 @@ static inline const char *distant_quote(const char *start, const char *at,
 }
 
 /* `start` is just after the opening quote. NULL if the text ends first. */
-static inline const char *closing_quote(const char *start, const char *end) {
+INLINED const char *closing_quote(const char *start, const char *end) {
     const char *at = start,
                *stop = end - start > LONG_STRING ? start + LONG_STRING : end;
     for (unsigned carry = 0;; at += BLOCK) {

@@ -17,7 +17,7 @@ static inline uint64_t mix(uint64_t hash, uint64_t word) {
     return ((hash << 23 | hash >> 41) ^ word) * UINT64_C(0x9E3779B97F4A7C15);
 }
 
-static inline uint32_t hash_text(const char *text, Py_ssize_t size) {
+INLINED uint32_t hash_text(const char *text, Py_ssize_t size) {
     uint64_t a = size, b = 0;
     const char *end = text + size;
     if (size >= 8) {
@@ -34,6 +34,11 @@ static inline uint32_t hash_text(const char *text, Py_ssize_t size) {
     return mix(a, b ^ b >> 32) >> 32;
 }
 
+/* Of a very long string, the ends will do. */
+NOT_INLINED uint32_t hash_ends(const char *text, Py_ssize_t size) {
+    return hash_text(text, 256) + hash_text(text + size - 256, 256) + size;
+}
+
 static void remember(Reader *r, StringPlace *place, uint16_t tag, KnownString known) {
     size_t index = r->string_count & r->string_mask;
     if (r->string_count++ > r->string_mask)
@@ -42,12 +47,9 @@ static void remember(Reader *r, StringPlace *place, uint16_t tag, KnownString kn
     *place = (StringPlace){tag, index};
 }
 
-static inline PyObject *shared_string(Reader *r, const char *text, Py_ssize_t size) {
-    /* Of a very long string, the ends will do. */
+INLINED PyObject *shared_string(Reader *r, const char *text, Py_ssize_t size) {
     uint32_t hash =
-        size <= LONGEST_HASHED
-            ? hash_text(text, size)
-            : hash_text(text, 256) + hash_text(text + size - 256, 256) + size;
+        size <= LONGEST_HASHED ? hash_text(text, size) : hash_ends(text, size);
     uint16_t tag = hash >> 16 | 1;
     StringPlace *place = NULL;
     for (uint32_t probe = 0; probe < PROBES; probe++) {
@@ -67,22 +69,29 @@ static inline PyObject *shared_string(Reader *r, const char *text, Py_ssize_t si
     return string;
 }
 
-PyObject *read_name(Reader *r) {
+INLINED PyObject *read_shared(Reader *r) {
     const char *text = r->at + 1;
     return skip_string(r) ? shared_string(r, text, r->at - 1 - text) : NULL;
 }
 
+NOT_INLINED PyObject *read_unshared(Reader *r) {
+    PyObject *string = read_simple_string(r);
+    if (string || PyErr_Occurred())
+        return string;
+    const char *text = r->at + 1;
+    return skip_string(r) ? unescape(r, text, r->at - 1 - text) : NULL;
+}
+
+PyObject *read_name(Reader *r) {
+    return read_shared(r);
+}
+
 PyObject *read_string(Reader *r) {
-    if (!r->sharing_credit && ++r->unshared_count % ONE_SAMPLE_IN) {
-        PyObject *string = read_simple_string(r);
-        if (string || PyErr_Occurred())
-            return string;
-        const char *text = r->at + 1;
-        return skip_string(r) ? unescape(r, text, r->at - 1 - text) : NULL;
-    }
+    if (!r->sharing_credit && ++r->unshared_count % ONE_SAMPLE_IN)
+        return read_unshared(r);
     const char *start = r->at;
     size_t known = r->string_count;
-    PyObject *string = read_name(r);
+    PyObject *string = read_shared(r);
     Py_ssize_t size = r->at - start;
     if (size >= SHORTEST_COUNTED) {
         Py_ssize_t weight = 1 + size / BYTES_FOR_A_CREDIT;

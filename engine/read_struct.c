@@ -104,7 +104,7 @@ static inline bool fill_missing(Reader *r, const Shape *shape, PyObject *record)
 }
 
 /* From the opening brace or, if `has_begun`, from the end of a member. */
-static bool read_members(Reader *r, Members *m, bool has_begun) {
+NOT_INLINED bool read_members(Reader *r, Members *m, bool has_begun) {
     bool done = true;
     if (!has_begun) {
         done = take_char(r, '{');

@@ -1,15 +1,14 @@
 /* The three forms of union: an object of one key, one with a tag, and a bare value. */
 #include "reader.h"
 
-static inline PyObject *new_union(const Shape *shape, const Field *variant) {
+INLINED PyObject *new_union(const Shape *shape, const Field *variant) {
     PyObject *record = new_record(shape);
     if (record)
         *slot_at(record, shape->type_offset) = Py_NewRef(variant->attribute);
     return record;
 }
 
-static inline PyObject *read_variant(Reader *r, const Shape *shape,
-                                     const Field *variant) {
+INLINED PyObject *read_variant(Reader *r, const Shape *shape, const Field *variant) {
     PyObject *record = new_union(shape, variant);
     if (record && !(*slot_at(record, variant->offset) = read_value(r, variant->shape)))
         Py_CLEAR(record);

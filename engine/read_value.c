@@ -7,7 +7,7 @@ static PyObject *read_bool(Reader *r) {
     return take_word(r, "true") ? Py_NewRef(Py_True) : NULL;
 }
 
-static PyObject *read_bytes(Reader *r) {
+NOT_INLINED PyObject *read_bytes(Reader *r) {
     PyObject *string = read_string(r);
     PyObject *bytes = string ? PyUnicode_AsUTF8String(string) : NULL;
     Py_XDECREF(string);
@@ -66,7 +66,7 @@ static inline bool pop_items(Reader *r, Py_ssize_t first, PyListObject *list) {
 }
 
 /* The list is made before its items: the collector is quickest on owners first. */
-static PyObject *read_list(Reader *r, const Shape *shape) {
+NOT_INLINED PyObject *read_list(Reader *r, const Shape *shape) {
     Py_ssize_t first = r->item_count;
     PyObject *list = take_char(r, '[') ? PyList_New(0) : NULL;
     if (list && !shape->may_cycle)
@@ -77,7 +77,7 @@ static PyObject *read_list(Reader *r, const Shape *shape) {
     return list;
 }
 
-static PyObject *read_tuple(Reader *r, const Shape *shape) {
+NOT_INLINED PyObject *read_tuple(Reader *r, const Shape *shape) {
     PyObject *tuple = take_char(r, '[') ? PyTuple_New(shape->field_count) : NULL;
     if (tuple && !shape->may_cycle)
         PyObject_GC_UnTrack(tuple);
@@ -105,7 +105,7 @@ bool read_entry(Reader *r, const Shape *shape, PyObject *dict, PyObject *key) {
                                                               : done;
 }
 
-static PyObject *read_dict(Reader *r, const Shape *shape) {
+NOT_INLINED PyObject *read_dict(Reader *r, const Shape *shape) {
     PyObject *dict = take_char(r, '{') ? PyDict_New() : NULL;
     for (bool is_first = true; dict && !take_char(r, '}'); is_first = false) {
         PyObject *key = is_first || take_char(r, ',') ? read_key(r) : NULL;
@@ -116,21 +116,14 @@ static PyObject *read_dict(Reader *r, const Shape *shape) {
     return dict;
 }
 
-static inline PyObject *nested(PyObject *(*read)(Reader *, const Shape *), Reader *r,
-                               const Shape *shape) {
-    PyObject *value = ++r->depth <= r->plan->max_depth ? read(r, shape) : give_up();
-    r->depth--;
-    return value;
-}
-
-static PyObject *read_any(Reader *r) {
+NOT_INLINED PyObject *read_any(Reader *r) {
     switch (*r->at) {
     case '"':
         return read_string(r);
     case '[':
-        return nested(read_list, r, &JSON_ARRAY);
+        return read_nested(read_list, r, &JSON_ARRAY);
     case '{':
-        return nested(read_dict, r, &JSON_OBJECT);
+        return read_nested(read_dict, r, &JSON_OBJECT);
     case 't':
     case 'f':
         return read_bool(r);
@@ -139,8 +132,7 @@ static PyObject *read_any(Reader *r) {
     }
 }
 
-PyObject *read_value(Reader *r, const Shape *shape) {
-    skip_space(r);
+PyObject *read_by_kind(Reader *r, const Shape *shape) {
     switch (shape->kind) {
     case KIND_INT:
         return read_int(r);
@@ -168,17 +160,17 @@ PyObject *read_value(Reader *r, const Shape *shape) {
         return take_word(r, "null") ? Py_NewRef(Py_None) : read_value(r, shape->inner);
     case KIND_UNIT:
     case KIND_TUPLE:
-        return nested(read_tuple, r, shape);
+        return read_nested(read_tuple, r, shape);
     case KIND_LIST:
-        return nested(read_list, r, shape);
+        return read_nested(read_list, r, shape);
     case KIND_DICT:
-        return nested(read_dict, r, shape);
+        return read_nested(read_dict, r, shape);
     case KIND_STRUCT:
-        return nested(read_struct, r, shape);
+        return read_nested(read_struct, r, shape);
     case KIND_UNION:
-        return nested(read_union, r, shape);
+        return read_nested(read_union, r, shape);
     case KIND_TAGGED:
-        return nested(read_tagged, r, shape);
+        return read_nested(read_tagged, r, shape);
     case KIND_UNTAGGED:
         return read_untagged(r, shape);
     }

@@ -57,7 +57,7 @@ typedef struct {
 /* Each of these returns a new reference, or NULL. `text[size]` must be a NUL. */
 PyObject *read_document(const Plan *plan, const char *text, Py_ssize_t size,
                         const Shape *shape, bool drops_unknown);
-PyObject *read_value(Reader *r, const Shape *shape);
+PyObject *read_by_kind(Reader *r, const Shape *shape);
 PyObject *read_struct(Reader *r, const Shape *shape);
 PyObject *read_union(Reader *r, const Shape *shape);
 PyObject *read_tagged(Reader *r, const Shape *shape);
@@ -95,6 +95,25 @@ static inline void skip_space(Reader *r) {
     r->at = at;
 }
 
+INLINED PyObject *read_nested(PyObject *(*read)(Reader *, const Shape *), Reader *r,
+                              const Shape *shape) {
+    PyObject *value = ++r->depth <= r->plan->max_depth ? read(r, shape) : give_up();
+    r->depth--;
+    return value;
+}
+
+/* The commonest kinds cost one call, not two. */
+INLINED PyObject *read_value(Reader *r, const Shape *shape) {
+    skip_space(r);
+    if (shape->kind == KIND_UNION)
+        return read_nested(read_union, r, shape);
+    if (shape->kind == KIND_STRUCT)
+        return read_nested(read_struct, r, shape);
+    if (shape->kind == KIND_INT)
+        return read_int(r);
+    return shape->kind == KIND_STR ? read_string(r) : read_by_kind(r, shape);
+}
+
 static inline bool take_char(Reader *r, char c) {
     skip_space(r);
     if (*r->at != c)
@@ -124,7 +143,7 @@ static inline bool take_lead(Reader *r, const Lead *lead) {
     return true;
 }
 
-static inline bool skip_string(Reader *r) {
+INLINED bool skip_string(Reader *r) {
     const char *quote = *r->at == '"' ? closing_quote(r->at + 1, r->end) : NULL;
     if (quote)
         r->at = quote + 1;

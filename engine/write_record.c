@@ -71,8 +71,8 @@ static bool write_extra(Writer *w, PyObject *extra, const Shape *shape,
 }
 
 /* All that follows the opening brace, or the tag. */
-static bool write_members(Writer *w, PyObject *record, const Shape *shape,
-                          const Key *tag) {
+NOT_INLINED bool write_members(Writer *w, PyObject *record, const Shape *shape,
+                               const Key *tag) {
     for (const Field *x = shape->fields; x < shape->fields + shape->field_count; x++) {
         if (x->may_be_absent && *slot_at(record, x->offset) == w->plan->absent)
             continue;

@@ -16,7 +16,7 @@ static bool write_float_field(Writer *w, PyObject *value) {
     return !PyErr_Occurred() && write_float(w, number, true);
 }
 
-static bool write_bytes(Writer *w, PyObject *value) {
+NOT_INLINED bool write_bytes(Writer *w, PyObject *value) {
     if (!PyBytes_CheckExact(value))
         return false;
     PyObject *string = PyUnicode_DecodeUTF8(PyBytes_AS_STRING(value),
@@ -26,7 +26,7 @@ static bool write_bytes(Writer *w, PyObject *value) {
     return done;
 }
 
-static bool write_tuple(Writer *w, PyObject *tuple, const Shape *shape) {
+NOT_INLINED bool write_tuple(Writer *w, PyObject *tuple, const Shape *shape) {
     if (!PyTuple_CheckExact(tuple) || PyTuple_GET_SIZE(tuple) != shape->field_count ||
         !write_word(w, "["))
         return false;
@@ -37,7 +37,7 @@ static bool write_tuple(Writer *w, PyObject *tuple, const Shape *shape) {
     return write_word(w, "]");
 }
 
-static bool write_list(Writer *w, PyObject *list, const Shape *shape) {
+NOT_INLINED bool write_list(Writer *w, PyObject *list, const Shape *shape) {
     if (!PyList_CheckExact(list) || !write_word(w, "["))
         return false;
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(list); i++)
@@ -47,7 +47,7 @@ static bool write_list(Writer *w, PyObject *list, const Shape *shape) {
     return write_word(w, "]");
 }
 
-static bool write_dict(Writer *w, PyObject *dict, const Shape *shape) {
+NOT_INLINED bool write_dict(Writer *w, PyObject *dict, const Shape *shape) {
     if (!PyDict_CheckExact(dict) || !write_word(w, "{"))
         return false;
     PyObject *key, *value;
@@ -59,20 +59,13 @@ static bool write_dict(Writer *w, PyObject *dict, const Shape *shape) {
     return write_word(w, "}");
 }
 
-static inline bool nested(bool (*write)(Writer *, PyObject *, const Shape *), Writer *w,
-                          PyObject *value, const Shape *shape) {
-    bool done = ++w->depth <= w->plan->max_depth && write(w, value, shape);
-    w->depth--;
-    return done;
-}
-
-static bool write_any(Writer *w, PyObject *value) {
+NOT_INLINED bool write_any(Writer *w, PyObject *value) {
     if (PyUnicode_CheckExact(value))
         return write_string(w, value);
     if (PyDict_CheckExact(value))
-        return nested(write_dict, w, value, &JSON_OBJECT);
+        return write_nested(write_dict, w, value, &JSON_OBJECT);
     if (PyList_CheckExact(value))
-        return nested(write_list, w, value, &JSON_ARRAY);
+        return write_nested(write_list, w, value, &JSON_ARRAY);
     if (PyLong_CheckExact(value))
         return write_int(w, value);
     if (PyFloat_CheckExact(value))
@@ -80,7 +73,7 @@ static bool write_any(Writer *w, PyObject *value) {
     return value == Py_None ? write_word(w, "null") : write_bool(w, value);
 }
 
-bool write_value(Writer *w, PyObject *value, const Shape *shape) {
+bool write_by_kind(Writer *w, PyObject *value, const Shape *shape) {
     switch (shape->kind) {
     case KIND_INT:
     case KIND_INTEGER:
@@ -109,17 +102,17 @@ bool write_value(Writer *w, PyObject *value, const Shape *shape) {
                                 : write_value(w, value, shape->inner);
     case KIND_UNIT:
     case KIND_TUPLE:
-        return nested(write_tuple, w, value, shape);
+        return write_nested(write_tuple, w, value, shape);
     case KIND_LIST:
-        return nested(write_list, w, value, shape);
+        return write_nested(write_list, w, value, shape);
     case KIND_DICT:
-        return nested(write_dict, w, value, shape);
+        return write_nested(write_dict, w, value, shape);
     case KIND_STRUCT:
-        return nested(write_struct, w, value, shape);
+        return write_nested(write_struct, w, value, shape);
     case KIND_UNION:
-        return nested(write_union, w, value, shape);
+        return write_nested(write_union, w, value, shape);
     case KIND_TAGGED:
-        return nested(write_tagged, w, value, shape);
+        return write_nested(write_tagged, w, value, shape);
     case KIND_UNTAGGED:
         return write_untagged(w, value, shape);
     }

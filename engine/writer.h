@@ -44,7 +44,7 @@ bool write_defaults(Plan *plan);
 bool writer_open(Writer *w, Py_ssize_t size);
 bool writer_grow(Writer *w, Py_ssize_t size);
 
-bool write_value(Writer *w, PyObject *value, const Shape *shape);
+bool write_by_kind(Writer *w, PyObject *value, const Shape *shape);
 bool write_struct(Writer *w, PyObject *record, const Shape *shape);
 bool write_union(Writer *w, PyObject *record, const Shape *shape);
 bool write_tagged(Writer *w, PyObject *record, const Shape *shape);
@@ -75,4 +75,21 @@ static inline bool write_text(Writer *w, const char *text, Py_ssize_t size) {
 
 static inline bool write_word(Writer *w, const char *word) {
     return write_text(w, word, strlen(word));
+}
+
+INLINED bool write_nested(bool (*write)(Writer *, PyObject *, const Shape *), Writer *w,
+                          PyObject *value, const Shape *shape) {
+    bool done = ++w->depth <= w->plan->max_depth && write(w, value, shape);
+    w->depth--;
+    return done;
+}
+
+/* The commonest kinds cost one call, not two. */
+INLINED bool write_value(Writer *w, PyObject *value, const Shape *shape) {
+    if (shape->kind == KIND_UNION)
+        return write_nested(write_union, w, value, shape);
+    if (shape->kind == KIND_STRUCT)
+        return write_nested(write_struct, w, value, shape);
+    return shape->kind == KIND_STR ? write_string(w, value)
+                                   : write_by_kind(w, value, shape);
 }
