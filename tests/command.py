@@ -6,7 +6,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from pt2kit.cli.group import cli
+from pt2kit.cli import cli
 
 INSTALLED = Path(sys.executable).with_name("pt2kit")
 

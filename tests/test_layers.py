@@ -10,7 +10,6 @@ from tests.paths import ROOT
 TOOLKIT = ROOT / "src" / "pt2kit"
 RANKS = {
     "errors": 0,
-    "collector": 0,
     "messages": 0,
     "display": 0,
     "records": 0,

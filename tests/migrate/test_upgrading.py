@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 import pt2kit
 import pt2schema as s
 from pt2kit import graph, migrate
-from pt2kit.collector import collector_paused
 from pt2kit.migrate.json_program import JsonProgram
 from pt2kit.migrate.writing import write_program
+from pt2schema._collector import collector_paused
 from tests.graph.tampering import Tampered
 from tests.migrate.support import (
     TORCH_FIXTURES,

@@ -13,7 +13,7 @@ import numpy as np
 
 import pt2gen.cli
 import pt2kit
-import pt2kit.cli.group
+import pt2kit.cli
 import pt2schema as s
 from pt2kit import graph
 from tests.generator.support import snapshot
@@ -116,7 +116,7 @@ def public_names():
 def commands():
     return {
         **surface.describe_commands(pt2gen.cli.main, "pt2gen"),
-        **surface.describe_commands(pt2kit.cli.group.cli, "pt2kit"),
+        **surface.describe_commands(pt2kit.cli.cli, "pt2kit"),
     }
 
 

@@ -6,7 +6,7 @@ import click
 import pytest
 
 import pt2gen.cli
-import pt2kit.cli.group
+import pt2kit.cli
 from tests.promises import surface
 from tests.promises.stored import read_json
 
@@ -36,7 +36,7 @@ def test_fields_of_the_summary():
 
 def test_commands_and_flags():
     now = surface.describe_commands(pt2gen.cli.main, "pt2gen")
-    now |= surface.describe_commands(pt2kit.cli.group.cli, "pt2kit")
+    now |= surface.describe_commands(pt2kit.cli.cli, "pt2kit")
     released = read_json("commands.json")
     assert released.keys() - now.keys() == set()
     assert [

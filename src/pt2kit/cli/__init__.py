@@ -7,6 +7,16 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pt2kit.on_demand import load_on_demand
+
+__all__ = ["COMMANDS", "cli", "main"]
+
+if TYPE_CHECKING:
+    from pt2kit.cli.group import COMMANDS, cli
+else:
+    __getattr__ = load_on_demand(__name__, ["group"])
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -27,9 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             sys.stdout.flush()
         # A report leaves nothing to clean up, so a process of its own skips the teardown.
         (os._exit if arguments is None else sys.exit)(code)
-    from pt2kit.cli.group import cli
+    from pt2kit.cli import group
 
-    cli.main(arguments, prog_name="pt2kit")
+    group.cli.main(arguments, prog_name="pt2kit")
 
 
 def _is_plain_report(words: Sequence[str]) -> bool:

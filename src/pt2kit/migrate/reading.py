@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import pt2schema
-from pt2kit.collector import collector_paused
 from pt2kit.migrate.detection import (
     decoding,
     read_stamp,
     set_version,
 )
+from pt2schema._collector import collector_paused
 
 Describe = Callable[[bytes], pt2schema.TensorMeta]
 # The newest version with a hand-written step. A test holds it to `steps`.

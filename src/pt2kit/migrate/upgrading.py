@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import pt2schema
-from pt2kit.collector import collector_paused
 from pt2kit.errors import FormatError
 from pt2kit.migrate.detection import (
     Stamp,
@@ -20,6 +19,7 @@ from pt2kit.migrate.releases import dotted
 from pt2kit.migrate.stepping import step_up
 from pt2kit.migrate.steps.embedded import Embedded, embedded_in
 from pt2kit.migrate.steps.torch_2_3 import without_null_variants
+from pt2schema._collector import collector_paused
 
 # What a step raises when a part of the tree is missing or of another type.
 _MISSHAPEN = LookupError, TypeError, AttributeError, ValueError

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import pt2schema
-from pt2kit.collector import collector_paused
 from pt2kit.errors import ConversionError
 from pt2kit.ir.additions import ADDITIONS, METADATA, Addition, used_additions
 from pt2kit.migrate.conformance import conform
@@ -24,6 +23,7 @@ from pt2kit.migrate.report import Report
 from pt2kit.migrate.stepping import step_down
 from pt2kit.migrate.target_checks import adapt_to_target
 from pt2kit.migrate.target_checks.input_checks import carry_input_checks
+from pt2schema._collector import collector_paused
 
 
 class Written(NamedTuple):

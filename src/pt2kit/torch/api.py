@@ -11,13 +11,13 @@ from torch.export import ExportedProgram
 
 from pt2kit.archive import Archive
 from pt2kit.archive import open as open_archive
-from pt2kit.collector import collector_paused
 from pt2kit.errors import FormatWarning
 from pt2kit.migrate import Release
 from pt2kit.torch.deserialize.devices import Devices, MapLocation
 from pt2kit.torch.deserialize.options import Options
 from pt2kit.torch.deserialize.program import build_program
 from pt2kit.torch.serialize.program import build_archive
+from pt2schema._collector import collector_paused
 
 File = str | os.PathLike[str] | IO[bytes]
 

@@ -5,12 +5,12 @@ import json
 import warnings
 
 from pt2kit.archive.container.blobs import Progress
-from pt2kit.collector import collector_paused
 from pt2kit.errors import Error
 from pt2kit.ir.unknown import refuse_unknown
 from pt2kit.messages import located
 from pt2kit.tools.compare.normal.comparable import Comparable, compared_source
 from pt2kit.tools.compare.normal.listing import Listing, indented
+from pt2schema._collector import collector_paused
 
 # A method never changes. A better one gets the next number, and is asked for by it.
 METHODS = (1, 2)

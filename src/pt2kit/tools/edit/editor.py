@@ -11,7 +11,6 @@ from pt2kit.archive import Archive, Tensor
 from pt2kit.archive.samples import SampleInputs
 from pt2kit.archive.signature import fits
 from pt2kit.archive.tensor_meta import meta_from_tensor
-from pt2kit.collector import collector_paused
 from pt2kit.errors import Error
 from pt2kit.ir.arguments import Ref, inline_object
 from pt2kit.ir.devices import device_text
@@ -30,6 +29,7 @@ from pt2kit.tools.edit.weight_table import WeightTable, laid_out_as
 from pt2kit.tools.sources import Source, as_archive
 from pt2kit.tools.validate.calls import call_fault, surveyed_release
 from pt2kit.tools.validate.loader import tensor_fault
+from pt2schema._collector import collector_paused
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

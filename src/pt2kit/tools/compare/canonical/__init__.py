@@ -6,7 +6,6 @@ from typing import TypeVar, overload
 
 import pt2schema as s
 from pt2kit.archive import Archive
-from pt2kit.collector import collector_paused
 from pt2kit.ir.signature import output_specs, stale_mutations
 from pt2kit.ir.unknown import without_unknown
 from pt2kit.messages import located
@@ -18,6 +17,7 @@ from pt2kit.tools.compare.normal.inline_objects import with_objects_as_text
 from pt2kit.tools.compare.normal.listing import Listing
 from pt2kit.tools.compare.normal.program import Program
 from pt2kit.tools.sources import Source, as_archive, required_programs
+from pt2schema._collector import collector_paused
 
 _T = TypeVar("_T")
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from pt2kit.archive.container.blobs import Progress
-from pt2kit.collector import collector_paused
 from pt2kit.messages import located
 from pt2kit.tools.compare.diff.changes import SECTIONS, Change, Difference
 from pt2kit.tools.compare.diff.programs import ProgramComparison, placed
@@ -12,6 +11,7 @@ from pt2kit.tools.compare.normal.comparable import (
     ComparedSource,
     compared_source,
 )
+from pt2schema._collector import collector_paused
 
 __all__ = ["SECTIONS", "Change", "Difference", "diff"]
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pt2schema as s
 from pt2kit.archive import Archive, Tensor
 from pt2kit.archive.samples import SampleInputs
-from pt2kit.collector import collector_paused
 from pt2kit.errors import Error
 from pt2kit.ir.editing.program import warn_of_lost_guards
 from pt2kit.ir.guards.carrying import CarriedGuards
@@ -18,6 +17,7 @@ from pt2kit.tools.edit.cutting.selection import select_module, select_span
 from pt2kit.tools.edit.cutting.sizes import with_own_symbols
 from pt2kit.tools.edit.editor import Editor, editable_program
 from pt2kit.tools.sources import Source, as_archive
+from pt2schema._collector import collector_paused
 
 
 def cut(
