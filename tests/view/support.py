@@ -2,8 +2,10 @@
 
 import json
 import re
+from unittest import mock
 
 import pt2schema as s
+from pt2kit.tools.view import sheets
 from tests.graph.tampering import Tampered
 
 NASTY = '</script><img src=x onerror="alert(1)"><!-- &amp; \\N $data \u202e\0'
@@ -28,6 +30,11 @@ def outline(box):
 
 def child(box, title):
     return next(each for each in box["inside"] if each["title"] == title)
+
+
+def no_budget():
+    """Within this, every group gets the plain layout."""
+    return mock.patch.multiple(sheets, _WORK_PER_PAGE=0, _WORK_PER_BOX=0)
 
 
 def built(nodes):

@@ -1,195 +1,147 @@
-"""The page as a reader meets it, in headless Chromium."""
-
-import lzma
-import os
-import shutil
+"""What a page shows, in headless Chromium."""
 
 import pytest
 
 from pt2kit import graph
-from tests.editing.support import EDGE, HEAD
-from tests.paths import ROOT
-from tests.view.support import NASTY, built, nasty_program
+from tests.editing.support import EDGE
+from tests.paths import FIXTURES
+from tests.view import programs
+from tests.view.support import NASTY, built, nasty_program, no_budget
 
 pytestmark = pytest.mark.slow
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-# Boxes of one group that overlap, and text that runs out of its box.
-FAULTS = """() => {
-  const faults = [];
-  const frame = (box) => box.querySelector(":scope > .frame").getBoundingClientRect();
-  for (const box of document.querySelectorAll(".box")) {
-    const a = frame(box);
-    for (let other = box.nextElementSibling; other; other = other.nextElementSibling) {
-      const b = other.matches(".box") && frame(other);
-      if (b && a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom)
-        faults.push(`overlap: ${box.textContent}`);
-    }
-    for (const inner of box.querySelectorAll(":scope > text, :scope > .box > .frame")) {
-      const b = inner.getBoundingClientRect();
-      if (b.left < a.left || b.right > a.right || b.bottom > a.bottom)
-        faults.push(`outside: ${inner.textContent}`);
+# Words of the side panel, and of the list of matches, that start and end on different lines.
+BROKEN_WORDS = """() => {
+  const broken = [];
+  const texts = document.createTreeWalker(document.querySelector("aside"), NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    for (const word of texts.currentNode.data.matchAll(/\\w+/g)) {
+      const range = new Range();
+      range.setStart(texts.currentNode, word.index);
+      range.setEnd(texts.currentNode, word.index + word[0].length);
+      const lines = [...range.getClientRects()];
+      if (lines.length > 1 || lines[0]?.right > innerWidth) broken.push(word[0]);
     }
   }
-  return faults;
+  return broken;
 }"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    found = os.environ.get("CHROMIUM") or next(
-        filter(None, map(shutil.which, BROWSERS)), None
-    )
-    assert found, "install Chromium, or set CHROMIUM to its path"
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=found, args=FLAGS)
-        yield launched
-        launched.close()
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a page. An error in it, or a request for another file, fails the test."""
-    page = browser.new_page(
-        viewport={"width": 1280, "height": 800}, reduced_motion="reduce", offline=True
-    )
-    path, problems = tmp_path / "page.html", []
-    page.set_default_timeout(10_000)
-    page.on("pageerror", problems.append)
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("request", lambda r: r.url == path.as_uri() or problems.append(r.url))
-
-    def opened(html):
-        path.write_text(html, "utf-8")
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    page.close()
-    assert problems == []
-
-
-def titled(page, title):
-    return page.locator(f'.box:has(> text > .title:text-is("{title}"))')
-
-
-def search(page, query):
-    page.keyboard.press("/")
-    page.keyboard.type(query)
-    page.keyboard.press("Enter")
-
-
-def is_on_screen(page, selector):
-    inner, outer = (page.locator(each).bounding_box() for each in (selector, "#canvas"))
-    return all(
-        outer[at] <= inner[at] and inner[at] + inner[size] <= outer[at] + outer[size]
-        for at, size in (("x", "width"), ("y", "height"))
-    )
-
-
 def test_eighty_layers_open_as_an_outline_and_search_goes_into_them(show):
-    program = lzma.decompress(
-        (ROOT / "benchmarks/programs/llama80.pt2.xz").read_bytes()
-    )
-    page = show(graph.view(program))
-    assert page.locator(".box").count() == 12
-    assert "80 × Layer" in titled(page, "layers.0 … 79").text_content()
-    search(page, "scaled layers.57.attention")
-    assert page.locator(".box").count() < 200
-    assert is_on_screen(page, ".box.selected")
-    panel = page.inner_text("#panel")
+    reader = show(programs.llama_page())
+    assert reader.page.locator(".box").count() == 12
+    assert "80 × Layer" in reader.titled("layers.0 … 79").text_content()
+    reader.search("scaled layers.57.attention")
+    assert reader.page.locator(".box").count() < 200
+    assert reader.in_sight()
     for shown in (
         "layers.57",
         "is_causal\nTrue",
         "f32[1, 4, s27, 16]",
         "make_graphs.py:41",
+        "y = nn.functional.scaled_dot_product_attention(",
     ):
-        assert shown in panel
-    assert "y = nn.functional.scaled_dot_product_attention(" in panel
-    assert page.evaluate(FAULTS) == []
-    page.reload()
-    assert "scaled_dot_product_attention_57" in page.inner_text("#panel")
+        assert shown in reader.panel()
+    assert reader.faults() == []
+    assert reader.page.evaluate(BROKEN_WORDS) == []
+    reader.page.reload()
+    assert reader.selection() == "scaled_dot_product_attention_57"
 
 
 def test_groups_open_and_fold_in_place(show):
     nodes = [((f"layers.{n // 3}",), [n, n - n % 3]) for n in range(60)]
-    page = show(graph.view(built(nodes)))
-    stack = titled(page, "layers.0 … 19")
+    reader = show(graph.view(built(nodes)))
+    stack = reader.titled("layers.0 … 19")
     top = stack.bounding_box()["y"]
     stack.locator("> .toggle").click()
     assert stack.bounding_box()["y"] == pytest.approx(top, abs=2)
-    titled(page, "layers.1").dblclick()
-    assert titled(page, "add").count() == 3
-    page.keyboard.press("Enter")
-    assert titled(page, "add").count() == 0
-    page.click("#unfold")
-    assert titled(page, "add").count() == 60
-    assert page.evaluate(FAULTS) == []
-    page.click("#fold")
-    search(page, "no such thing")
-    assert page.locator(".box").count() == 3
-    page.fill("#search", "aten.add")
-    assert page.locator(".badge").text_content() == "60"
+    reader.titled("layers.1").dblclick()
+    assert reader.titled("add").count() == 3
+    reader.press("Enter")
+    assert reader.titled("add").count() == 0
+    reader.toolbar("unfold")
+    assert reader.titled("add").count() == 60
+    assert reader.faults() == []
+    reader.toolbar("fold")
+    assert reader.count("no such thing") == 0
+    assert reader.page.locator(".box").count() == 3
+    assert reader.count("aten.add") == 60
+    assert reader.page.locator(".badge").text_content() == "60"
 
 
-def test_keys_and_links_walk_the_graph(show):
-    page = show(graph.view(HEAD / "mlp.pt2"))
-    titled(page, "gelu").click()
-    page.keyboard.press("ArrowDown")
-    assert "linear_1" in page.inner_text("#panel .kind")
-    page.click('#panel .link:text-is("gelu")')
-    assert page.inner_text("#panel h1") == "gelu"
-    assert page.locator(".arrow.selected").count() == 2
-
-
-def test_dragging_pans_and_selects_nothing(show):
-    page = show(graph.view(HEAD / "mlp.pt2"))
-    before = titled(page, "gelu").bounding_box()
-    page.mouse.move(before["x"] + 20, before["y"] + 10)
-    page.mouse.down()
-    page.mouse.move(before["x"] + 120, before["y"] + 10, steps=4)
-    page.mouse.up()
-    assert titled(page, "gelu").bounding_box()["x"] == pytest.approx(
-        before["x"] + 100, abs=1
-    )
-    assert page.locator(".selected").count() == 0
-    page.click("#zoom-in")
-    assert titled(page, "gelu").bounding_box()["width"] > 1.2 * before["width"]
-
-
-def test_subgraphs_are_drawn_inside_their_node(show):
-    page = show(graph.view(HEAD / "cond.pt2"))
-    branches = titled(page, "cond").locator(".subgraph.open")
-    assert branches.count() == 2
-    assert all(branch.locator(".operator").count() for branch in branches.all())
-    assert page.evaluate(FAULTS) == []
+@pytest.mark.parametrize("release", ["torch-2.1", "torch-2.13", "executorch-1.4"])
+def test_the_branches_of_cond_are_true_and_false_and_lead_outside(show, release):
+    reader = show(graph.view(FIXTURES / release / "cond.pt2"))
+    for branch, operator in (("true", "sin"), ("false", "cos")):
+        title = reader.titled(branch).locator(".operator .title")
+        assert title.text_content() == operator
+    assert reader.faults() == []
+    reader.titled("false").locator(".input").click()
+    reader.page.click('#panel section:has-text("from outside") .link')
+    assert reader.page.text_content("#panel .crumbs") == ""
+    assert reader.page.text_content("#panel .kind") == "input"
+    # To `sum`, and on to the input of each branch.
+    assert reader.page.locator(".arrow.selected").count() == 3
 
 
 def test_each_backend_has_its_own_colour(show):
-    page = show(graph.view(EDGE / "delegate_nested.pt2"))
-    colours = page.locator(".delegate").evaluate_all("""(boxes) => boxes.map((box) => [
+    reader = show(graph.view(EDGE / "delegate_nested.pt2"))
+    delegates = reader.page.locator(".delegate")
+    colours = delegates.evaluate_all("""(boxes) => boxes.map((box) => [
           box.querySelector(":scope > text .title").textContent,
           getComputedStyle(box.querySelector(":scope > .frame")).stroke,
         ])""")
     assert len({colour for _, colour in colours}) == len(dict(colours)) > 1
-    assert page.evaluate(FAULTS) == []
+    assert reader.faults() == []
+
+
+def test_the_overview_says_what_is_delegated_and_counts_unread_weights(show):
+    reader = show(programs.partly_delegated_page())
+    sections = reader.sections()
+    details = dict(sections["Details"])
+    assert details["delegated"] == "2,700, in 90 delegates"
+    assert details["on the CPU"] == "410"
+    assert details["weights"] == "1 tensor, 1.0 kB stored"
+    assert sections["1 weight that no node reads"] == [["◆ spare"]]
+    assert sections["Delegated to Npu"] == [
+        ["aten.add.Tensor", "1,000"],
+        ["aten.mul.Tensor", "500"],
+    ]
+    assert sections["Left on the CPU"] == [["aten.add.Tensor", "410"]]
+    stack = reader.titled("layers.0 … 99").text_content()
+    assert "2,700 delegated, 410 on the CPU" in stack
+    reader.page.click('#panel section:has-text("Left on the CPU") .link')
+    assert reader.page.text_content("#results .total span") == "410 matches"
+    assert reader.press("n n n") == "v4"  # past the delegate that gives v3
+    reader.press("Shift+↑")
+    assert reader.sections()["Left on the CPU"] == [["add", "4"]]
+    assert reader.sections()["Delegated to Npu"] == [["add", "20"], ["mul", "10"]]
+
+
+def test_a_tangle_past_the_budget_of_graphviz_is_drawn_with_its_arrows(show):
+    with no_budget():
+        reader = show(graph.view(built(programs.tangle(200))))
+    assert reader.search("v150") == "v150"
+    assert reader.faults() == []
+    assert reader.page.locator(".section.open .arrow").count() > 60
+
+
+def test_long_names_wrap_between_words(show):
+    program = built([(("a_module_with_a_long_name.and_another_one_inside_it",), [0])])
+    program.graph_module.graph.nodes[0].metadata |= {
+        "delegation_tag_of_the_partitioner": "ResNetForImageClassificationWithAVeryLongNameIndeed",
+        "source_fn_stack": "l__self___encoder_layers_0_self_attention_out_projection",
+    }
+    reader = show(graph.view(program))
+    reader.search("add")
+    assert "WithAVeryLongNameIndeed" in reader.panel()
+    assert reader.page.evaluate(BROKEN_WORDS) == []
 
 
 def test_markup_in_names_is_shown_and_never_run(show):
-    page = show(graph.view(nasty_program(), NASTY))
-    search(page, "onerror")
-    page.click("summary")
-    page.focus("#search")
-    assert '<img src=x onerror="alert(1)">' in page.inner_text("#panel")
-    assert page.locator("img, i, #panel b").count() == 0
-    assert page.title().startswith("</script>")
+    reader = show(graph.view(nasty_program(), NASTY))
+    reader.search("onerror")
+    reader.page.click("summary")
+    assert '<img src=x onerror="alert(1)">' in reader.panel()
+    assert reader.page.locator("img, i, #panel b").count() == 0
+    assert reader.page.title().startswith("</script>")

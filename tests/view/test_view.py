@@ -1,4 +1,6 @@
+import io
 import re
+import zipfile
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -12,16 +14,19 @@ import pt2schema as s
 from pt2kit import graph
 from pt2kit.archive import is_delegate
 from pt2kit.syntax.stack_trace import own_frame, parse_stack_trace
+from pt2kit.tools.view import labels, layout
 from pt2kit.tools.view.folding import MOST_BOXES
 from tests.command import run
 from tests.editing.support import EDGE, EVERY_FIXTURE, HEAD, programs_within
 from tests.graph.tampering import Tampered
 from tests.paths import case_id
+from tests.view.programs import tangle
 from tests.view.support import (
     NASTY,
     built,
     child,
     nasty_program,
+    no_budget,
     outline,
     page_data,
 )
@@ -35,10 +40,12 @@ def root_of(source):
 
 def check_layouts(data):
     """Arrows point down, and no two boxes of a row overlap."""
-    for layout in data["layouts"]:
-        rows = layout["rows"]
-        assert all(rows[route[0]] < rows[route[-1]] for route in layout["routes"])
-        slots = sorted(zip(rows, layout["centres"], layout["widths"], strict=True))
+    for placement in data["layouts"]:
+        rows = placement["rows"]
+        assert all(rows[route[0]] < rows[route[-1]] for route in placement["routes"])
+        slots = sorted(
+            zip(rows, placement["centres"], placement["widths"], strict=True)
+        )
         for (row, x, width), (next_row, next_x, next_width) in pairwise(slots):
             assert row < next_row or x + width / 2 <= next_x - next_width / 2
 
@@ -109,11 +116,126 @@ def test_folding_closes_no_cycle_and_loses_no_edge(nodes):
     program = built(nodes)
     data = page_data(graph.view(program))
     check_layouts(data)
-    for layout in data["layouts"]:
-        assert all(route[0] < route[-1] for route in layout["routes"])
+    for placement in data["layouts"]:
+        assert all(route[0] < route[-1] for route in placement["routes"])
     assert data["boxes"][0].get("operators", 0) == len(nodes)
     drawing = pygraphviz.AGraph(string=graph.view(program, format="dot"))
     assert drawing.number_of_edges() == 1 + sum(len(set(reads)) for _, reads in nodes)
+
+
+@settings(max_examples=20)
+@given(random_programs())
+def test_the_plain_layout_is_sound_too(nodes):
+    with no_budget():
+        data = page_data(graph.view(built(nodes)))
+    check_layouts(data)
+    for each in data["layouts"]:
+        for route in each["routes"]:
+            assert all(
+                each["rows"][b] == each["rows"][a] + 1 for a, b in pairwise(route)
+            )
+
+
+def test_graphviz_gets_only_a_part_of_a_large_tangle(monkeypatch):
+    placed, place = [], layout.place
+    monkeypatch.setattr(layout, "place", lambda *a: placed.append(a) or place(*a))
+    data = page_data(graph.view(built(tangle(5_000))))
+    check_layouts(data)
+    assert len(data["layouts"]) > 70 > 10 > len(placed) > 0
+
+
+def test_graphviz_gets_all_of_an_ordinary_model(monkeypatch):
+    monkeypatch.delattr("pt2kit.tools.view.tracks.place")
+    check_layouts(page_data(graph.view(layers(80))))
+
+
+def overview(source):
+    """The facts, the tables of operators and the unread weights of a page's program."""
+    data = page_data(graph.view(source))
+    root, texts = data["boxes"][0], data["texts"]
+    words = [texts[n] for n in root["facts"]]
+    tables = {
+        texts[title]: [(str(row[3]), texts[row[1]]) for row in rows]
+        for title, _, *rows in root["tables"]
+    }
+    unread = [texts[n] for n in root.get("unread", ())]
+    return dict(zip(words[::2], words[1::2], strict=True)), tables, unread
+
+
+@pytest.mark.parametrize(
+    "path",
+    [HEAD / "conv_bn.pt2", EDGE / "delegate_nested.pt2", EDGE / "delegate_several.pt2"],
+    ids=case_id,
+)
+def test_the_overview_agrees_with_inspect(path):
+    facts, tables, _ = overview(path)
+    blocks = [block.splitlines() for block in run("inspect", path).stdout.split("\n\n")]
+    printed = {title: [tuple(row.split()) for row in rows] for title, *rows in blocks}
+    titles = ("Operators", "Delegated to", "Left on")
+    assert tables == {t: rows for t, rows in printed.items() if t.startswith(titles)}
+    weights = [title for title in printed if title.startswith("Weights: ")]
+    assert weights == [f"Weights: {facts['weights']}"] * (facts["weights"] != "none")
+
+
+def test_the_overview_counts_and_names_weights_that_no_node_reads():
+    facts, _, unread = overview(HEAD / "conv_bn.pt2")
+    assert facts["weights"].startswith("7 tensors")
+    assert unread == ["net.1.num_batches_tracked"]
+    facts, _, unread = overview(pt2kit.open(HEAD / "conv_bn.pt2").program())
+    assert facts["weights"] == "7 named, and none stored"
+    assert unread == ["net.1.num_batches_tracked"]
+
+
+def test_a_program_whose_weights_are_damaged_is_still_drawn():
+    damaged = io.BytesIO()
+    with zipfile.ZipFile(HEAD / "mlp.pt2") as old, zipfile.ZipFile(damaged, "w") as new:
+        for name in old.namelist():
+            is_table = name.endswith("weights_config.json")
+            new.writestr(name, b"{" if is_table else old.read(name))
+    facts, tables, _ = overview(damaged.getvalue())
+    assert facts["weights"].startswith("cannot be read: ")
+    assert tables["Operators"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [p for p in EVERY_FIXTURE if p.stem in ("cond", "map_rows", "no_grad")]
+    + sorted(EDGE.glob("delegate_*.pt2")),
+    ids=case_id,
+)
+def test_each_end_of_a_subgraph_is_tied_to_a_value_of_its_caller(path):
+    def check(box, caller):
+        for each in box["inside"]:
+            if caller and each["kind"] in ("input", "output"):
+                side = "reads" if each["kind"] == "input" else "defines"
+                assert each["outer"][0] in caller[side]
+            is_call = each.get("ownValues") and "args" in each
+            check(each, each if is_call else caller)
+
+    check(root_of(path), None)
+
+
+def test_the_subgraphs_of_while_loop_have_names_and_only_its_body_gives_results():
+    program = pt2kit.open(HEAD / "cond.pt2").program()
+    node = program.graph_module.graph.nodes[-1]
+    node.target = "torch.ops.higher_order.while_loop"
+    del node.inputs[0]
+    loop = child(root_of(program), "while_loop")
+    assert outline(loop) == ["condition", "body"]
+    assert ["outer" in each["inside"][-1] for each in loop["inside"]] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("scaled_dot_product_flash_attention", "scaled_dot_…attention"),
+        ("ResNetForImageClassification", "ResNetFor…Classification"),
+        ("f32[1024, 2048, 4096, 8192, 16384]", "f32[1024, …8192, 16384]"),
+        ("x" * 30, "x" * 12 + "…" + "x" * 11),
+    ],
+)
+def test_a_long_label_is_cut_between_words(text, shown):
+    assert labels.shortened(text, 24) == shown
 
 
 def test_delegates_nest_and_each_backend_has_a_colour():

@@ -14,13 +14,15 @@ _FEWEST_REPEATS = 5
 _MOST_ENDS = 12  # more inputs or outputs are folded into one box
 
 
-def fold(boxes: list[Box]) -> list[Box]:
-    """`boxes` are in the graph's order, and so is the result."""
+def fold(boxes: list[Box], parent: str) -> list[Box]:
+    """`boxes` are in the graph's order, and so is the result. `parent` is their module."""
     inputs = [box for box in boxes if box.kind == "input"]
     outputs = [box for box in boxes if box.kind == "output"]
     nodes = [box for box in boxes if box.kind not in ("input", "output")]
     return (
-        _ends(inputs, "inputs") + _by_module(nodes, 0, "") + _ends(outputs, "outputs")
+        _ends(inputs, "inputs")
+        + _by_module(nodes, 0, parent)
+        + _ends(outputs, "outputs")
     )
 
 

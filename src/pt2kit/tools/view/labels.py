@@ -77,7 +77,9 @@ def tags(box: Box, undrawn: Sequence[Value]) -> list[str]:
     lines = [f"◆ {_weight_title(value)} {value.type}" for value in weights[:_MOST_TAGS]]
     if len(weights) > _MOST_TAGS:
         lines[-1] = f"◆ {len(weights) - _MOST_TAGS + 1:,} more weights"
-    if box.delegated > 0 and box.kind != "delegate":
+    if box.kind == "delegate":
+        lines.append(_some(_main_operators(box)))
+    elif box.delegated:
         left = box.operators - box.delegated
         lines.append(f"{box.delegated:,} delegated, {left:,} on the CPU")
     if box.outer and box.outer.weight is not None:
@@ -85,10 +87,20 @@ def tags(box: Box, undrawn: Sequence[Value]) -> list[str]:
     elif box.outer and box.outer.name != box.name:
         lines.append(f"{'←' if box.kind == 'input' else '→'} {box.outer.name}")
     if undrawn:
-        names = [value.name for value in undrawn[:_MOST_TAGS]]
-        more = [f"+{len(undrawn) - _MOST_TAGS:,}"] if len(undrawn) > _MOST_TAGS else []
-        lines.append("↳ " + ", ".join(names + more))
+        lines.append(f"↳ {_some([value.name for value in undrawn])}")
     return lines
+
+
+def _some(names: list[str]) -> str:
+    more = [f"+{len(names) - _MOST_TAGS:,}"] if len(names) > _MOST_TAGS else []
+    return ", ".join(names[:_MOST_TAGS] + more)
+
+
+def _main_operators(group: Box) -> list[str]:
+    """Each once, and those that only move data last."""
+    inside = [box for box in group.descendants() if box.kind == "operator"]
+    inside.sort(key=lambda box: box.category in ("shape", "size"))
+    return list(dict.fromkeys(box.title for box in inside))
 
 
 def _weights(box: Box) -> list[Value]:

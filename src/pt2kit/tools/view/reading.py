@@ -95,7 +95,8 @@ class _GraphReader:
         boxes += map(self._output, outputs)
         link(boxes)
         _place_among_neighbours(self.unplaced)
-        return fold(boxes) + _added_graphs(self.graph, self.outer)
+        parent = self.outer[-1].path if self.outer else ""
+        return fold(boxes, parent) + _added_graphs(self.graph, self.outer)
 
     def _new_value(self, name: str, producer: Box | None) -> Value:
         metadata = value_metadata(self.graph, name)

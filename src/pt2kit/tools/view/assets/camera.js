@@ -145,10 +145,11 @@ function shiftToShow(part, pose, margin) {
   return { x: along(left, width, view.width), y: along(top, height, view.height) };
 }
 
+// A graph is read downward, so the camera rather slides sideways than refuses to scroll.
 function withSomeBox(pose) {
   const nearest = least(shown.filter(isSolid), (box) => {
     const { x, y } = shiftToShow(box, pose, BORDER);
-    return Math.hypot(x, y);
+    return Math.hypot(x, 4 * y);
   });
   return nearest ? showing(nearest, pose, BORDER) : pose;
 }

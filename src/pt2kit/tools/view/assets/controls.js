@@ -15,7 +15,7 @@ import { walkDown, walkIn, walkLeft, walkOut, walkRight, walkUp } from "./walk.j
 function zoom(factor) {
   const place = selected && onScreen(handle(selected));
   if (!place || !touchesView(place)) return jump(zoomed(factor, view.width / 2, view.height / 2));
-  jump(showing(selected, zoomed(factor, middleX(place), middleY(place)), 8));
+  jump(showing(selected, zoomed(factor, middleX(place), middleY(place))));
 }
 
 const commands = {
