@@ -17,13 +17,14 @@ jobs:
         with:
           python-version: "3.11"
       - run: make check
+      - run: .ci/install
       - run: make lint
 
   test:
     runs-on: ubuntu-latest
     strategy:
       matrix:
-        python: ["3.10", "3.11", "3.12", "3.13"]
+        python: ["3.10", "3.11", "3.12", "3.13", "3.14"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -39,5 +40,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
+      - run: .ci/install
       - run: make test-full
       - run: PT2GEN_PURE_PYTHON=1 make test-full MARKS="(torch or corpus) and not slow"
