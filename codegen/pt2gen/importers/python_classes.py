@@ -1,25 +1,29 @@
 """The dataclasses and enums of a Python module to a schema. This imports the module."""
 
-import ast
 import collections.abc
 import dataclasses
 import enum
-import importlib
-import inspect
-import itertools
 import json
-import sys
-import textwrap
 import types
 import typing
 from dataclasses import replace
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pt2gen.acceptance import fits
 from pt2gen.diagnostics import Diagnostic, Refusal
 from pt2gen.frontend import SchemaFile
 from pt2gen.importers.naming import Namer, member_names, type_name, variant_names
+from pt2gen.importers.reflection import (
+    as_json,
+    belongs_to,
+    class_doc,
+    field_docs,
+    import_module,
+    is_described,
+    is_required_key,
+    is_union_class,
+    qualifier_of,
+)
 from pt2gen.importers.writer import NOWHERE, Imported, annotations_text, stamped_schema
 from pt2gen.model import (
     Definition,
@@ -41,17 +45,16 @@ _PRIMITIVES = {
     str: _STR,
     bytes: Primitive("bytes"),
 }
-_QUALIFIERS = ("Annotated", "Final", "ReadOnly", "Required", "NotRequired")
 _TEXT_MODULES = ("datetime", "decimal", "ipaddress", "pathlib", "uuid")
 
 
 def import_python(name: str) -> Imported:
-    module = _import(name)
+    module = import_module(name)
     reader = _ClassReader(name)
     definitions = reader.read(
         x
         for key, x in vars(module).items()
-        if _is_described(x) and not key.startswith("_") and _belongs(x, module)
+        if is_described(x) and not key.startswith("_") and belongs_to(x, module)
     )
     if not definitions:
         fix = "for other classes, such as pydantic's, save their JSON Schema and import that"
@@ -80,58 +83,6 @@ def import_python(name: str) -> Imported:
     if _misread_defaults(definitions, schema):
         schema = stamped_schema(name, map(_without_notes, definitions), constants)
     return Imported(schema, reader.notices, annotations=annotations_text(definitions))
-
-
-def _import(name: str) -> types.ModuleType:
-    """By its name, from the current folder too, or by its file."""
-    path = Path(name)
-    folder, module = (
-        (path.parent, path.stem)
-        if path.suffix == ".py" and path.is_file()
-        else (Path(), name)
-    )
-    sys.path.insert(0, entry := str(folder.absolute()))
-    try:
-        return importlib.import_module(module)
-    except (Exception, SystemExit) as error:
-        message = f"cannot import: {type(error).__name__}: {error}"
-        raise Refusal(Diagnostic(message, name)) from None
-    finally:
-        sys.path.remove(entry)
-
-
-def _is_described(value: Any) -> bool:
-    if not isinstance(value, type) or typing.get_origin(value):
-        return False
-    if issubclass(value, enum.Enum):
-        kinds = {type(x.value) for x in value}
-        return kinds in ({int}, {str}) and not issubclass(value, enum.Flag)
-    return dataclasses.is_dataclass(value) or typing.is_typeddict(value)
-
-
-def _belongs(cls: type, module: types.ModuleType) -> bool:
-    is_inside = f"{cls.__module__}.".startswith(f"{module.__name__}.")
-    return is_inside or cls.__name__ in getattr(module, "__all__", ())
-
-
-def _is_union(cls: type) -> bool:
-    """Like torch's: `create` sets one field, which `type` names and `value` gives."""
-    views = (inspect.getattr_static(cls, x, None) for x in ("type", "value"))
-    return hasattr(cls, "create") and all(isinstance(x, property) for x in views)
-
-
-def _is_required_key(typed_dict: Any, key: str, hint: Any) -> bool:
-    """`__required_keys__` misses a qualifier in an annotation that is still text."""
-    while (name := _qualifier(hint)) not in ("", "Required", "NotRequired"):
-        hint = next(iter(typing.get_args(hint)), Any)
-    return name == "Required" if name else key in typed_dict.__required_keys__
-
-
-def _qualifier(hint: Any) -> str:
-    """The name of a wrapper that says nothing of the value's type, if it is one."""
-    origin = typing.get_origin(hint) or hint
-    name = "Annotated" if origin is Annotated else getattr(origin, "_name", "")
-    return name if name in _QUALIFIERS else ""
 
 
 def _without_notes(definition: Definition) -> Definition:
@@ -171,7 +122,7 @@ class _ClassReader:
         for cls in self._classes:  # grows by those that their fields hold
             name = self._names[cls].name
             read = self._enum if issubclass(cls, enum.Enum) else self._struct
-            self._definitions[name] = replace(read(cls, name), doc=_class_doc(cls))
+            self._definitions[name] = replace(read(cls, name), doc=class_doc(cls))
         return [self._with_fitting_defaults(x) for x in self._definitions.values()]
 
     def without_defaults(
@@ -217,10 +168,8 @@ class _ClassReader:
 
     def _struct(self, cls: Any, name: str) -> Definition:
         hints = self._hints(cls)
-        docs = {
-            k: x for base in cls.__mro__[::-1] for k, x in _field_docs(base).items()
-        }
-        is_dict, is_union = typing.is_typeddict(cls), _is_union(cls)
+        docs = {k: x for base in cls.__mro__[::-1] for k, x in field_docs(base).items()}
+        is_dict, is_union = typing.is_typeddict(cls), is_union_class(cls)
         declared = {} if is_dict else {x.name: x for x in dataclasses.fields(cls)}
         fields = []
         for key in hints if is_dict else declared:
@@ -230,7 +179,7 @@ class _ClassReader:
                 key,
                 self._type(hints[key]),
                 NOWHERE,
-                may_be_absent=is_dict and not _is_required_key(cls, key, hints[key]),
+                may_be_absent=is_dict and not is_required_key(cls, key, hints[key]),
                 id=next((x for x in notes if type(x) is int), None),
                 doc=next((x for x in notes if type(x) is str), docs.get(key, "")),
             )
@@ -251,7 +200,7 @@ class _ClassReader:
             values = (
                 [declared.default] if make is dataclasses.MISSING else [make(), make()]
             )
-            [text] = {json.dumps(x, default=_as_json) for x in values}
+            [text] = {json.dumps(x, default=as_json) for x in values}
         except Exception:
             self._widened(
                 "its default is no fixed JSON value, so it may be absent instead"
@@ -279,7 +228,7 @@ class _ClassReader:
 
     def _type(self, hint: Any) -> Type:
         origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
-        if _qualifier(hint):
+        if qualifier_of(hint):
             return self._type(arguments[0]) if arguments else _ANY
         if origin in (typing.Union, types.UnionType):
             held = [self._type(x) for x in arguments if x is not type(None)]
@@ -293,7 +242,7 @@ class _ClassReader:
             type_ = self._type(hint.__value__)
             self._aliases.pop()
             return type_
-        if _is_described(origin):
+        if is_described(origin):
             return self._class_name(origin)
         if hint in (Any, object):
             return _ANY
@@ -388,38 +337,3 @@ def _enum(name: str, values: dict[str, Any]) -> Definition:
     members = tuple(Member(key, x, NOWHERE) for key, x in values.items())
     base: Literal["int", "str"] = "str" if type(members[0].value) is str else "int"
     return Definition(name, "enum", NOWHERE, members=members, base=base)
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, enum.Enum):
-        return value.value
-    if isinstance(value, bytes):
-        return value.decode()
-    if isinstance(value, (set, frozenset)):
-        return sorted(value)
-    if _is_union(type(value)):
-        return {str(value.type): value.value}
-    return {x.name: getattr(value, x.name) for x in dataclasses.fields(value)}
-
-
-def _class_doc(cls: type) -> str:
-    """Its own docstring, and not one that Python made up."""
-    doc = inspect.cleandoc(vars(cls).get("__doc__") or "")
-    is_made_up = doc.partition("(")[0] in (cls.__name__, "An enumeration.")
-    return "" if is_made_up else doc
-
-
-def _field_docs(cls: type) -> dict[str, str]:
-    """The string that stands under each field."""
-    if not _is_described(cls):
-        return {}
-    try:
-        tree = ast.parse(textwrap.dedent(inspect.getsource(cls))).body[0]
-    except (OSError, TypeError, SyntaxError):
-        return {}
-    docs = {}
-    for pair in itertools.pairwise(getattr(tree, "body", ())):
-        match pair:
-            case ast.AnnAssign(target=ast.Name(key)), ast.Expr(ast.Constant(str(doc))):
-                docs[key] = inspect.cleandoc(doc)
-    return docs
