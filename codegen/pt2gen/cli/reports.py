@@ -58,12 +58,14 @@ def diff_command(
     """
     schema = Path(new) if new and Path(new).is_file() else None
     paths = settings_for(schema).paths_of(schema) or SchemaPaths(None)
-    if not (new := new or (paths.schema and str(paths.schema))):
+    if not new and not paths.schema:
         raise click.UsageError(f"give NEW, {NO_SETTINGS}")
     folder = history or paths.history
     frozen = read_history(folder).frozen if folder else ()
     place = paths.schema or Path("schema.yaml")
-    before, after = (read_side(name, place, frozen) for name in (old, new))
+    before, after = (
+        read_side(name, place, frozen) for name in (old, new or str(place))
+    )
     for warning in (*before.warnings, *after.warnings):
         notify(warning)
     past = [each.schema for each in frozen]

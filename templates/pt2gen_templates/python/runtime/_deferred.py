@@ -161,7 +161,7 @@ class Pending:
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         recipe = self.recipe
         if self.name == "__match_args__" and recipe.is_plain:
-            recipe.cls.__match_args__ = recipe.positional
+            setattr(recipe.cls, self.name, recipe.positional)
             return recipe.positional
         if self.name in _STAND_INS and instance is not None and recipe.is_plain:
             self.calls += 1
