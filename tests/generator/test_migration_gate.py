@@ -39,7 +39,9 @@ def test_a_change_needs_its_step(project):
     pt2gen("migration")
     assert "Task.id: type changed from int to str" in project.steps.read_text()
     assert "is not written yet" in pt2gen("check", exits=1).stderr
-    replace(project.steps, "raise NotImplementedError", "return value")
+    replace(project.steps, "raise NotImplementedError", "value.clear()")
+    assert "upgrade_Task_to_2_0 returns nothing" in pt2gen("check", exits=1).stderr
+    replace(project.steps, "value.clear()", "return value")
     pt2gen("check")
     assert pt2gen("migration").stdout == "no step is missing\n"
     project.edit(TEXT_ID | {"Task": struct(id="str", state="State", due="int")})

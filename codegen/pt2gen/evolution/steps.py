@@ -46,6 +46,7 @@ class _Function:
     at: Position
     is_written: bool = True
     covers: str | None = None  # what its docstring lists, if it has such a list
+    returns_nothing: bool = False
 
 
 class StepsModule:
@@ -82,6 +83,10 @@ class StepsModule:
                 continue
             at, details = function.at if function else None, tuple(map(_line, changes))
             yield Diagnostic(f"{message}: {name} {cause}", file, at, "", details, fix)
+        for name, function in self._functions.items():
+            if function.returns_nothing:
+                message, fix = f"{name} returns nothing", "end it with `return value`"
+                yield Diagnostic(message, file, function.at, fix=fix)
         possible = [
             function_name(type_, plan.new.version, is_up=is_up)
             for plan in (plans if self._functions else ())
@@ -150,7 +155,9 @@ def _functions(module: ast.Module) -> Iterator[tuple[str, _Function]]:
                     _COVERS
                 )
                 is_written = not any(map(_is_placeholder, statement.body))
-                function = _Function(at, is_written, covers if has_list else None)
+                listed = covers if has_list else None
+                is_silent = not any(map(_gives_result, ast.walk(statement)))
+                function = _Function(at, is_written, listed, is_silent)
                 names = [name]
             case ast.Assign(targets=targets):
                 names = [x.id for x in targets if isinstance(x, ast.Name)]
@@ -159,6 +166,12 @@ def _functions(module: ast.Module) -> Iterator[tuple[str, _Function]]:
             case ast.ImportFrom(names=imported):
                 names = [x.asname or x.name for x in imported]
         yield from ((name, function) for name in names if FUNCTION_NAME.fullmatch(name))
+
+
+def _gives_result(node: ast.AST) -> bool:
+    """A refusal is a result too."""
+    is_return = isinstance(node, ast.Return) and node.value is not None
+    return is_return or isinstance(node, ast.Raise)
 
 
 def _is_placeholder(statement: ast.stmt) -> bool:
