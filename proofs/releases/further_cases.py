@@ -89,6 +89,8 @@ def operator_cases() -> Iterator[Case]:
     yield Case("two_branches", Call(two_branches), square)
     yield Case("two_maps", Call(two_maps), (randn(3, 2), randn(2)))
     yield Case("while_loop", Call(doubling_loop), square)
+    solved = Call(lambda x, y: torch.linalg.inv(x + 5 * torch.eye(3)) @ y)
+    yield Case("effect", solved, square, decompose=True)
     yield Case("autocast", Call(autocast), square)
     yield Case("grouped_query", Call(lambda x, y: attend(x, y, enable_gqa=True)), heads)
     pad = nn.utils.rnn.pad_sequence

@@ -82,6 +82,14 @@ def test_an_operator_that_the_target_has_and_cannot_load():
     assert nodes_of(written(loop, "2.7"))[0]["target"].endswith("while_loop")
 
 
+@pytest.mark.parametrize(("release", "count"), [("2.9", 1), ("2.10", 2)])
+def test_an_effect_loses_its_none_where_that_fails(release, count):
+    changed = Tampered("mlp")
+    changed.nodes[1]["target"] = "torch.ops.higher_order.with_effects"
+    changed.nodes[1]["outputs"].append({"as_none": True})
+    assert len(nodes_of(written(changed.archive(), release))[1]["outputs"]) == count
+
+
 def test_an_operator_of_torchs_own_outside_aten():
     message = refusal(FIXTURES / "faults" / "torchao_2.13.pt2", "2.4")
     assert "the operator export.access_subclass_inner_tensor.default, first" in message

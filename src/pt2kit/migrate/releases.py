@@ -40,6 +40,7 @@ class Feature(Enum):
     SYM_INT_INPUTS = (2, 7), "a symbolic int as an input"
     BOOL_OUTPUTS = (2, 7), "a constant bool as an output"
     WHILE_LOOPS = (2, 7), "a while_loop that runs once it is loaded", "executorch"
+    SCANS = (2, 7), "a scan with the arguments that it has now", "executorch"
     NONE_RESULTS = (2, 7), "None as its only result"
     COMPOUND_INPUT_SIZES = (2, 7), "an input size of several symbols", "executorch"
     RMS_NORM_FLOAT32_EPSILON = (2, 7), "the epsilon of float32 as that of rms_norm"
@@ -48,6 +49,7 @@ class Feature(Enum):
     RAW_WEIGHTS = (2, 9), "storages as members of their own"
     QUOTED_NAN = (2, 9), "NaN written as a string"
     GUARD_CODE = (2, 9), "guard code"
+    EFFECTS_WITH_NONE = (2, 10), "None beside the token of an effect"
     TRACED_INPUT_NAMES = (2, 10), "a guard on `flat_args`, or on one of `*args`"
     RAW_INTEGER_PARAMETERS = (2, 10), "a parameter of integers among the raw weights"
 

@@ -13,8 +13,12 @@ _GRAPH_OUTPUTS = {
     "as_float": Feature.FLOAT_OUTPUTS,
     "as_bool": Feature.BOOL_OUTPUTS,
 }
-# Earlier releases have these operators, and fail on them in any file.
-_RUN_ONCE_LOADED = {"while_loop": Feature.WHILE_LOOPS}
+# Earlier releases have these operators, and fail on them as they are now saved.
+_RUN_ONCE_LOADED = {
+    "while_loop": Feature.WHILE_LOOPS,
+    "scan": Feature.SCANS,
+    "associative_scan": Feature.SCANS,
+}
 _SCALAR_RESULTS = "as_sym_int", "as_sym_bool", "as_sym_float"
 _EXECUTORCH_DIALECTS = {"EDGE", "OLD_EXIR_ATEN", "OLD_EXIR_ATEN_DISABLED"}
 
@@ -53,6 +57,16 @@ def _drop_inner_signatures(program: s.ExportedProgram, report: Report) -> None:
             report.note("dropped the preserved call signatures of submodules")
 
 
+def _drop_none_result(node: s.Node, report: Report) -> None:
+    """`module()` fails on it there. Decomposing `linalg.inv` or a print gives one."""
+    if [output.type for output in node.outputs] == ["as_tensor", "as_none"]:
+        del node.outputs[1]
+        node.is_hop_single_tensor_return = False
+        report.note(
+            "dropped the result None of with_effects; the program's digest changes"
+        )
+
+
 def _check_higher_order(node: s.Node, report: Report) -> None:
     is_tuple_of_one = len(node.outputs) == 1 and not node.is_hop_single_tensor_return
     if is_tuple_of_one and node.outputs[0].type in _SCALAR_RESULTS:
@@ -60,6 +74,8 @@ def _check_higher_order(node: s.Node, report: Report) -> None:
     operator = node.target.rpartition(".")[2]
     if operator in _RUN_ONCE_LOADED:
         report.require(place_of(node), _RUN_ONCE_LOADED[operator])
+    if operator == "with_effects" and not report.target.has(Feature.EFFECTS_WITH_NONE):
+        _drop_none_result(node, report)
     module, releases = NEEDS_IMPORT.get(operator, ("", ()))
     if report.target in releases:
         report.note(
