@@ -544,6 +544,32 @@ class Node(Struct):
     name: str | None = None
     """The node's own name. Null in files from before it was recorded."""
 
+    def __repr__(self) -> str:
+        """Such as `<Node add = torch.ops.aten.add.Tensor(x, 1, alpha=2)>`."""
+
+        def shown(value: object) -> str:
+            if isinstance(value, NamedArgument):
+                by_name = value.name and value.kind != ArgumentKind.POSITIONAL
+                return (f"{value.name}=" if by_name else "") + shown(value.arg)
+            if isinstance(value, Union) and value.type == "as_name":
+                return str(value.value)
+            if isinstance(value, Union):
+                return "None" if value.type == "as_none" else shown(value.value)
+            if isinstance(value, list):
+                return f"[{', '.join(map(shown, value))}]"
+            if isinstance(value, IntEnum):
+                return f"{type(value).__name__}.{value.name}"
+            if isinstance(value, Device):
+                index = "" if value.index is None else f":{value.index}"
+                return repr(value.type + index)
+            if isinstance(value, str) and len(value) > 48:
+                return f"{value[:40]!r}..."
+            return str(value.name) if hasattr(value, "name") else repr(value)
+
+        results = shown(self.outputs)[1:-1] + " = " if self.outputs else ""
+        call = f"{results}{self.target}({shown(self.inputs)[1:-1]})"
+        return f"<Node {call if call.isprintable() else ascii(call)}>"
+
 
 class OptionalTensorArgument(Union):
     """A tensor of the graph, or None."""

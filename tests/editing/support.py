@@ -100,3 +100,10 @@ HARMLESS_EDITS = {
     "strip sample inputs": lambda archive, _: graph.strip_sample_inputs(archive),
     "rename, merge, extract": _merged_and_extracted,
 }
+
+
+def sound(archive):
+    """The archive as it reads back, which must have no finding at all."""
+    result = saved(archive)
+    assert graph.validate(result) == []
+    return result
