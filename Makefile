@@ -11,7 +11,7 @@ CPP_SOURCES := $(wildcard */cpp/*.h */cpp/*.cpp templates/*/cpp/*.h templates/*/
 GENERATOR_READY := $(wildcard .venv/ready)
 PT2GEN := $(if $(GENERATOR_READY),$(BIN)/pt2gen,$(PYTHON) codegen/standalone.py)
 
-.PHONY: regen check freeze test test-full test-shared lowest lint bench fuzz fuzz-cpp releases operators kernels live sound
+.PHONY: regen check freeze test test-full test-shared lowest lint bench fuzz fuzz-cpp releases operators kernels live sound passes
 
 regen: $(GENERATOR_READY)  ## Restamp schema.yaml and write generated/
 	@$(PT2GEN) generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
@@ -73,6 +73,10 @@ live: .venv-torch/ready  ## Round-trip real models and torch's operator samples
 sound: .venv-torch/ready  ## Every tool on what torch round-trips, and validate on what it refuses
 	$(TORCH_BIN)/python -m proofs.live.sound
 	$(TORCH_BIN)/python -m proofs.live.damage
+
+passes: .venv-torch/ready  ## Cut, pin and prune the real models of ../shared, and run the results
+	$(TORCH_BIN)/pip install -q --no-warn-conflicts transformers
+	$(TORCH_BIN)/python -m proofs.passes
 
 lowest: .venv/ready  ## The quick tests, or TESTS, on the lowest versions that pyproject.toml allows
 	$(BIN)/pip install -q uv

@@ -23,7 +23,7 @@ from torch.utils import _pytree as pytree
 import pt2kit
 from proofs.releases.models import library_of, unpack_models
 from pt2kit import graph
-from pt2kit.syntax.module_stack import parse_module_stack
+from pt2kit.syntax.module_stack import dotted_path, parse_module_stack
 
 Values = dict[str, Any]
 
@@ -96,10 +96,35 @@ def _modules(archive: pt2kit.Archive) -> list[str]:
     nodes = graph.walk_nodes(archive.program())
     stacks = dict.fromkeys(x.metadata.get("nn_module_stack", "") for x in nodes)
     frames = (frame for stack in stacks for frame in parse_module_stack(stack))
-    paths = [x for x in dict.fromkeys(x.path for x in frames) if x and x[0] != "_"]
+    paths = [
+        x
+        for x in dict.fromkeys(dotted_path(x.path) for x in frames)
+        if x and x[0] != "_"
+    ]
     step = len(paths) // (_OTHER_MODULES + 1)
     others = paths[step :: step or 1][:_OTHER_MODULES]
-    return list(dict.fromkeys([*filter(_LAYER.fullmatch, paths)][-1:] + others))
+    layers = sorted(filter(_LAYER.fullmatch, paths), key=lambda x: -x.count("."))
+    return list(dict.fromkeys(layers[-1:] + others))
+
+
+def _span(program: Any) -> tuple[list[str], list[str]]:
+    """From a tensor a third of the way in, to the last of those computed from it soon after."""
+    top = program.graph_module.graph
+    values = graph.Values(top)
+    tensors = [
+        x
+        for x in values
+        if x in top.tensor_values
+        and (node := values.producer(x))
+        and len(graph.defined_names(node)) == 1
+        and any(map(graph.defined_names, values.users(x)))
+    ]
+    start = tensors[len(tensors) // 3]
+    reached = [start]
+    for node in top.nodes:
+        if len(reached) < 30 and set(graph.read_names(node)) & set(reached):
+            reached += [x for x in graph.defined_names(node) if x in top.tensor_values]
+    return [start], reached[-1:]
 
 
 def check_model(path: Path) -> list[str]:
@@ -124,6 +149,12 @@ def check_model(path: Path) -> list[str]:
 
     for module in _modules(archive):
         check(f"cut {module}", graph.cut(archive, module), runs)
+    first, last = _span(program)
+    check(
+        f"cut {first[0]}:{last[0]}",
+        graph.cut(archive, inputs=first, outputs=last),
+        runs,
+    )
     check("prune", graph.prune(archive), runs)
     check("strip assertions, prune", graph.prune(graph.strip_assertions(archive)), runs)
     inputs = [x.name for x in graph.program_inputs(program) if x.name and not x.target]
@@ -136,8 +167,8 @@ def check_model(path: Path) -> list[str]:
     }
     dynamic = [x for x in sizes if tensors[x[:-2]].sizes[int(x[-1])].type == "as_expr"]
     if len(dynamic) > 1:
-        first = {dynamic[0]: sizes[dynamic[0]]}
-        check(f"pin {dynamic[0]}", graph.pin(archive, first), runs[-1:])
+        one = {dynamic[0]: sizes[dynamic[0]]}
+        check(f"pin {dynamic[0]}", graph.pin(archive, one), runs[-1:])
     pinned = graph.pin(archive, sizes)
     assert not pinned.program().range_constraints, "a symbol is left"
     check("pin all" if dynamic else "pin a fixed size", pinned, runs[-1:])

@@ -118,9 +118,7 @@ def run_series(path, seed, steps):
     known = {finding.code for finding in graph.validate(path)}
     for step in range(1, steps + 1):
         kind = edits.pick([*KINDS, "edit_insert"])
-        edit = lambda kind=kind: getattr(edits, kind)(
-            edits.pick(editor.graphs())
-        )  # noqa: E731
+        edit = lambda kind=kind: getattr(edits, kind)(edits.pick(editor.graphs()))
         while edit:
             before = s.dumps(editor.program)
             try:

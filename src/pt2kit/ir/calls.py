@@ -51,7 +51,7 @@ class Operator(NamedTuple):
     schema: OperatorSchema | None
 
     def __str__(self) -> str:
-        return ".".join(filter(None, self[:3]))  # type: ignore[arg-type]
+        return ".".join(filter(None, self[:3]))
 
 
 class Effects(NamedTuple):

@@ -177,7 +177,7 @@ def is_within(text: str, path: str) -> bool:
     """
     module = _CALL_COUNT.sub("", path)
     for frame in parse_module_stack(text):
-        own = _CALL_COUNT.sub("", frame.path)
+        own = dotted_path(_CALL_COUNT.sub("", frame.path))
         if module == path and (own == module or own.startswith(f"{module}.")):
             return True
         count = _CALL_COUNT.search(frame.key)

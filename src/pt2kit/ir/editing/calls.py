@@ -23,12 +23,19 @@ def full_target(target: str, is_edge: bool) -> str:
     namespace = target.partition(".")[0]
     if not all(part.isidentifier() for part in target.split(".")):
         raise Error(f"{quoted(target)} cannot name an operator")
+    if is_compiled(target):
+        raise Error(f"only ExecuTorch's own passes make a call of {quoted(target)}")
     if namespace in _FUNCTIONS:
         return target
     if namespace == "higher_order":
         return f"torch.ops.{target}"
     overload = ".default" if target.count(".") == 1 else ""
     return f"{_EDGE if is_edge else 'torch.ops.'}{target}{overload}"
+
+
+def is_compiled(target: str) -> bool:
+    """A delegate or a planned allocation, whose text ExecuTorch has to write."""
+    return target.endswith(("higher_order.executorch_call_delegate", "memory.alloc"))
 
 
 def declared_schema(target: str, release: object) -> OperatorSchema | None:

@@ -25,7 +25,7 @@ from pt2kit.ir.building import (
 from pt2kit.ir.editing import calls
 from pt2kit.ir.editing.context import Context, check_types
 from pt2kit.ir.editing.index import GraphIndex, result_names
-from pt2kit.ir.formatting import format_type
+from pt2kit.ir.formatting import format_argument, format_type
 from pt2kit.ir.operators import is_higher_order, short_target
 from pt2kit.ir.subgraph_calls import (
     operand_names,
@@ -199,8 +199,11 @@ class GraphEditor:
         if place is None:
             inputs = [*inputs, new]
             inputs = calls.arranged(inputs, schema) if schema else inputs
-        elif "as_graph" in (inputs[place].arg.type, new.arg.type):
-            raise Error(f"edit the subgraphs of {_title(node)} through subgraphs(node)")
+        elif schema is None and not _may_stand_for(node, inputs[place].arg, new.arg):
+            raise Error(
+                f"no schema says that {_title(node)} takes {format_argument(new.arg)} "
+                f"for {quoted(format_argument(inputs[place].arg))}"
+            )
         else:
             inputs[place].arg = new.arg
         changed = replace(node, inputs=inputs)
@@ -476,6 +479,14 @@ def takes_number(node: s.Node, name: str) -> bool:
     if not is_higher_order(node):
         return name not in value_names(added_fields(node))
     return region_kind(node) == "cond" and name not in value_names(node.inputs[1:])
+
+
+def _may_stand_for(node: s.Node, old: s.Argument, new: s.Argument) -> bool:
+    """A higher-order operator keeps the form of its call. A custom one is the caller's."""
+    if calls.is_compiled(node.target) and not value_names(old):
+        return False
+    is_alike = old.type == new.type and old.type != "as_graph"
+    return is_alike or not (is_higher_order(node) or calls.is_compiled(node.target))
 
 
 def _title(node: s.Node) -> str:

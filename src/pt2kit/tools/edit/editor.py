@@ -54,7 +54,9 @@ class Editor(ProgramEditor):
             surveyed = surveyed_release(release)
             check = functools.partial(call_fault, program=program, release=release)
             super().__init__(
-                Context(program, surveyed and str(surveyed), check, tensor_fault)
+                Context(
+                    program, str(surveyed) if surveyed else None, check, tensor_fault
+                )
             )
             self._weights = WeightTable(entry.values())
             stored = stored_inputs(program).items()

@@ -17,6 +17,7 @@ from pt2kit.ir.sizes import Sizes, evaluate_shape, evaluate_size, solve_size
 from pt2kit.ir.symbols import example_sizes, expression_of, input_sizes, sizes_of
 from pt2kit.ir.walking import Metadata, value_metadata
 from pt2kit.syntax.treespec import TreeSpec, parse_treespec
+from pt2kit.tools.validate.samples import flat_samples
 
 
 def sample_values(
@@ -26,22 +27,10 @@ def sample_values(
     entries = program.graph_module.module_call_graph
     if not samples or not entries or not entries[0].signature:
         return {}
-    leaves = _leaves(samples, parse_treespec(entries[0].signature.in_spec))
+    leaves = flat_samples(parse_treespec(entries[0].signature.in_spec), samples)
     ports = [port for port in program_inputs(program) if port.kind in USER_KINDS]
     pairs = zip(ports, leaves, strict=False)
     return {port.name: leaf for port, leaf in pairs if port.name and leaf is not None}
-
-
-def _leaves(value: Any, spec: TreeSpec) -> list[Any]:
-    if spec.is_leaf:
-        return [value]
-    if (keys := spec.keys) and isinstance(value, dict):
-        value = [value.get(x) if isinstance(x, str | int) else None for x in keys]
-    if not isinstance(value, list | tuple) or len(value) != len(spec.children):
-        return [None] * spec.num_leaves
-    return [
-        x for pair in zip(value, spec.children, strict=True) for x in _leaves(*pair)
-    ]
 
 
 def sample_sizes(program: s.ExportedProgram, values: dict[str, Any]) -> dict[str, int]:

@@ -49,6 +49,14 @@ def sample_faults(program: s.ExportedProgram, samples: SampleInputs) -> Iterator
             yield from found or _size_faults(program, leaves)
 
 
+def flat_samples(spec: TreeSpec, samples: SampleInputs) -> list[Any]:
+    """The leaves in order, with None for each that cannot be told."""
+    try:
+        return [None if x is _UNKNOWN else x for x in _leaves(spec, samples, ())]
+    except _Mismatch:
+        return [None] * spec.num_leaves
+
+
 def _leaves(spec: TreeSpec, value: Any, path: tuple[Step, ...]) -> Iterator[Any]:
     place = "the sample " + (
         ("args", "kwargs")[path[0] == 1] + format_path(path[1:]) if path else "inputs"

@@ -7,27 +7,23 @@ import pt2schema as s
 from pt2kit.ir.arguments import Ref, rename_values, value_names
 from pt2kit.ir.building import argument
 from pt2kit.ir.editing import trees
-from pt2kit.ir.editing.calls import call_inputs, declared_schema
-from pt2kit.ir.editing.index import GraphIndex, result_names
+from pt2kit.ir.editing.index import result_names
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.signature import TARGET_FIELDS, output_specs, program_inputs
-from pt2kit.ir.symbols import same_size
 from pt2kit.ir.walking import VALUE_TABLES, read_names, walk_nodes
-from pt2kit.syntax.module_stack import parse_module_stack
+from pt2kit.syntax.module_stack import dotted_path, parse_module_stack
 from pt2kit.syntax.treespec import LEAF, dump_treespec
+from pt2kit.tools.edit.cutting.numbers import with_numbers
 from pt2kit.tools.edit.cutting.selection import (
     Selection,
-    gives_numbers,
     with_assertions,
 )
-
-_SIZE = "torch.ops.aten.sym_size.int"
 
 
 def assemble(whole: s.ExportedProgram, selection: Selection) -> s.ExportedProgram:
     """It shares its nodes with `whole`, and still has its symbols and no guards."""
     source = selection.graph
-    nodes, taken = _with_sizes(selection, with_assertions(source, selection.nodes))
+    nodes, taken = with_numbers(selection, with_assertions(source, selection.nodes))
     tokens = _tokens(nodes)
     user = [
         name for name in taken if name not in selection.stored and name not in tokens
@@ -80,73 +76,6 @@ def assemble(whole: s.ExportedProgram, selection: Selection) -> s.ExportedProgra
     )
     ranges = dict(whole.range_constraints)
     return replace(whole, graph_module=module, range_constraints=ranges, guards_code=[])
-
-
-def _with_sizes(
-    selection: Selection, chosen: list[s.Node]
-) -> tuple[list[s.Node], list[str]]:
-    """The nodes, with those that compute the numbers they need, and the values to take.
-
-    A size is read from an input that has it. Only one that none has becomes an int input.
-    """
-    graph, index = selection.graph, GraphIndex(selection.graph)
-    defined = {name for node in chosen for name in result_names(node)}
-    reads = [name for node in chosen for name in read_names(node)] + selection.outputs
-    outside = [
-        x for x in dict.fromkeys(reads) if x not in defined and x in index.producers
-    ]
-    numbers = {*graph.sym_int_values, *graph.sym_bool_values, *graph.sym_float_values}
-    taken = dict.fromkeys(
-        [*selection.inputs, *(x for x in outside if x not in numbers)]
-    )
-    axes = [
-        (name, axis, size)
-        for name in taken
-        if name in graph.tensor_values
-        for axis, size in enumerate(graph.tensor_values[name].sizes)
-        if size.type == "as_expr"
-    ]
-    queries, copied = [], set(map(id, chosen))
-    pending = outside[::-1]
-    while pending:
-        if (name := pending.pop()) in taken or name in defined:
-            continue
-        size, producer = graph.sym_int_values.get(name), index.producers[name]
-        found = next((x for x in axes if size and same_size(size, x[2])), None)
-        reads_tensors = producer and not numbers.issuperset(read_names(producer))
-        if found:
-            queries.append(_size_query(name, *found[:2], chosen))
-            defined.add(name)
-        elif (
-            producer
-            and gives_numbers(producer)
-            and (
-                not size
-                or not reads_tensors
-                or taken.keys() >= set(read_names(producer))
-            )
-        ):
-            copied.add(id(producer))
-            defined.update(result_names(producer))
-            pending += reversed(read_names(producer))
-        else:
-            taken[name] = None
-    return queries + [node for node in graph.nodes if id(node) in copied], list(taken)
-
-
-def _size_query(name: str, tensor: str, axis: int, others: list[s.Node]) -> s.Node:
-    inputs = call_inputs(
-        _SIZE, declared_schema(_SIZE, None), [Ref(tensor, "tensor"), axis], {}
-    )
-    if not all(item.kind for node in others for item in node.inputs):
-        inputs = [replace(item, kind=None) for item in inputs]
-    return s.Node(
-        target=_SIZE,
-        inputs=inputs,
-        outputs=[argument(Ref(name, "sym_int"))],
-        metadata={},
-        name=name if all(node.name for node in others) else None,
-    )
 
 
 def _argument(graph: s.Graph, name: str) -> s.Argument:
@@ -224,7 +153,11 @@ def _module_calls(
     whole: s.ExportedProgram, graph: s.Graph, inputs: list[str], outputs: int
 ) -> list[s.ModuleCallEntry]:
     stacks = {node.metadata.get("nn_module_stack", "") for node in walk_nodes(graph)}
-    paths = {frame.path for stack in stacks for frame in parse_module_stack(stack)}
+    paths = {
+        dotted_path(frame.path)
+        for stack in stacks
+        for frame in parse_module_stack(stack)
+    }
     entries = whole.graph_module.module_call_graph
     old = entries[0].signature if entries else None
     call = s.ModuleCallSignature(

@@ -1,7 +1,6 @@
 """Choose the nodes of a cut: those of a module, or those between values."""
 
 import functools
-import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -16,10 +15,11 @@ from pt2kit.ir.signature import STORED_KINDS, program_inputs
 from pt2kit.ir.subgraph_calls import operand_names, region_kind
 from pt2kit.ir.walking import node_name, read_names, subgraphs, walk_nodes
 from pt2kit.messages import listed, quoted
-from pt2kit.syntax.module_stack import is_within, parse_module_stack
+from pt2kit.syntax.module_stack import dotted_path, is_within, parse_module_stack
 
 _STACK = "nn_module_stack"
-_PLACEHOLDER_STACK = re.compile(r"_empty_nn_module_stack_from_metadata_hook")
+# torch gives this stack to the nodes that its own passes add.
+_NO_MODULE = "_empty_nn_module_stack_from_metadata_hook"
 
 
 class Selection(NamedTuple):
@@ -139,7 +139,7 @@ def gives_numbers(node: s.Node) -> bool:
 
 def _stack(node: s.Node) -> str:
     stack = node.metadata.get(_STACK, "")
-    return "" if _PLACEHOLDER_STACK.match(stack) else stack
+    return "" if stack.startswith(_NO_MODULE) else stack
 
 
 def _stored(program: s.ExportedProgram) -> dict[str, str]:
@@ -196,7 +196,7 @@ def _is_data(node: s.Node) -> bool:
 def _no_module(program: s.ExportedProgram, path: str) -> str:
     stacks = dict.fromkeys(map(_stack, walk_nodes(program)))
     paths = dict.fromkeys(x.path for stack in stacks for x in parse_module_stack(stack))
-    if not (known := list(filter(None, paths))):
+    if not (known := list(filter(None, map(dotted_path, paths)))):
         return "the program records no modules; cut between values"
     ending = [each for each in known if each.endswith(f".{path}")]
     hint = _guess(path, ending or known, 0 if ending else 0.6)
