@@ -1,6 +1,7 @@
 """Any series of accepted edits leaves a valid archive, and a refused one changes nothing."""
 
 import collections
+import functools
 import random
 import warnings
 
@@ -118,7 +119,7 @@ def run_series(path, seed, steps):
     known = {finding.code for finding in graph.validate(path)}
     for step in range(1, steps + 1):
         kind = edits.pick([*KINDS, "edit_insert"])
-        edit = lambda kind=kind: getattr(edits, kind)(edits.pick(editor.graphs()))
+        edit = functools.partial(getattr(edits, kind), edits.pick(editor.graphs()))
         while edit:
             before = s.dumps(editor.program)
             try:

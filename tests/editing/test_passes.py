@@ -75,7 +75,7 @@ def test_refusals(case, options, exits, message, tmp_path):
     assert message in " ".join(result.stderr.split()) and not output.exists()
 
 
-@pytest.mark.parametrize("release", ["2.1", "2.4", "2.7", "2.13"])
+@pytest.mark.parametrize("release", ["2.2", "2.4", "2.7", "2.13"])
 def test_a_module_is_cut_with_only_its_weights(release):
     part = sound(graph.cut(FIXTURES / f"torch-{release}/mlp.pt2", "net.2"))
     assert sorted(part.tensors()) == ["net.2.bias", "net.2.weight"]

@@ -26,6 +26,7 @@ _ASSERTION = re.compile(
     r"aten\.(_functional)?_?(assert_(async|scalar|tensor_metadata)"
     r"|sym_constrain_range(_for_size)?)\."
 )
+_SIZE_QUERY = re.compile(r"aten\.sym_(size|stride|numel|storage_offset)\.")
 # Outside the namespaces that `effect_of` judges, and known to do nothing else.
 _PURE = frozenset(["export.access_subclass_inner_tensor.default"])
 _RUNNING_STATISTICS = "running_mean", "running_var"
@@ -128,6 +129,10 @@ def effects_of(node: s.Node, graph: s.Graph | None = None) -> Effects:
 
 def is_assertion(node: s.Node) -> bool:
     return bool(_ASSERTION.match(short_target(node.target)))
+
+
+def is_size_query(node: s.Node) -> bool:
+    return bool(_SIZE_QUERY.match(short_target(node.target)))
 
 
 def _own_effects(node: s.Node) -> tuple[list[str], bool]:

@@ -5,7 +5,7 @@ import re
 import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.arguments import named_arguments, python_value, value_names
-from pt2kit.ir.calls import effects_of, is_assertion
+from pt2kit.ir.calls import effects_of, is_assertion, is_size_query
 from pt2kit.ir.editing.graph import GraphEditor, takes_number
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.sizes import Symbolic
@@ -13,7 +13,6 @@ from pt2kit.ir.walking import read_names, value_metadata
 from pt2kit.messages import quoted
 from pt2kit.tools.edit.editor import Editor
 
-_SIZE_QUERY = re.compile(r"aten\.sym_(size|stride|numel|storage_offset)\.")
 
 
 def fold_constants(editor: GraphEditor, is_certain: bool = True) -> None:
@@ -32,7 +31,7 @@ def fold_constants(editor: GraphEditor, is_certain: bool = True) -> None:
                 raise Error(f"it fails the assertion {quoted(message)}")
             if verdict:
                 editor.erase(node)
-        elif _SIZE_QUERY.match(short_target(node.target)) or not read_names(node):
+        elif is_size_query(node) or not read_names(node):
             for result in editor.results(node):
                 _fold_value(editor, result.name)
     for node in reversed(editor.nodes):

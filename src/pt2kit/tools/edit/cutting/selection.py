@@ -9,11 +9,12 @@ import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.aliasing import AliasGroups
 from pt2kit.ir.arguments import Ref, argument_refs, python_value, value_names
-from pt2kit.ir.calls import effects_of, is_assertion
+from pt2kit.ir.calls import effects_of, is_assertion, is_size_query
 from pt2kit.ir.editing.index import GraphIndex, result_names
 from pt2kit.ir.signature import STORED_KINDS, program_inputs
 from pt2kit.ir.subgraph_calls import operand_names, region_kind
-from pt2kit.ir.walking import node_name, read_names, subgraphs, walk_nodes
+from pt2kit.ir.symbols import depends_on_data, symbols_in
+from pt2kit.ir.walking import value_metadata, node_name, read_names, subgraphs, walk_nodes
 from pt2kit.messages import listed, quoted
 from pt2kit.syntax.module_stack import dotted_path, is_within, parse_module_stack
 
@@ -92,6 +93,8 @@ def select_span(
         needed = {x for x in results if x in live.get(groups.leader(x), ())}
         for name in needed:
             live[groups.leader(name)].remove(name)
+        if given and _reads_a_size(node, graph) and given.isdisjoint(read_names(node)):
+            continue  # a tensor of the cut may have that size too
         is_seen = any(live.get(groups.leader(x)) for x in effects[id(node)].writes)
         if needed - given or (is_seen and given.isdisjoint(results)):
             if clash := given.intersection(results):
@@ -135,6 +138,14 @@ def gives_numbers(node: s.Node) -> bool:
     return bool(results) and all(
         isinstance(x, Ref) and x.kind.startswith("sym_") for x in results
     )
+
+
+def _reads_a_size(node: s.Node, graph: s.Graph) -> bool:
+    """One that follows from the sizes of the program's inputs."""
+    if not is_size_query(node):
+        return False
+    symbols = symbols_in([value_metadata(graph, name) for name in result_names(node)])
+    return bool(symbols) and not any(map(depends_on_data, symbols))
 
 
 def _stack(node: s.Node) -> str:
