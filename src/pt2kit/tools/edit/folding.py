@@ -1,7 +1,5 @@
 """Replace the symbolic numbers that are fixed by literals, and settle assertions on them."""
 
-import re
-
 import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.arguments import named_arguments, python_value, value_names
@@ -12,7 +10,6 @@ from pt2kit.ir.sizes import Symbolic
 from pt2kit.ir.walking import read_names, value_metadata
 from pt2kit.messages import quoted
 from pt2kit.tools.edit.editor import Editor
-
 
 
 def fold_constants(editor: GraphEditor, is_certain: bool = True) -> None:

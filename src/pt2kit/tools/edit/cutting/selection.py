@@ -14,7 +14,13 @@ from pt2kit.ir.editing.index import GraphIndex, result_names
 from pt2kit.ir.signature import STORED_KINDS, program_inputs
 from pt2kit.ir.subgraph_calls import operand_names, region_kind
 from pt2kit.ir.symbols import depends_on_data, symbols_in
-from pt2kit.ir.walking import value_metadata, node_name, read_names, subgraphs, walk_nodes
+from pt2kit.ir.walking import (
+    node_name,
+    read_names,
+    subgraphs,
+    value_metadata,
+    walk_nodes,
+)
 from pt2kit.messages import listed, quoted
 from pt2kit.syntax.module_stack import dotted_path, is_within, parse_module_stack
 
