@@ -130,7 +130,7 @@ def misses(seeds: range, counts: collections.Counter[str]) -> Iterator[str]:
             counts["found"] += 1
             continue
         # A mutant may end in the middle of a region without gradients.
-        with torch.enable_grad(), contextlib.redirect_stderr(io.StringIO()):  # type: ignore[no-untyped-call]
+        with torch.enable_grad(), contextlib.redirect_stderr(io.StringIO()):
             why = attempt(_refusal, data, call)
         if why:
             counts["missed"] += 1

@@ -135,8 +135,9 @@ def check_case(name: str, strict: bool, dynamic: bool) -> bool:
     program = attempt(_export, case, strict, dynamic)
     data = program and attempt(saved, program, torch.export.save)
     if data and name == "enum_argument":
-        # torch's save forgets the members, unless a load has put them among the constants.
-        data = saved(torch.export.load(io.BytesIO(saved(program))), torch.export.save)
+        data = saved(
+            program
+        )  # torch's save leaves the members out; its load takes ours
     reference = data and attempt(torch.export.load, io.BytesIO(data))
     if not reference:
         return False

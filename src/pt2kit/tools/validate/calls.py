@@ -130,7 +130,7 @@ def _call_faults(
 def _schemas(target: str, release: Release | None) -> list[OperatorSchema]:
     history = schema_history(target)
     if release is None:
-        return list({id(x): x for x in reversed(history.values())}.values())
+        return list({id(x): x for x in reversed([*history.values()])}.values())
     return [history[str(release)]] if str(release) in history else []
 
 

@@ -58,27 +58,26 @@ def flat_samples(spec: TreeSpec, samples: SampleInputs) -> list[Any]:
 
 
 def _leaves(spec: TreeSpec, value: Any, path: tuple[Step, ...]) -> Iterator[Any]:
-    place = "the sample " + (
-        ("args", "kwargs")[path[0] == 1] + format_path(path[1:]) if path else "inputs"
-    )
+    way = ("args", "kwargs")[path[0] == 1] + format_path(path[1:]) if path else "inputs"
+    place = f"the sample {quoted(way)}"
     if isinstance(value, Opaque):
         yield from [_UNKNOWN] * spec.num_leaves
     elif spec.is_leaf:
         yield value
     elif kind := _SEQUENCES.get(spec.type or ""):
-        if not isinstance(value, kind) or len(value) != len(spec.children):  # type: ignore[arg-type]
+        if not isinstance(value, kind) or len(value) != len(spec.children):
             raise _Mismatch(
-                f"{quoted(place)} is not a {kind.__name__} of {len(spec.children)}, as the program takes"
+                f"{place} is not a {kind.__name__} of {len(spec.children)}, as the program takes"
             )
         for index, child in enumerate(spec.children):
-            yield from _leaves(child, value[index], (*path, index))  # type: ignore[index]
+            yield from _leaves(child, value[index], (*path, index))
     elif (keys := spec.keys) is not None and isinstance(value, dict):
         if len(keys) != len(value) or set(map(repr, keys)) != set(map(repr, value)):
-            raise _Mismatch(f"{quoted(place)} has other keys than the program takes")
+            raise _Mismatch(f"{place} has other keys than the program takes")
         for key, child in zip(keys, spec.children, strict=True):
             yield from _leaves(child, value.get(key, _UNKNOWN), (*path, key))
     else:
-        raise _Mismatch(f"{quoted(place)} is not a {quoted(spec.type or '')}")
+        raise _Mismatch(f"{place} is not a {quoted(spec.type or '')}")
 
 
 def _leaf_fault(value: Any, argument: s.Argument, graph: s.Graph) -> str | None:
