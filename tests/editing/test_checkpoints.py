@@ -303,6 +303,14 @@ def test_more_shards_than_descriptors(tmp_path):
     assert elements(pt2kit.open(path)) == as_bytes(wide)
 
 
+@pytest.mark.filterwarnings("ignore:on the meta device these lose")
+def test_a_graph_on_the_meta_device_is_told_to_move():
+    with pytest.warns(UserWarning, match="--device meta=cpu"):
+        result = graph.replace_weights(graph.move_devices(MLP, "meta"), NEW)
+    result = saved(graph.move_devices(result, {"meta": "cpu"}))
+    assert graph.diff(result, graph.replace_weights(MLP, NEW)).same
+
+
 # Ties
 
 TABLE = np.arange(28, dtype="f4").reshape(7, 4)

@@ -9,7 +9,7 @@ from safetensors.torch import load_file, save_file
 
 import pt2kit
 from pt2kit import graph
-from tests.editing.support import EDGE, HARMLESS_EDITS, HEAD, saved
+from tests.editing.support import EDGE, HARMLESS_EDITS, HEAD, holding, saved
 from tests.paths import FIXTURES, case_id, corpus
 from tests.torch_support import assert_runs, executorch_load, torch_load
 
@@ -109,3 +109,21 @@ def test_a_program_exported_on_meta_runs_once_it_is_moved_and_filled():
     state = {name: tensor.numpy() for name, tensor in real.state_dict().items()}
     program = torch_load(graph.replace_weights(archive, state).tobytes())
     torch.testing.assert_close(program.module()(x), real(x))
+
+
+@pytest.mark.parametrize("source", ["float64", "float32", "bfloat16", "float16"])
+@pytest.mark.parametrize(
+    "target", ["float32", "bfloat16", "float16", "float8_e4m3fn", "float8_e5m2"]
+)
+def test_a_cast_rounds_as_torch_does(source, target):
+    def held(values):
+        data = values.view(torch.uint8).numpy().tobytes()
+        name = str(values.dtype).removeprefix("torch.")
+        return pt2kit.Tensor(name, tuple(values.shape), pt2kit.Storage(data))
+
+    noise = torch.randn(20_000, generator=torch.Generator().manual_seed(0)).double()
+    values = (noise * torch.logspace(-9, 1, 20_000)).to(getattr(torch, source))
+    expected = values.to(getattr(torch, target))
+    program = holding(w=held(torch.zeros_like(expected)))
+    result = graph.replace_weights(program, {"w": held(values)}, cast=True)
+    assert result.tensors()["w"].tobytes() == held(expected).tobytes()

@@ -125,7 +125,8 @@ class Matching:
         if is_foreign and not found:
             found.append("none of the names is one of the program's")
         wanted = {key: weight.tensor for key, weight in self._weights.items()}
-        advice = suggestion(self._checkpoint, wanted, self._rules) if extra else None
+        misnamed = extra and (missing or is_foreign)
+        advice = suggestion(self._checkpoint, wanted, self._rules) if misnamed else None
         if advice and not found:
             warnings.warn(advice, stacklevel=3)
         elif advice:

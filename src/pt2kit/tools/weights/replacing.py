@@ -143,11 +143,18 @@ def _off_meta(
     filled = {k: t for k, t in tensors.items() if t.has_data and t.device == "meta"}
     if not filled:
         return tensors
+    expected = stored_metadata(archive.program(name))
     devices = {
         filled[key].storage: device_text(metadata.device)
-        for key, metadata in stored_metadata(archive.program(name)).items()
+        for key, metadata in expected.items()
         if key in filled and metadata.device.type != "meta"
     }
+    if any(expected[key].device.type == "meta" for key in filled.keys() & expected):
+        warnings.warn(
+            "the graph was exported on the meta device, and still computes there; move "
+            "it with `pt2kit edit --device meta=cpu`",
+            stacklevel=3,
+        )
     return tensors | {
         key: replace(tensor, device=devices.get(tensor.storage, "cpu"))
         for key, tensor in filled.items()
