@@ -7,6 +7,7 @@
 
 # The schema is checked first, so that a mixed package fails with the real cause.
 # ruff: noqa: E402
+# isort: skip_file
 from . import _collector, _stamp
 
 _stamp.require(
