@@ -85,6 +85,14 @@ def test_down_enters_a_group_that_was_just_opened(show):
     assert reader.press("↓ Shift+↑") == "layers.1"
 
 
+def test_a_group_is_entered_by_its_skip_connection_too(show):
+    reader = show(graph.view(built(programs.residual_nodes())))
+    reader.toolbar("fold")
+    reader.search("net.first")
+    reader.press("Enter")
+    assert sorted(choices(reader, "↓")) == ["net.first.main", "v5"]
+
+
 def test_the_keys_enter_and_leave_each_branch_of_cond(show):
     reader = show(graph.view(HEAD / "cond.pt2"))
     assert reader.search("gt") == "gt"

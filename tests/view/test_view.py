@@ -1,4 +1,5 @@
 import io
+import json
 import re
 import zipfile
 from itertools import pairwise
@@ -195,6 +196,16 @@ def test_a_program_whose_weights_are_damaged_is_still_drawn():
     facts, tables, _ = overview(damaged.getvalue())
     assert facts["weights"].startswith("cannot be read: ")
     assert tables["Operators"]
+
+
+def test_a_delegate_whose_weights_are_damaged_is_still_drawn():
+    program = pt2kit.open(EDGE / "delegate_xnnpack.pt2").program()
+    lowered = next(filter(is_delegate, program.graph_module.graph.nodes)).inputs[0]
+    module = json.loads(lowered.arg.value) | {"original_state_dict": "UEsDBAAA"}
+    lowered.arg = s.Argument(as_string=json.dumps(module))
+    data = page_data(graph.view(program))
+    assert any(text.startswith("cannot be made: ") for text in data["texts"])
+    assert "linear" in [box["title"] for box in data["boxes"]]
 
 
 @pytest.mark.parametrize(

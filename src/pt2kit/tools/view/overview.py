@@ -19,7 +19,11 @@ def add_overview(
     box: Box, program: s.ExportedProgram, stored: NamedProgram | None = None
 ) -> None:
     """`stored` is where the program came from, if it came from a file."""
-    summary = summarize_graph(program, stored.source.label if stored else box.title)
+    try:
+        summary = summarize_graph(program, stored.source.label if stored else box.title)
+    except Error as error:  # a delegate's weights are damaged; its graph can be drawn
+        box.facts = {"counts": f"cannot be made: {error}"} | box.facts
+        return
     ports = [port for port in program_inputs(program) if port.kind in STORED_KINDS]
     names = [port.target or "" for port in ports]
     weights = f"{len(names):,} named, and none stored" if names else "none"

@@ -55,7 +55,8 @@ function measure(box, foldedWidth) {
   children.forEach((child, slot) => {
     const band = box.bands[layout.rows[slot]];
     child.x = box.centres[slot] - child.width / 2;
-    child.y = (band.top + band.bottom - child.height) / 2;
+    // Graphs side by side, such as branches, start level.
+    child.y = layout.routes.length ? (band.top + band.bottom - child.height) / 2 : band.top;
   });
 }
 

@@ -44,9 +44,10 @@ function markSelection(box) {
   const [across, down] = [x - cx, y - cy];
   const way = Math.abs(across) > Math.abs(down) ? "←→"[+(across > 0)] : "↑↓"[+(down > 0)];
   const name = nameOf(box).length > box.heading.length + 16 ? box.heading : nameOf(box);
-  const post = postAt(cx + (isOutside ? -EDGE / 2 : 14), cy, isOutside ? `${way} ${name}` : name);
+  const beside = cx + Math.max(14, place.width / 2 + 6);
+  const post = isOutside ? postAt(cx - EDGE / 2, cy, `${way} ${name}`) : postAt(beside, cy, name);
   const made = drawPost(box, post, "signpost marker");
-  if (!isOutside) shape(made, "circle", { cx, cy, r: 9 });
+  if (!isOutside && place.width < 24) shape(made, "circle", { cx, cy, r: 9 });
   shape(made, "title", {}, "Go to the selection (s)");
   return [post];
 }

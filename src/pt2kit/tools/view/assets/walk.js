@@ -4,7 +4,7 @@ import { isSolid, middleX, middleY } from "./arrange.js";
 import { bypass } from "./arrows.js";
 import { inflow, isBeyond, outflow, producers, producersOf, users, usersOf } from "./flow.js";
 import { toggle, topmostInView } from "./groups.js";
-import { least } from "./lists.js";
+import { groupBy, least } from "./lists.js";
 import { isGroup, isPort, isWithin, nameOf, root, shownInside, standIn } from "./model.js";
 import { notify } from "./notice.js";
 import { reveal, selected, selectionListeners } from "./selection.js";
@@ -26,7 +26,7 @@ export const walkUp = fromSelection((box) => {
 });
 
 export const walkDown = fromSelection((box) => {
-  if (box.isOpen) return take(box, FORWARD, entrances(box), "first box");
+  if (box.isOpen) return take(box, FORWARD, entrances(box), "entrance");
   const found = users(box);
   const isLast = !found.length && box.parent !== root && box.kind === "output" && !box.outer;
   if (isLast) take(box, FORWARD, [box.parent], "group");
@@ -64,11 +64,11 @@ function fromSelection(move) {
   };
 }
 
-// The boxes of an open group that no other box of it leads to.
-function entrances(group) {
-  const { children, layout } = group;
-  const isFed = new Set(layout.routes.filter(([tail]) => !isPort(children[tail])).map((r) => r.at(-1)));
-  return children.filter((box, slot) => !isPort(box) && !isFed.has(slot));
+// The boxes of an open group that an arrow from outside leads to, or that none does.
+function entrances({ children, layout }) {
+  const arriving = groupBy(layout.routes, (route) => route.at(-1));
+  const isEntered = (slot) => arriving.get(slot)?.some(([tail]) => isPort(children[tail])) ?? true;
+  return children.filter((box, slot) => !isPort(box) && isEntered(slot));
 }
 
 function take(origin, way, choices, noun) {
@@ -89,13 +89,14 @@ function fromLeftToRight(origin, way, choices) {
   return [...choices].sort((a, b) => xs.get(a) - xs.get(b) || a.top - b.top);
 }
 
-// Tensors come before sizes and checks, which often lead nowhere.
+// Tensors come before weights, sizes and checks, which often lead nowhere.
 function nearest(origin, way, choices) {
   const [near, far] = way === FORWARD ? [outflow, inflow] : [inflow, outflow];
   const tensors = new Set(near(origin).filter((value) => value.isTensor));
-  const main = choices.filter((box) => box.category !== "size" && far(box).some((v) => tensors.has(v)));
+  const working = choices.filter((box) => box.category !== "size" && !box.outer?.weight);
+  const main = working.filter((box) => far(box).some((value) => tensors.has(value)));
   const drop = (box) => (way === FORWARD ? box.top - origin.top : origin.top - box.top - box.height);
-  return least(main.length ? main : choices, (box) => (
+  return least([main, working, choices].find((some) => some.length), (box) => (
     Math.round(drop(box) + Math.abs(middleX(box) - middleX(origin)) / 100)
   ));
 }
@@ -141,5 +142,6 @@ function position(box) {
   const index = choices.indexOf(box);
   const [left, right] = [choices[index - 1], choices[index + 1]];
   const others = [left && `← for ${nameOf(left)}`, right && `→ for ${nameOf(right)}`].filter(Boolean);
-  return `${nameOf(origin)}: ${noun} ${index + 1} of ${choices.length}. Press ${others.join(" or ")}`;
+  const which = `${noun[0].toUpperCase()}${noun.slice(1)} ${index + 1} of ${choices.length}`;
+  return `${which} of “${nameOf(origin)}”. Press ${others.join(" or ")}.`;
 }
