@@ -32,7 +32,11 @@ _OTHER_MODULES = 2
 
 
 def _copied(value: Any) -> Any:
-    return value.detach().clone() if isinstance(value, torch.Tensor) else value
+    """`matmul` picks its kernel by `requires_grad`, so that stays."""
+    if not isinstance(value, torch.Tensor):
+        return value
+    is_parameter = isinstance(value, torch.nn.Parameter)
+    return value.detach().clone().requires_grad_(is_parameter and value.requires_grad)
 
 
 class _Recorder(torch.fx.Interpreter):

@@ -1,5 +1,7 @@
 """The editor's calls, one by one: what each keeps in step, and what it refuses."""
 
+import contextlib
+import json
 import re
 
 import numpy as np
@@ -350,3 +352,50 @@ def test_a_preserved_module_call_follows_its_values():
     editor.set_argument(last, "input", first)
     editor.erase(relu)
     assert boundary() is None
+
+
+def test_a_result_may_be_a_list_among_others():
+    editor = editor_of("mlp")
+    arguments = {"x": editor.value("x")}
+    node = editor.insert(
+        "mine.parts", kwargs=arguments, result=["x", ["x", "gelu"]], name="p"
+    )
+    assert repr(node) == "<Node p_0, [p_1, p_2] = torch.ops.mine.parts.default(x=x)>"
+    assert editor.metadata("p_2") == editor.metadata("gelu")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_same"),
+    [
+        ("2*(s77 + 1)", "2 + s77*2", True),
+        ("(2*s77 + 1)//2", "s77", True),
+        ("(s77 + 3)//4", "(s77 + 2)//4", False),
+    ],
+)
+def test_sizes_are_compared_by_what_they_mean(first, second, is_same):
+    editor = editor_of("dynamic")
+    sizes = (s.SymInt(as_expr=s.SymExpr(expr_str=text)) for text in (first, second))
+    a, b = (editor.insert("aten.ones", [[1]], result=floats(size)) for size in sizes)
+    refusal = pytest.raises(pt2kit.Error, match="cannot stand for")
+    with contextlib.nullcontext() if is_same else refusal:
+        editor.replace_uses(b, a)
+
+
+def test_what_a_newer_release_added_is_carried_or_refused():
+    def newer(change):
+        archive = pt2kit.open(HEAD / "dynamic.pt2")
+        tree = json.loads(archive.program_bytes())
+        tree["schema_version"]["minor"] += 50
+        tree["novel"] = 1
+        change(tree["graph_module"]["graph"]["nodes"][1])
+        archive.set_program(
+            s.loads(json.dumps(tree), s.ExportedProgram, unknown="keep")
+        )
+        return archive
+
+    editor = graph.Editor(newer(lambda node: node["inputs"][2].update(novel=2)))
+    editor.set_argument(editor.producer("linear"), "bias", None)
+    for result in editor.to_archive(), graph.cut(editor.to_archive(), "fc"):
+        assert result.program_bytes().count(b'"novel"') == 2
+    with pytest.raises(pt2kit.Error, match="editing depends on what a newer release"):
+        graph.Editor(newer(lambda node: node["inputs"][2].update(arg={"as_new": "x"})))

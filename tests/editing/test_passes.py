@@ -195,3 +195,46 @@ def test_every_archive_of_the_corpus_stays_valid():
             results.append(graph.pin(archive, {f"{user_inputs(archive)[0]}:0": 5}))
         for result in results:
             assert {x.code for x in graph.validate(saved(result))} <= known, path
+
+
+def test_a_cut_does_not_lose_an_autocast():
+    editor = graph.Editor(HEAD / "mlp.pt2")
+    enter = "torch.amp.autocast_mode._enter_autocast"
+    editor.insert(enter, ["cpu"], before=editor.nodes[1])
+    sound(graph.cut(editor.to_archive(), outputs="linear"))
+    with pytest.raises(pt2kit.Error, match="runs under an autocast"):
+        graph.cut(editor.to_archive(), "net.2")
+
+
+def test_a_size_that_the_inputs_do_not_decide_is_refused():
+    editor = graph.Editor(HEAD / "dynamic.pt2")
+
+    def rows(text, source, name):
+        size = s.SymInt(as_expr=s.SymExpr(expr_str=text))
+        result = graph.tensor_metadata("float32", [size, 4])
+        return editor.insert("aten.clone", [source], result=result, name=name)
+
+    half = rows("(s77 + 1)//2", editor.value("x"), "half")
+    rows("(s77 + 3)//4", half, "quarter")
+    rows("s77//3", half, "third")
+    part = sound(
+        graph.cut(editor.to_archive(), inputs="half", outputs="quarter")
+    ).program()
+    assert part.range_constraints == {"s0": s.RangeConstraint(min_val=1, max_val=32)}
+    quarter = part.graph_module.graph.tensor_values["quarter"]
+    assert graph.evaluate_shape(quarter, graph.bind_sizes(part, {"half": (7, 4)})) == (
+        4,
+        4,
+    )
+    with pytest.raises(pt2kit.Error, match="'s77'; pin those first"):
+        graph.cut(editor.to_archive(), inputs="half", outputs="third")
+
+
+def test_a_cut_that_its_own_release_cannot_load_says_so():
+    with pytest.warns(
+        UserWarning, match=r"(?s)later release.*symbolic int as an input"
+    ):
+        part = graph.cut(
+            FIXTURES / "torch-2.4/dynamic.pt2", inputs="view", outputs="add"
+        )
+    assert graph.validate(saved(part, "2.7")) == []

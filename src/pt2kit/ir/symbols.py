@@ -13,12 +13,11 @@ from pt2kit.ir.sizes import Sizes, Symbolic, contiguous_strides, parsed, solve_s
 from pt2kit.ir.walking import Metadata, value_metadata
 from pt2kit.messages import listed
 from pt2kit.syntax import expressions as e
-from pt2kit.syntax.expressions.substitution import literal
+from pt2kit.syntax.expressions.substitution import literal, normalized
 
 _T = TypeVar("_T")
 _NUMBERS: dict[type, type] = {s.SymInt: int, s.SymBool: bool, s.SymFloat: float}
-# Primes far apart: expressions that agree on both series are taken for the same.
-_PROBES = (1009, 7919), (104729, 613)
+_normalized = functools.lru_cache(maxsize=1024)(normalized)
 
 
 def tensor_metadata(
@@ -95,17 +94,10 @@ def example_sizes(sizes: Sequence[s.SymInt]) -> dict[str, int]:
 
 
 def same_size(first: Symbolic, second: Symbolic) -> bool:
-    """Whether two sizes are equal for all values of the symbols, however spelled."""
+    """Whether two sizes are surely equal, in whatever order their terms stand."""
     if first == second:
         return True
-    left, right = expression_of(first), expression_of(second)
-    names = sorted({*e.symbols(left), *e.symbols(right)})
-    trials = [{x: a + b * n * n for n, x in enumerate(names, 1)} for a, b in _PROBES]
-    trials += [dict.fromkeys(names, small) for small in (2, 3)]
-    try:
-        return all(e.evaluate(left, x) == e.evaluate(right, x) for x in trials)
-    except Error:
-        return left == right
+    return _normalized(expression_of(first)) == _normalized(expression_of(second))
 
 
 def substitute(value: _T, sizes: Mapping[str, int | float | s.SymInt]) -> _T:

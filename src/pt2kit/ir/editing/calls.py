@@ -5,12 +5,14 @@ from typing import Any
 
 import pt2schema as s
 from pt2kit.errors import Error
-from pt2kit.ir.building import argument
+from pt2kit.ir.arguments import Ref
+from pt2kit.ir.building import RESULT_KINDS, argument
 from pt2kit.ir.devices import parse_device
 from pt2kit.ir.dtypes import DTYPES
 from pt2kit.ir.effects import passing
 from pt2kit.ir.operator_schemas import OperatorSchema, find_schema
 from pt2kit.ir.operators import short_target
+from pt2kit.ir.unknown import struct_type
 from pt2kit.messages import listed, quoted
 
 _EDGE = "executorch.exir.dialects.edge.ops."
@@ -63,6 +65,22 @@ def call_inputs(
         raise Error(f"{schema.name} takes only {listed(names)} by position")
     pairs = [*zip(names, args, strict=False), *kwargs.items()]
     return arranged([named_argument(*pair, schema) for pair in pairs], schema)
+
+
+def spread(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def call_outputs(groups: list[Any], names: Sequence[str]) -> list[s.Argument]:
+    """`groups` has each output's metadata, or a list of such. `names` are flat."""
+    unused = iter(names)
+
+    def refs(group: Any) -> Any:
+        if isinstance(group, list):
+            return list(map(refs, group))
+        return Ref(next(unused), RESULT_KINDS[struct_type(group)])
+
+    return [argument(refs(group)) for group in groups]
 
 
 def named_argument(

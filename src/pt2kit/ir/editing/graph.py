@@ -26,6 +26,7 @@ from pt2kit.ir.editing import calls
 from pt2kit.ir.editing.context import Context, check_types
 from pt2kit.ir.editing.index import GraphIndex, result_names
 from pt2kit.ir.formatting import format_argument, format_type
+from pt2kit.ir.operator_schemas import OperatorSchema
 from pt2kit.ir.operators import is_higher_order, short_target
 from pt2kit.ir.subgraph_calls import (
     operand_names,
@@ -130,7 +131,9 @@ class GraphEditor:
         args: Sequence[Any] = (),
         kwargs: Mapping[str, Any] | None = None,
         *,
-        result: Result | Value | Sequence[Result | Value] | None = None,
+        result: (
+            Result | Value | Sequence[Result | Value | Sequence[Result | Value]] | None
+        ) = None,
         before: s.Node | None = None,
         after: s.Node | None = None,
         name: str | None = None,
@@ -154,31 +157,22 @@ class GraphEditor:
             target, schema, self._plain(args), self._plain(dict(kwargs or {}))
         )
         several = isinstance(result, list | tuple)
-        given: Any = result if several else [] if result is None else [result]
-        described = list(map(self._described, given))
-        if result is None and schema and schema.results:
-            raise Error(f"{schema.name} has a result: give its metadata as result=")
+        groups = self._result_groups(result, schema)
+        described = [x for group in groups for x in calls.spread(group)]
         like = beside or (nodes[-1] if nodes else None)
         node = s.Node(
             target=target, inputs=inputs, outputs=[], metadata=place_metadata(like)
         )
         if is_higher_order(node):
             node.is_hop_single_tensor_return = False if subgraphs(node) else None
-
-        def outputs(names: Sequence[str]) -> list[s.Argument]:
-            pairs = zip(names, described, strict=True)
-            refs = [Ref(name, RESULT_KINDS[struct_type(x)]) for name, x in pairs]
-            types = [each.type for each in schema.results] if schema else []
-            is_list = len(types) == 1 and types[0].endswith("]")
-            return [argument(refs)] if is_list else list(map(argument, refs))
-
-        node.outputs = outputs(["result"] * len(described))
+        node.outputs = calls.call_outputs(groups, ["result"] * len(described))
         self._check_call(node, nodes[place] if place < len(nodes) else None)
         name = context.fresh_name(name or name_stem(target))
         names = [name]
         if several or is_higher_order(node) or result is None:
             names = [context.fresh_name(f"{name}_{n}") for n in range(len(described))]
-        node.name, node.outputs = name if context.names_nodes else None, outputs(names)
+        node.name = name if context.names_nodes else None
+        node.outputs = calls.call_outputs(groups, names)
         for each in zip(names, described, strict=True):
             declare(self.graph, *each)
         for inner in subgraphs(node):
@@ -238,10 +232,7 @@ class GraphEditor:
         `old`. A symbolic number may also be replaced by a Python number.
         """
         ref = self.value(old)
-        users = self.users(ref)
-        if only is not None:
-            chosen = {id(self._own(node)) for node in only}
-            users = [node for node in users if id(node) in chosen]
+        users = self.users(ref) if only is None else self._readers(only, ref.name)
         returns = only is None and self.is_output(ref)
         if isinstance(new, int | float):
             self._replace_by_number(ref, new, users, returns)
@@ -392,6 +383,23 @@ class GraphEditor:
         self._context.check_metadata(result)
         return result
 
+    def _result_groups(self, result: Any, schema: OperatorSchema | None) -> list[Any]:
+        """For each output of the node its metadata, or a list of such."""
+        types = [each.type for each in schema.results] if schema else []
+        if result is None and schema and types:
+            raise Error(f"{schema.name} has a result: give its metadata as result=")
+        given = [] if result is None else calls.spread(result)
+        groups = [
+            (
+                list(map(self._described, x))
+                if isinstance(x, list | tuple)
+                else self._described(x)
+            )
+            for x in given
+        ]
+        is_list = len(types) == 1 and types[0].endswith("]")
+        return [groups] if is_list and list not in map(type, groups) else groups
+
     def _check_reads(self, arg: s.Argument, user: s.Node | None) -> None:
         for name in () if inline_object(arg) else value_names(arg):
             if not self._index.is_defined_before(self._name(name), user):
@@ -407,6 +415,10 @@ class GraphEditor:
                 item.kind = None
         if fault := self._context.call_fault(node):
             raise Error(fault)
+
+    def _readers(self, nodes: Collection[s.Node], name: str) -> list[s.Node]:
+        found = {id(x): x for x in map(self._own, nodes) if name in read_names(x)}
+        return sorted(found.values(), key=self._index.nodes.rank)
 
     def _later_users(self, users: list[s.Node], name: str) -> list[s.Node]:
         """Those that can read the value. The others must be what it is computed from."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 
 from pt2kit.syntax.expressions.evaluation import evaluate
+from pt2kit.syntax.expressions.printing import to_infix
 from pt2kit.syntax.expressions.tree import (
     Boolean,
     Call,
@@ -53,6 +54,17 @@ def fold(function: str, *args: Expr) -> Expr:
             if all(term is None or n % divisor == 0 for term, n in terms.items()):
                 return _joined({term: n // divisor for term, n in terms.items()})
     return call
+
+
+def normalized(expr: Expr) -> Expr:
+    """Folded, with terms and factors in one order. Equal results are equal sizes."""
+    if not isinstance(expr, Call):
+        return expr
+    function = "FloorDiv" if expr.function == "CleanDiv" else expr.function
+    folded = fold(function, *map(normalized, expr.args))
+    if isinstance(folded, Call) and folded.function in ("Add", "Mul", "Max", "Min"):
+        return Call(folded.function, tuple(sorted(folded.args, key=to_infix)))
+    return folded
 
 
 def _factors(args: Iterable[Expr]) -> tuple[int, list[Expr]]:

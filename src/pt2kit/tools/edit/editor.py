@@ -2,6 +2,7 @@
 
 import functools
 import re
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -22,7 +23,11 @@ from pt2kit.ir.formatting import format_type
 from pt2kit.ir.signature import STORED_KINDS, TARGET_FIELDS, stored_inputs
 from pt2kit.ir.symbols import depends_on_data, example_sizes, sizes_of, symbols_in
 from pt2kit.ir.unknown import refuse_unknown, unknown_parts
+from pt2kit.ir.walking import graphs_in
 from pt2kit.messages import listed, located, quoted
+from pt2kit.migrate.releases import Feature, Release
+from pt2kit.migrate.report import Report
+from pt2kit.migrate.target_checks.loaders import check_loadable
 from pt2kit.tools.edit import samples
 from pt2kit.tools.edit.rewriting import chosen_programs
 from pt2kit.tools.edit.weight_table import WeightTable, laid_out_as
@@ -68,6 +73,7 @@ class Editor(ProgramEditor):
         with collector_paused():
             result.set_program(self._finished(), name)
             result._set_values(self._weights.values, name)
+        _warn_if_too_new(self.program, result._entry(name).program.release)
         return result
 
     # Weights
@@ -252,6 +258,18 @@ def editable_program(archive: Archive, name: str | None) -> s.ExportedProgram:
     if version > s.SCHEMA_VERSION:
         refuse_unknown((x for x in unknown_parts(program) if not x.is_field), "editing")
     return program
+
+
+def _warn_if_too_new(program: s.ExportedProgram, release: Release) -> None:
+    """Saving checks this only when it converts. Converting is also the remedy."""
+    if surveyed_release(release) and not release.has(Feature.SYM_INT_INPUTS):
+        report = Report(release)
+        # It may rewrite what it is given.
+        check_loadable(copy := s.transform(program, {}), graphs_in(copy), report)
+        try:
+            report.raise_refusals()
+        except Error as error:
+            warnings.warn(f"save this for a later release: {error}", stacklevel=3)
 
 
 def _as_tensor(data: "Tensor | NDArray[Any]") -> Tensor:

@@ -13,7 +13,7 @@ from pt2kit.ir.walking import value_metadata
 from pt2kit.messages import listed, located, quoted
 from pt2kit.tools.edit import samples
 from pt2kit.tools.edit.cutting.assembly import assemble
-from pt2kit.tools.edit.cutting.selection import select_module, select_span
+from pt2kit.tools.edit.cutting.selection import check_modes, select_module, select_span
 from pt2kit.tools.edit.cutting.sizes import with_own_symbols
 from pt2kit.tools.edit.editor import Editor, editable_program
 from pt2kit.tools.sources import Source, as_archive
@@ -45,6 +45,7 @@ def cut(
             if module
             else select_span(whole, inputs, outputs)
         )
+        check_modes(selection)
         old_samples = result.sample_inputs(name)
         known = samples.sample_values(whole, old_samples)
         part, sizes = with_own_symbols(

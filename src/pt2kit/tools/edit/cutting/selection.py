@@ -139,6 +139,17 @@ def with_assertions(graph: s.Graph, nodes: list[s.Node]) -> list[s.Node]:
     return [node for node in graph.nodes if id(node) in chosen]
 
 
+def check_modes(selection: Selection) -> None:
+    """Some files switch autocast by a pair of nodes, and not by a subgraph."""
+    chosen, depth = set(map(id, selection.nodes)), 0
+    for node in selection.graph.nodes:
+        if id(node) not in chosen:
+            depth += node.target.endswith("_enter_autocast")
+            depth -= node.target.endswith("_exit_autocast")
+        elif depth:
+            raise Error("it runs under an autocast that begins or ends outside it")
+
+
 def gives_numbers(node: s.Node) -> bool:
     results = list(map(python_value, node.outputs))
     return bool(results) and all(

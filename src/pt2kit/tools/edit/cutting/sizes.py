@@ -25,7 +25,7 @@ from pt2kit.syntax import expressions as e
 from pt2kit.syntax.expressions.substitution import fold
 
 _UNBACKED_EXAMPLE = 2
-_TRIALS = 0, 1, 2, 3, 5, 8
+_TRIALS = [*range(64), 1_001, 65_537]  # enough to meet each remainder of a usual stride
 
 
 def with_own_symbols(
