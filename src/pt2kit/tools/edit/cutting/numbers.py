@@ -8,6 +8,7 @@ from dataclasses import replace
 import pt2schema as s
 from pt2kit.ir.arguments import Ref
 from pt2kit.ir.building import argument
+from pt2kit.ir.calls import effects_of
 from pt2kit.ir.editing.calls import call_inputs, declared_schema
 from pt2kit.ir.editing.index import GraphIndex, result_names
 from pt2kit.ir.symbols import same_size
@@ -25,6 +26,8 @@ def with_numbers(
     A size is read from a tensor that has it. Only one that none has becomes an int input.
     """
     body = _Body(selection.graph)
+    # Arithmetic comes back where it is needed, unless a tensor has its result as a size.
+    chosen = [node for node in chosen if not body.is_arithmetic(node)]
     defined = {name for node in chosen for name in result_names(node)}
     reads = [name for node in chosen for name in read_names(node)] + selection.outputs
     outside = (x for x in reads if x not in defined and x not in body.numbers)
@@ -50,6 +53,10 @@ class _Body:
         self._producers = GraphIndex(source).producers
         self._defined: set[str] = set()
         self._axes: dict[str, tuple[s.SymInt, str, int]] = {}  # one for each size
+
+    def is_arithmetic(self, node: s.Node) -> bool:
+        on_numbers = gives_numbers(node) and self.numbers.issuperset(read_names(node))
+        return on_numbers and effects_of(node).is_pure
 
     def take(self, name: str) -> None:
         if name in self._producers:  # and is no object that is passed like a literal
