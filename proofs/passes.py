@@ -47,11 +47,16 @@ class _Recorder(torch.fx.Interpreter):
     def run_node(self, n: torch.fx.Node) -> Any:
         value = super().run_node(n)
         self.values[n.name] = _copied(value)
+        if getattr(getattr(n.target, "_schema", None), "is_mutable", False):
+            # A write through a view also changes values that are still to be read.
+            for other, held in self.env.items():
+                if other.op != "placeholder" and other not in n.all_input_nodes:
+                    self.values[other.name] = _copied(held)
         return value
 
 
 def every_value(program: Any, inputs: list[Any]) -> Values:
-    """Each value of the graph as it was when made. No weight is changed."""
+    """Each value of the graph as its readers saw it. No weight is changed."""
     stored, given = {**program.constants, **program.state_dict}, iter(inputs)
     specs = program.graph_signature.input_specs
     flat = [_copied(stored[x.target] if x.target else next(given)) for x in specs]

@@ -175,6 +175,7 @@ def is_within(text: str, path: str) -> bool:
 
     `relu@1` means only the second call of `relu`, as in torch's own keys.
     """
+    path = dotted_path(path)
     module = _CALL_COUNT.sub("", path)
     for frame in parse_module_stack(text):
         own = dotted_path(_CALL_COUNT.sub("", frame.path))

@@ -51,8 +51,11 @@ def fold(function: str, *args: Expr) -> Expr:
             return _product(args)
         case "FloorDiv" | "CleanDiv", (dividend, Integer(divisor)) if divisor > 0:
             terms = _terms([dividend])
-            if all(term is None or n % divisor == 0 for term, n in terms.items()):
-                return _joined({term: n // divisor for term, n in terms.items()})
+            common = math.gcd(divisor, *(n for term, n in terms.items() if term))
+            rest = _joined({term: n // common for term, n in terms.items()})
+            if common == divisor:
+                return rest
+            return Call(function, (rest, Integer(divisor // common)))
     return call
 
 
