@@ -59,7 +59,8 @@ def test_pip_installs_the_generator_alone(tmp_path):
 @pytest.mark.slow
 def test_make_and_the_hook_set_up_only_the_generator(tmp_path):
     clone, project = tmp_path / "clone", tmp_path / "project"
-    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "tests", "docs"))
+    left_out = ".git", ".venv*", ".*_cache", ".hypothesis", "target", "tests", "docs"
+    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(*left_out))
     assert run(clone, "make", "regen") == "up to date\n"
     assert run(clone, "make", "check") == "in lockstep\n"
     [environment] = clone.glob(".venv*")
