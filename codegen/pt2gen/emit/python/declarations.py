@@ -8,6 +8,7 @@ from typing import Any
 from pt2gen.acceptance import fits
 from pt2gen.emit.python.literals import docstring, literal, string, tuple_text
 from pt2gen.emit.python.names import (
+    BUILTINS,
     UNION_NAMES,
     Names,
     alias_names,
@@ -107,7 +108,8 @@ class _TypesModule:
         self.taken = fields | set(names.types.values())
         self.aliases = {}
         for name in names.types.values():
-            if name in fields or name in UNION_NAMES:
+            # mypy takes a name that is defined further down for the builtin of that name.
+            if name in fields or name in UNION_NAMES or name in BUILTINS:
                 self.aliases[name] = free_name(name, self.taken)
                 self.taken.add(self.aliases[name])
         self.helpers: dict[str, str] = {}

@@ -1,5 +1,6 @@
 """The Python name of each type, field, variant and member."""
 
+import builtins
 import keyword
 import re
 import sys
@@ -37,6 +38,12 @@ YIELDING_EXPORTS = {
     "._api": ("transform", "walk", "walk_paths", "walk_unknown"),
     "._base": ("ABSENT", "Absent", "Base64"),
     "._unknown": ("UnknownMember", "UnknownVariant", "unknown_fields"),
+}
+# With those that only some Pythons have, so that all of them generate the same.
+BUILTINS = {
+    *dir(builtins),
+    *("BaseExceptionGroup", "ExceptionGroup", "PythonFinalizationError"),
+    *("WindowsError", "_", "copyright", "credits", "exit", "help", "license", "quit"),
 }
 UNION_NAMES = {"type", "value", "create"}
 # Spelled out, not read off `int`, so that every Python version generates the same.
