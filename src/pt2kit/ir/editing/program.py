@@ -13,7 +13,8 @@ from pt2kit.ir.arguments import Ref, rename_in_place, value_names
 from pt2kit.ir.building import argument, declare
 from pt2kit.ir.editing import trees
 from pt2kit.ir.editing.context import Context
-from pt2kit.ir.editing.graph import GraphEditor, Value
+from pt2kit.ir.editing.graph import GraphEditor
+from pt2kit.ir.editing.reading import Value
 from pt2kit.ir.guards.carrying import CarriedGuards
 from pt2kit.ir.signature import (
     TARGET_FIELDS,

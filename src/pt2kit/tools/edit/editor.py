@@ -16,8 +16,8 @@ from pt2kit.errors import Error
 from pt2kit.ir.arguments import Ref, inline_object
 from pt2kit.ir.devices import device_text
 from pt2kit.ir.editing.context import Context
-from pt2kit.ir.editing.graph import Value
 from pt2kit.ir.editing.program import ProgramEditor
+from pt2kit.ir.editing.reading import Value
 from pt2kit.ir.editing.trees import REMOVE
 from pt2kit.ir.formatting import format_type
 from pt2kit.ir.signature import STORED_KINDS, TARGET_FIELDS, stored_inputs

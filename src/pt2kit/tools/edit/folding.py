@@ -4,7 +4,8 @@ import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.arguments import named_arguments, python_value, value_names
 from pt2kit.ir.calls import effects_of, is_assertion, is_size_query
-from pt2kit.ir.editing.graph import GraphEditor, takes_number
+from pt2kit.ir.editing.graph import GraphEditor
+from pt2kit.ir.editing.replacing import takes_number
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.sizes import Symbolic
 from pt2kit.ir.walking import read_names, value_metadata
