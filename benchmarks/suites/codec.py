@@ -120,13 +120,15 @@ def speedup(
     program: str, figures: Figures, engine: str, work: str, peer: str, least: float
 ) -> Row:
     ours, theirs = figures[engine][work], figures[peer][work]
-    is_headline = (program, peer) == (LARGEST, "torch") and work != WITH_COLLECTIONS
+    names = {"torch": "torch's codec", "msgspec": "msgspec"}
+    is_headline = program == LARGEST and peer in names and work != WITH_COLLECTIONS
     return Row(
         f"{ENGINES[engine]}: {work}, speed against {peer}",
         theirs / ours,
         f"{milliseconds(ours)} against {milliseconds(theirs)}",
         at_least=least,
-        headline=f"{work.title()} JSON, {engine.title()} | torch's codec" * is_headline,
+        headline=f"{work.title()} JSON, {engine.title()} | {names.get(peer)}"
+        * is_headline,
         case=program,
     )
 

@@ -52,7 +52,8 @@ def run() -> Iterator[Row]:
         ours, theirs = pair("torch", step)
         detail = f"{milliseconds(ours)} against {milliseconds(theirs)}"
         subject = f"C++ {step}, speed against torch's header"
-        yield Row(subject, theirs / ours, detail, at_least=target)
+        headline = f"{step.title()} JSON in C++ | torch's header"
+        yield Row(subject, theirs / ours, detail, at_least=target, headline=headline)
     ours, theirs = pair("simdjson", "decode")
     detail = f"{milliseconds(ours)} against {milliseconds(theirs)}"
     yield Row("C++ decode, time against simdjson", ours / theirs, detail, at_most=1.5)

@@ -101,7 +101,7 @@ def run() -> Iterable[Row]:
         theirs / ours,
         f"{milliseconds(ours)} against {milliseconds(theirs)}",
         at_least=20,
-        headline="Edit and save",
+        headline="Open, edit and save | torch and `torch.fx`",
     )
     large, small = (
         harness.in_own_process(seconds_for_one, harness.archive_path(name))

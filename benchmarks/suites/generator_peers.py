@@ -19,6 +19,7 @@ from pt2gen.frontend import read_schema
 from pt2gen.model import Named, Primitive, Schema, Type, Wrapped
 
 _SCALARS = {"int": "int64", "float": "double", "str": "string", "bool": "bool"}
+LARGE = "2,000 types"
 _IMPORT = (
     "import time; t = time.process_time(); import {}; print(time.process_time() - t)"
 )
@@ -26,7 +27,7 @@ _IMPORT = (
 
 def run() -> Iterator[Row]:
     yield from _rows("torch's schema", (ROOT / "schema.yaml").read_text(), runs=5)
-    yield from _rows("2,000 types", synthetic_schema(2000, 0), runs=2)
+    yield from _rows(LARGE, synthetic_schema(2000, 0), runs=2)
 
 
 def _rows(size: str, text: str, runs: int) -> Iterator[Row]:
@@ -115,19 +116,34 @@ def _rows(size: str, text: str, runs: int) -> Iterator[Row]:
     best["datamodel"] = min(seconds(*datamodel) for _ in range((runs + 1) // 2))
 
     def ratio(over: str, under: str) -> tuple[float, str]:
-        detail = f"{milliseconds(best[over])}, {milliseconds(best[under])}"
+        mine, peer = (under, over) if over == "datamodel" else (over, under)
+        detail = f"{milliseconds(best[mine])} against {milliseconds(best[peer])}"
         return best[over] / best[under], detail
 
-    subject = f"{size}: datamodel-code-generator's time over generating from nothing"
-    yield Row(subject, *ratio("datamodel", "empty"), at_least=3)
+    large = size == LARGE
+    yield Row(
+        "Generating into an empty folder, speed against datamodel-code-generator",
+        *ratio("datamodel", "empty"),
+        at_least=3,
+        case=size,
+        headline=f"Generate {size} | datamodel-code-generator" * large,
+    )
     for name, what in (
-        ("check", "check with nothing changed"),
-        ("first", "check with no receipt"),
-        ("edit", "generate after one edit"),
-        ("baseline", "the same with a version check"),
+        ("check", "`check` with nothing changed"),
+        ("first", "The same without its cache"),
+        ("edit", "`generate` after one edit"),
+        ("baseline", "The same with a version check"),
     ):
-        yield Row(f"{size}: {what}, over protoc", *ratio(name, "protoc"), at_most=4)
-    yield Row(f"{size}: import, over protoc's", *ratio("import", "pb2"), at_most=2)
+        headline = f"Regenerate {size} after an edit | protoc"
+        yield Row(
+            f"{what}, time against protoc",
+            *ratio(name, "protoc"),
+            at_most=4,
+            case=size,
+            headline=headline * (large and name == "baseline"),
+        )
+    subject = "Importing the package, time against protoc's"
+    yield Row(subject, *ratio("import", "pb2"), at_most=2, case=size)
 
 
 def _proto(schema: Schema) -> str:

@@ -33,15 +33,20 @@ class Comparison:
         rewritten = {path: wanted for path, (_, wanted) in self.different.items()}
         return {**self.missing, **rewritten, **dict.fromkeys(self.left_over)}
 
-    def problems(self, regenerate: str) -> Iterator[Diagnostic]:
+    def problems(
+        self, regenerate: str, is_stamped: bool = True
+    ) -> Iterator[Diagnostic]:
+        """After an edit of the schema, differences are expected and would hide the cause."""
         fix = f"run `{regenerate}`"
         for path in self.missing:
             yield Diagnostic("a generated file is missing", shown(path), fix=fix)
         for path, (found, wanted) in self.different.items():
             message = "a generated file differs from what the schema gives"
-            yield Diagnostic(
-                message, shown(path), details=_difference(found, wanted), fix=fix
-            )
+            if is_stamped:
+                details = _difference(found, wanted)
+                yield Diagnostic(message, shown(path), details=details, fix=fix)
+            else:
+                yield Diagnostic(message, shown(path))
         for path in self.left_over:
             yield Diagnostic("a generated file is left over", shown(path), fix=fix)
         for path in self.foreign_modules:

@@ -56,7 +56,9 @@ def check(job: Job, notify: Notify, fail_on: Sequence[str] | None = None) -> Non
     for output in job.outputs:
         loaded = schemas[output.paths]
         try:
-            problems += loaded.compare(output).problems(loaded.fix_command(job))
+            problems += loaded.compare(output).problems(
+                loaded.fix_command(job), loaded.file.is_stamped
+            )
         except Refusal as refusal:
             problems += (x for x in refusal.diagnostics if x not in problems)
     for loaded in schemas.values():

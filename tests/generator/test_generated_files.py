@@ -59,7 +59,7 @@ def test_a_bad_checksum_is_refused(project, command, old, new, cause):
     schema.write_text(schema.read_text().replace(old, new))
     before = snapshot(project)
     report = run(command, exits=1).stderr
-    assert cause in report
+    assert cause in report and "+++ regenerated" not in report
     assert "`pt2gen generate schema.yaml --out pkg --restamp`" in report
     assert snapshot(project) == before
 
