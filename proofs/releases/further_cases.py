@@ -70,7 +70,7 @@ def two_maps(x: Tensor, y: Tensor) -> Any:
 
 def doubling_loop(x: Tensor, y: Tensor) -> Any:
     count = torch.zeros((), dtype=torch.int64)
-    return torch.while_loop(lambda n, a: n < 3, lambda n, a: (n + 1, a * y), (count, x))  # type: ignore[attr-defined, no-untyped-call]
+    return torch.while_loop(lambda n, a: n < 3, lambda n, a: (n + 1, a * y), (count, x))  # type: ignore[no-untyped-call]
 
 
 def autocast(x: Tensor, y: Tensor) -> Tensor:
@@ -218,7 +218,7 @@ def guard_cases() -> Iterator[Case]:
         "either": (lambda m, n: (m % 3 == 0) | (n // 2 > m), 7, 5),
         "least": (lambda m, n: torch.sym_min(m, 2 * n) % 4 == 2, 9, 4),  # type: ignore[no-untyped-call]
         "ratio": (lambda m, n: math.ceil(m / n) == 2, 11, 5),
-        "root": (lambda m, n: torch.sym_sqrt(m * n) < 6, 9, 4),  # type: ignore[attr-defined]
+        "root": (lambda m, n: torch.sym_sqrt(m * n) < 6, 9, 4),
         "bits": (lambda m, n: m ^ n == 3, 7, 5),
     }
     free = {0: getattr(Dim, "AUTO", None)}
@@ -228,9 +228,9 @@ def guard_cases() -> Iterator[Case]:
         )
         good, bad = (randn(6), randn(5)), (randn(m), randn(n))
         yield Case(f"guard_{name}", model, good, (free, free), bad)
-    good, bad = (randn(6),), (randn(7),)
-    yield Case("guard_on_args", EvenLength(), good, ((free,),), bad)
-    yield Case("guard_strict", EvenLength(), good, ((free,),), bad, strict=True)
+    even, odd = (randn(6),), (randn(7),)
+    yield Case("guard_on_args", EvenLength(), even, ((free,),), odd)
+    yield Case("guard_strict", EvenLength(), even, ((free,),), odd, strict=True)
     masked = Call(lambda x, y: torch.cat([x, x[1:]]) * y)
     good, bad = (randn(4), randn(7)), (randn(4), randn(1))
     yield Case("guard_tied", masked, good, (free, free), bad)

@@ -66,7 +66,7 @@ def test_an_argument_that_the_target_lacks(
         (ATEN + "rms_norm.default", "2.3", "first in torch 2.4"),
         (ATEN + "cholesky.default", "2.16", "first in torch 2.1 and last in 2.13"),
         (ATEN + "sum.dim_DimnameList", "2.14", "first in torch 2.1 and last in 2.12"),
-        ("torch.ops.higher_order.scan", "2.5", "first in torch 2.6"),
+        ("torch.ops.higher_order.invoke_subgraph", "2.5", "first in torch 2.6"),
         (ATEN + "no_such.default", "2.12", "which no release has"),
         ("_operator.truediv", "executorch-1.4", "first in torch 2.6"),
     ],

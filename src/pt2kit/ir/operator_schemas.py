@@ -62,7 +62,7 @@ def find_schema(target: str, release: object = None) -> OperatorSchema | None:
     """
     history = schema_history(target)
     if release is None:
-        return next(reversed(history.values()), None)
+        return next(reversed([*history.values()]), None)
     if str(release) not in surveyed_releases():
         first, *_, last = surveyed_releases()
         raise Error(f"operators are known for torch {first} to {last}, not {release}")

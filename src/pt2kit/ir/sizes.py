@@ -112,19 +112,6 @@ def contiguous_strides(sizes: Sequence[s.SymInt]) -> list[s.SymInt]:
     return strides[::-1][: len(sizes)]
 
 
-def sum_of_sizes(sizes: Sequence[s.SymInt]) -> s.SymInt:
-    terms = (
-        (
-            parsed(x.as_expr.expr_str)
-            if x.type == "as_expr"
-            else expressions.Integer(x.as_int)
-        )
-        for x in sizes
-    )
-    text = expressions.to_srepr(expressions.Call("Add", tuple(terms)))
-    return s.SymInt(as_expr=s.SymExpr(expr_str=text))
-
-
 def _product(left: s.SymInt, right: s.SymInt) -> s.SymInt:
     if left.type == right.type == "as_int":
         return s.SymInt(as_int=left.as_int * max(right.as_int, 1))
@@ -133,7 +120,7 @@ def _product(left: s.SymInt, right: s.SymInt) -> s.SymInt:
     for size in left, right:
         if size.type == "as_expr":
             factors.append(parsed(size.as_expr.expr_str))
-            hints.append(size.as_expr.hint and size.as_expr.hint.value)
+            hints.append(size.as_expr.hint.value if size.as_expr.hint else None)
         elif size.as_int > 1:
             factors.append(expressions.Integer(size.as_int))
             hints.append(size.as_int)

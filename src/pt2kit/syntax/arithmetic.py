@@ -15,7 +15,7 @@ FAILURES = (ArithmeticError, ValueError, TypeError)
 
 def _bits(value: Any) -> int:
     if hasattr(value, "denominator"):
-        return max(value.numerator.bit_length(), value.denominator.bit_length())
+        return int(max(value.numerator.bit_length(), value.denominator.bit_length()))
     return 0
 
 

@@ -3,10 +3,9 @@
 import pt2schema as s
 from pt2kit.ir.aliasing import AliasGroups, alias_of
 from pt2kit.ir.arguments import value_names
-from pt2kit.ir.effects import Effect, effect_of
+from pt2kit.ir.calls import effects_of
 from pt2kit.ir.operator_schemas import find_schema
-from pt2kit.ir.operators import short_target
-from pt2kit.ir.walking import defined_names, read_names, subgraphs
+from pt2kit.ir.walking import defined_names
 
 
 def operand(node: s.Node, name: str) -> str | None:
@@ -44,6 +43,4 @@ def written_names(node: s.Node) -> list[str]:
     if schema and not schema.is_variadic:
         written = {each.name for each in schema.written}
         return value_names([x.arg for x in node.inputs if x.name in written])
-    inner = (each for found in subgraphs(node) for each in found.graph.nodes)
-    writes = effect_of(short_target(node.target), node) is Effect.WRITES
-    return read_names(node) if writes or any(map(written_names, inner)) else []
+    return list(effects_of(node).writes)

@@ -11,7 +11,8 @@ import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.arguments import argument_refs
 from pt2kit.ir.guards.inputs import Inputs
-from pt2kit.ir.sizes import Symbolic, parsed
+from pt2kit.ir.sizes import Symbolic
+from pt2kit.ir.symbols import expression_of
 from pt2kit.migrate.target_checks.scalar_nodes import (
     BITWISE,
     GIVE_FLOATS,
@@ -22,7 +23,6 @@ from pt2kit.migrate.target_checks.scalar_nodes import (
     ScalarNodes,
     constant,
 )
-from pt2kit.syntax import expressions as e
 from pt2kit.syntax.guards import (
     Guard,
     Input,
@@ -178,12 +178,7 @@ class Assertions:
             raise Inexpressible(format_guard(read))
         if isinstance(declared, s.SymFloat):
             return Scalar(refs[0], float)
-        value = declared.value
-        expr = (
-            parsed(value.expr_str)
-            if isinstance(value, s.SymExpr)
-            else e.Integer(int(value))
-        )
+        expr = expression_of(declared)
         if not read.query:
             return Scalar(refs[0], bool if refs[0].kind == "sym_bool" else int, expr)
         arguments = {"self": refs[0]} | ({} if read.dim is None else {"dim": read.dim})

@@ -9,6 +9,7 @@ import itertools
 import pt2schema as s
 from pt2kit.ir.guards.inputs import Inputs
 from pt2kit.ir.sizes import parsed
+from pt2kit.ir.symbols import symbols_in
 from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report
 from pt2kit.syntax import expressions as e
@@ -44,9 +45,7 @@ def free_compound_sizes(program: s.ExportedProgram, report: Report) -> None:
                 awkward.append((declared.as_expr, expr))
     if not awkward:
         return
-    texts = {each.expr_str for each in s.walk(program, s.SymExpr)}
-    taken = {name for text in texts for name in e.symbols(parsed(text))}
-    taken |= program.range_constraints.keys()
+    taken = symbols_in(program) | program.range_constraints.keys()
     unused = (f"s{n}" for n in itertools.count() if f"s{n}" not in taken)
     for recorded, expr in awkward:
         # One each: the source did not compare two such sizes either.

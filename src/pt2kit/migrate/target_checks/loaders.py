@@ -62,9 +62,7 @@ def _drop_none_result(node: s.Node, report: Report) -> None:
     if [output.type for output in node.outputs] == ["as_tensor", "as_none"]:
         del node.outputs[1]
         node.is_hop_single_tensor_return = False
-        report.note(
-            "dropped the result None of with_effects; the program's digest changes"
-        )
+        report.note("dropped the result None of with_effects")
 
 
 def _check_higher_order(node: s.Node, report: Report) -> None:

@@ -8,16 +8,16 @@ and a write can go out of place only in the graph that owns the tensor.
 import pt2schema as s
 from pt2kit.ir.arguments import Ref, python_value, rename_values, value_names
 from pt2kit.ir.building import NodeBuilder
+from pt2kit.ir.calls import effects_of
 from pt2kit.ir.operator_schemas import find_schema
 from pt2kit.ir.operators import GRAD_REGION
-from pt2kit.ir.walking import VALUE_TABLES, defined_names
-from pt2kit.migrate.kernels.memory import Memory
+from pt2kit.ir.subgraph_calls import operand_names
+from pt2kit.ir.walking import VALUE_TABLES, defined_names, subgraphs
 from pt2kit.migrate.releases import Feature, Release, operator_provider
 from pt2kit.migrate.report import Report
 
 _AUTOCAST = "torch.ops.higher_order.wrap_with_autocast"
-# The positions of the switch and of the body among the arguments. The operands follow.
-_PLACES = {_AUTOCAST: (2, 4), GRAD_REGION: (0, 1)}
+_SWITCHES = {_AUTOCAST: 2, GRAD_REGION: 0}  # the position of the argument `enabled`
 _NOTES = {
     _AUTOCAST: "inlined the regions that turn autocast off, so do not call the program "
     "under autocast; its digest changes",
@@ -31,7 +31,7 @@ def inline_regions(
 ) -> bool:
     """Whether there were any."""
     target = report.target
-    holders = [g for g in graphs if any(x.target in _PLACES for x in g.nodes)]
+    holders = [g for g in graphs if any(x.target in _SWITCHES for x in g.nodes)]
     if not holders:
         return False
     builder, found = NodeBuilder(program), False
@@ -47,31 +47,23 @@ def inline_regions(
 
 
 def _must_go(node: s.Node, target: Release) -> bool:
-    if node.target not in _PLACES or len(node.inputs) <= _PLACES[node.target][1]:
+    if node.target not in _SWITCHES or len(found := subgraphs(node)) != 1:
         return False
-    switch, held = (node.inputs[place].arg for place in _PLACES[node.target])
-    if python_value(switch) is not False or held.type != "as_graph":
+    body, switch = found[0].graph, node.inputs[_SWITCHES[node.target] :][:1]
+    if [python_value(each.arg) for each in switch] != [False]:
         return False
-    body = held.as_graph.graph
-    inputs, results = value_names(body.inputs), value_names(body.outputs)
+    results = value_names(body.outputs)
     defined = {name for each in body.nodes for name in defined_names(each)}
     counts = len(defined_names(node)), len(results), len(defined.intersection(results))
-    if len(inputs) != len(_operands(node)) or len(set(counts)) > 1:
+    if len(operand_names(node, body)) != len(body.inputs) or len(set(counts)) > 1:
         return False
     if node.target == _AUTOCAST:
         return not find_schema(_AUTOCAST, operator_provider(target, _AUTOCAST))
-    if target.has(Feature.IN_PLACE_OPERATORS):
-        return False
-    memory = Memory(body)
-    return any(memory.is_written_after(name, -1) for name in inputs)
-
-
-def _operands(node: s.Node) -> list[str]:
-    return value_names(node.inputs[_PLACES[node.target][1] + 1 :])
+    return not target.has(Feature.IN_PLACE_OPERATORS) and bool(effects_of(node).writes)
 
 
 def _inlined(node: s.Node, graph: s.Graph, builder: NodeBuilder) -> list[s.Node]:
-    body = node.inputs[_PLACES[node.target][1]].arg.as_graph.graph
+    body = subgraphs(node)[0].graph
     names = dict(zip(value_names(body.outputs), defined_names(node), strict=True))
     for table in VALUE_TABLES:
         inside, outside = getattr(body, table), getattr(graph, table)
@@ -80,7 +72,7 @@ def _inlined(node: s.Node, graph: s.Graph, builder: NodeBuilder) -> list[s.Node]
                 names[name] = builder.fresh_name(name)
                 outside[names[name]] = inside[name]
     detaching = []
-    for inner, outer in zip(value_names(body.inputs), _operands(node), strict=True):
+    for inner, outer in operand_names(node, body).items():
         names[inner] = outer
         if node.target == GRAD_REGION and (meta := graph.tensor_values.get(outer)):
             target, operand = "torch.ops.aten.detach.default", Ref(outer, "tensor")

@@ -8,6 +8,7 @@ from pt2kit.ir.building import NodeBuilder, argument
 from pt2kit.ir.operator_schemas import find_schema
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.sizes import contiguous_strides
+from pt2kit.ir.symbols import same_size
 from pt2kit.ir.walking import Values, defined_names, read_names
 from pt2kit.migrate.report import Report
 from pt2kit.migrate.target_checks.in_place import forms
@@ -39,23 +40,26 @@ def _split(
         return None
     inputs = [item for item in node.inputs if item.name not in names]
     if form.parameter("dtype") and named_arguments(node).get("dtype") is None:
-        dtype = argument(metas[outs[0]].dtype)  # a sum is taken in the dtype of `out`
+        given = argument(metas[outs[0]].dtype)  # a sum is taken in the dtype of `out`
         inputs = [item for item in inputs if item.name != "dtype"]
-        inputs.append(s.NamedArgument(name="dtype", arg=dtype))
+        inputs.append(s.NamedArgument(name="dtype", arg=given))
     call = replace(node, target=f"torch.ops.{form.name}", inputs=inputs, outputs=[])
     operands = [metas[name] for name in read_names(call) if name in metas]
     nodes = [call]
     for out, result in zip(outs, results, strict=True):
         meta = metas[result]
         dtype = forms.dtype_without_out(form, operands, meta)
-        if metas[out].sizes != meta.sizes:  # the call resizes it
+        old, new_sizes = metas[out].sizes, meta.sizes
+        if len(old) != len(new_sizes) or not all(map(same_size, old, new_sizes)):
             if dtype != meta.dtype or not _is_placeholder(out, values):
                 return None
             call.outputs.append(argument(Ref(result, "tensor")))
             continue
         new = Ref(builder.fresh_name(f"{result}_new"), "tensor")
-        layout = {"strides": contiguous_strides(meta.sizes), "dtype": dtype}
-        metas[new.name] = replace(meta, storage_offset=s.SymInt(as_int=0), **layout)
+        strides, offset = contiguous_strides(meta.sizes), s.SymInt(as_int=0)
+        metas[new.name] = replace(
+            meta, dtype=dtype, strides=strides, storage_offset=offset
+        )
         call.outputs.append(argument(new))
         call.name = new.name if call.name == result else call.name
         copied = {"self": Ref(out, "tensor"), "src": new}
@@ -66,7 +70,7 @@ def _split(
 
 
 def _is_placeholder(name: str, values: Values) -> bool:
-    """Whether the tensor was made only to be passed as `out`."""
+    """Whether the tensor was made only to be passed as `out`, and so may be resized."""
     made = values.producer(name) if name in values else None
     is_empty = made is not None and "empty" in short_target(made.target)
     return is_empty and len(values.users(name)) == 1 and name not in values.outputs

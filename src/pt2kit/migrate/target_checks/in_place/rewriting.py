@@ -14,13 +14,14 @@ from pt2kit.ir.arguments import Ref, rename_values, value_names
 from pt2kit.ir.building import NodeBuilder
 from pt2kit.ir.operator_schemas import OperatorSchema
 from pt2kit.ir.operators import short_target
-from pt2kit.ir.sizes import sum_of_sizes
+from pt2kit.ir.symbols import expression_of, symbolic_size
 from pt2kit.ir.walking import defined_names, read_names
 from pt2kit.migrate.kernels.shapes import is_contiguous
 from pt2kit.migrate.releases import Feature
 from pt2kit.migrate.report import Report, place_of
 from pt2kit.migrate.target_checks.in_place import forms
 from pt2kit.migrate.target_checks.in_place.views import Sum, inverse, size_of
+from pt2kit.syntax.expressions import Call
 
 
 class Rewriter:
@@ -214,7 +215,8 @@ class Rewriter:
         return self._add("copy.default", {"self": old, "src": new}, old, like)
 
     def _sum(self, terms: Sum, like: s.Node) -> Ref:
-        total = sum_of_sizes([size_of(term, self._graph) for term in terms])
+        parts = tuple(expression_of(size_of(term, self._graph)) for term in terms)
+        total = symbolic_size(Call("Add", parts), None)
         operands = zip("ab", terms, strict=True)
         node = self._builder.call(
             self._graph, "_operator.add", operands, total, like=like

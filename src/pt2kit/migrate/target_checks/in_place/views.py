@@ -34,8 +34,10 @@ def inverse(
             span = {"start": start, "end": None if start < 0 == end else end}
             return "slice_scatter.default", into | {"dim": arguments["dim"]} | span
         case "narrow" if _is_natural(start := arguments["start"], graph):
-            span = {"start": start, "end": Sum(start, arguments["length"])}
-            return "slice_scatter.default", into | {"dim": arguments["dim"]} | span
+            length = arguments.pop("length")
+            return "slice_scatter.default", into | arguments | {
+                "end": Sum(start, length)
+            }
         case "unbind":
             place = {"dim": arguments.get("dim", 0)}
             index = defined_names(view).index(name)
