@@ -252,3 +252,19 @@ def test_a_field_in_the_weights_config(addition, tmp_path, out):
     assert addition in run("convert", used, out, "--to", "2.13", exits=1).stderr
     assert digest(used) != digest(FIXTURES / "torch-2.13/mlp.pt2")
     run("diff", used, FIXTURES / "torch-2.13/mlp.pt2", exits=1)
+
+
+@each_holder_of_names
+def test_the_editor_follows_the_names_in_it(holder, tmp_path):
+    editor = graph.Editor(write(tmp_path / "used.pt2", "mlp", holder))
+    first, gelu, last = editor.nodes
+    assert editor.users(first) == [gelu, last]
+    clone = editor.insert("aten.clone", [first], result=first, after=first, name="copy")
+    editor.replace_uses(first, clone)
+    editor.set_argument(gelu, "self", first)
+    with pytest.raises(pt2kit.Error, match="node 'linear_1' reads 'copy'"):
+        editor.erase(clone)
+    pruned = top(graph.prune(editor.to_archive()).program())
+    assert len(pruned.nodes) == 4 and "copy" in graph.read_names(pruned.nodes[-1])
+    part = graph.cut(editor.to_archive(), "net.2").program()
+    assert "copy" in graph.value_names(top(part).inputs)

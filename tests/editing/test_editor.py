@@ -86,6 +86,21 @@ def test_results_are_a_tuple_or_a_list_as_the_schema_says():
     sound(editor.to_archive())
 
 
+@pytest.mark.parametrize(
+    ("given", "target"),
+    [
+        ("torch.ops.aten.neg", "torch.ops.aten.neg.default"),
+        (graph.operator_of("aten.neg.default"), "torch.ops.aten.neg.default"),
+        ("operator.neg", "_operator.neg"),
+    ],
+    ids=str,
+)
+def test_a_target_has_several_spellings(given, target):
+    editor = editor_of("dynamic")
+    value = editor.value("x" if "aten" in target else "mul")
+    assert editor.insert(given, [value], result=value).target == target
+
+
 def test_dtypes_and_devices_may_be_text():
     editor = editor_of("mlp")
     options = {"device": "cpu", "dtype": "float32"}
@@ -97,10 +112,16 @@ def test_dtypes_and_devices_may_be_text():
 
 
 REFUSALS = {
+    "'aten.add.Tensor'": lambda e, n: e.insert("aten.add", [n[0], n[0]], result=n[0]),
+    "lacks its namespace": lambda e, n: e.insert("relu", [n[0]], result=n[0]),
+    "pass its arguments by name": lambda e, n: e.insert("my.op", [n[0]], result=n[0]),
+    "add_weight makes a value": lambda e, n: e.set_argument(n[0], "bias", np.ones(8)),
+    "64 bits": lambda e, n: e.insert("aten.mul.Tensor", [n[0], 2**63], result=n[0]),
+    "is no dtype": lambda e, n: graph.tensor_metadata(np.float32, [1]),
     "no release of torch has 'aten.rellu.default'": lambda e, n: e.insert(
         "aten.rellu", kwargs={"self": n[0]}, result=n[0]
     ),
-    "no schema is known for 'aten.add.Tensr'": lambda e, n: e.insert(
+    "no release of torch has 'aten.add.Tensr'; its overloads are": lambda e, n: e.insert(
         "aten.add.Tensr", [n[0], 1], result=n[0]
     ),
     "aten.add.Tensor needs 'other'": lambda e, n: e.insert(

@@ -24,7 +24,7 @@ def tensor_metadata(
     dtype: str | s.ScalarType, shape: Sequence[int | s.SymInt], device: str = "cpu"
 ) -> s.TensorMeta:
     """The metadata of a contiguous tensor. A symbolic size is given as its `SymInt`."""
-    if isinstance(dtype, str) and dtype not in DTYPES:
+    if not isinstance(dtype, s.ScalarType) and (dtype := str(dtype)) not in DTYPES:
         raise Error(f"{dtype!r} is no dtype; there are {listed(DTYPES, 30)}")
     sizes = list(map(_size, shape))
     return s.TensorMeta(

@@ -1,6 +1,7 @@
 """A call's target and arguments, from the way that one writes them in Python."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pt2schema as s
@@ -10,7 +11,7 @@ from pt2kit.ir.building import RESULT_KINDS, argument
 from pt2kit.ir.devices import parse_device
 from pt2kit.ir.dtypes import DTYPES
 from pt2kit.ir.effects import passing
-from pt2kit.ir.operator_schemas import OperatorSchema, find_schema
+from pt2kit.ir.operator_schemas import OperatorSchema, find_schema, operator_names
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.unknown import struct_type
 from pt2kit.messages import listed, quoted
@@ -27,12 +28,36 @@ def full_target(target: str, is_edge: bool) -> str:
         raise Error(f"{quoted(target)} cannot name an operator")
     if is_compiled(target):
         raise Error(f"only ExecuTorch's own passes make a call of {quoted(target)}")
-    if namespace in _FUNCTIONS:
+    if namespace == "operator":
+        return f"_{target}"
+    name = short_target(target)
+    prefix = target.removesuffix(name)
+    if not prefix and namespace in _FUNCTIONS:
         return target
-    if namespace == "higher_order":
-        return f"torch.ops.{target}"
-    overload = ".default" if target.count(".") == 1 else ""
-    return f"{_EDGE if is_edge else 'torch.ops.'}{target}{overload}"
+    if name.startswith("higher_order."):
+        return f"torch.ops.{name}"
+    if "." not in name:
+        raise Error(f"{quoted(name)} lacks its namespace, as in 'aten.{name}'")
+    prefix = prefix or (_EDGE if is_edge else "torch.ops.")
+    return f"{prefix}{name}{'.default' if name.count('.') == 1 else ''}"
+
+
+@contextmanager
+def suggesting_overloads(target: str) -> Iterator[None]:
+    """A call that names no overload, or none that exists, may have meant another."""
+    try:
+        yield
+    except Error as error:
+        base, _, overload = short_target(target).rpartition(".")
+        if overload != "default" and find_schema(target):
+            raise
+        schemas = (find_schema(x) for x in operator_names() if x.startswith(f"{base}."))
+        usual = [
+            x.name for x in schemas if x and not x.written and "script" not in x.tags
+        ]
+        if base.count(".") != 1 or usual in ([], [short_target(target)]):
+            raise
+        raise Error(f"{error}; its overloads are {listed(usual)}") from None
 
 
 def is_compiled(target: str) -> bool:
@@ -53,6 +78,8 @@ def call_inputs(
     kwargs: Mapping[str, Any],
 ) -> list[s.NamedArgument]:
     if schema is None:
+        if short_target(target).startswith("aten."):
+            raise Error(f"no release of torch has {quoted(short_target(target))}")
         if args and passing(target) == "name":
             raise Error(
                 f"no schema is known for {quoted(short_target(target))}; if it is a "

@@ -63,7 +63,7 @@ class Context:
     def check_metadata(self, metadata: object) -> None:
         if not isinstance(metadata, s.TensorMeta | s.SymInt | s.SymBool | s.SymFloat):
             raise Error(
-                f"a {type(metadata).__name__} does not describe a value; give its "
+                f"this {type(metadata).__name__} does not describe a value; give its "
                 "metadata, such as from tensor_metadata, or a value of the same type"
             )
         check_types(metadata)

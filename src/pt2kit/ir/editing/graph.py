@@ -20,6 +20,7 @@ from pt2kit.ir.building import (
     name_stem,
     place_metadata,
 )
+from pt2kit.ir.calls import Operator
 from pt2kit.ir.editing import calls
 from pt2kit.ir.editing.context import Context, check_types
 from pt2kit.ir.editing.index import result_names
@@ -58,7 +59,7 @@ class GraphEditor(GraphReader):
 
     def insert(
         self,
-        target: str,
+        target: str | Operator,
         args: Sequence[Any] = (),
         kwargs: Mapping[str, Any] | None = None,
         *,
@@ -82,22 +83,23 @@ class GraphEditor(GraphReader):
         place = len(nodes)
         if beside is not None:
             place = self._index.nodes.index(self._own(beside)) + (before is None)
-        target = calls.full_target(target, context.is_edge)
+        target = calls.full_target(str(target), context.is_edge)
         schema = calls.declared_schema(target, context.release)
-        inputs = calls.call_inputs(
-            target, schema, self._plain(args), self._plain(dict(kwargs or {}))
-        )
-        several = isinstance(result, list | tuple)
-        groups = self._result_groups(result, schema)
-        described = [x for group in groups for x in calls.spread(group)]
-        like = beside or (nodes[-1] if nodes else None)
-        node = s.Node(
-            target=target, inputs=inputs, outputs=[], metadata=place_metadata(like)
-        )
-        if is_higher_order(node):
-            node.is_hop_single_tensor_return = False if subgraphs(node) else None
-        node.outputs = calls.call_outputs(groups, ["result"] * len(described))
-        self._check_call(node, nodes[place] if place < len(nodes) else None)
+        with calls.suggesting_overloads(target):
+            inputs = calls.call_inputs(
+                target, schema, self._plain(args), self._plain(dict(kwargs or {}))
+            )
+            several = isinstance(result, list | tuple)
+            groups = self._result_groups(result, schema)
+            described = [x for group in groups for x in calls.spread(group)]
+            like = beside or (nodes[-1] if nodes else None)
+            node = s.Node(
+                target=target, inputs=inputs, outputs=[], metadata=place_metadata(like)
+            )
+            if is_higher_order(node):
+                node.is_hop_single_tensor_return = False if subgraphs(node) else None
+            node.outputs = calls.call_outputs(groups, ["result"] * len(described))
+            self._check_call(node, nodes[place] if place < len(nodes) else None)
         name = context.fresh_name(name or name_stem(target))
         names = [name]
         if several or is_higher_order(node) or result is None:
@@ -155,7 +157,7 @@ class GraphEditor(GraphReader):
         old: Value,
         new: Value | int | float,
         *,
-        only: Collection[s.Node] | None = None,
+        only: Collection[s.Node] | s.Node | None = None,
     ) -> None:
         """Make all users and outputs read `new`, or else `only` these nodes.
 
@@ -163,6 +165,7 @@ class GraphEditor(GraphReader):
         `old`. A symbolic number may also be replaced by a Python number.
         """
         ref = self.value(old)
+        only = [only] if isinstance(only, s.Node) else only
         users = self.users(ref) if only is None else self._readers(only, ref.name)
         returns = only is None and self.is_output(ref)
         if isinstance(new, int | float):

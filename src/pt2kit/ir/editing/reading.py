@@ -127,8 +127,20 @@ class GraphReader:
             return list(map(self._plain, value))
         if isinstance(value, dict):
             return {key: self._plain(item) for key, item in value.items()}
-        is_numpy_number = getattr(value, "shape", None) == () and hasattr(value, "item")
-        return value.item() if is_numpy_number else value
+        if isinstance(value, s.SymInt):
+            if value.type != "as_int":
+                raise Error(
+                    "a symbolic size is metadata, and no argument; insert a call of "
+                    "aten.sym_size.int and pass that"
+                )
+            return value.as_int
+        if isinstance(shape := getattr(value, "shape", None), tuple):
+            if shape or not hasattr(value, "item"):
+                raise Error("an array is no argument; add_weight makes a value of it")
+            value = value.item()
+        if type(value) is int and not -(2**63) <= value < 2**63:
+            raise Error(f"{value} does not fit the 64 bits of an argument")
+        return value
 
     def _described(self, result: Result | Value) -> Any:
         if isinstance(result, str | Ref | s.Node):

@@ -81,9 +81,9 @@ def _symbol_values(
     for key, size in sizes.items():
         if not isinstance(key, str):
             raise Error('name a symbol, such as "s0", or an axis, such as "x:1"')
-        if type(size) is not int or not 0 <= size < 1 << 63:
+        if not hasattr(size, "__index__") or not 0 <= size < 1 << 63:
             raise Error(f"{size!r} is no size")
-        wanted.append((key, _dimension(program, key), size))
+        wanted.append((key, _dimension(program, key), int(size)))
     values: dict[str, int] = {}
     for _, expr, size in wanted * len(wanted):  # one may make another solvable
         solve_size(e.substitute(expr, values), size, values)
