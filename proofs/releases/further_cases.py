@@ -193,7 +193,8 @@ class Cache(nn.Module):
         scaled = x * self.scale
         with torch.no_grad():
             self.keys.narrow(0, y.shape[0], 3).copy_(scaled)
-        return self.keys * self.scale
+            total = self.keys.sum(0)
+        return self.keys * self.scale + total
 
 
 def mutation_cases() -> Iterator[Case]:

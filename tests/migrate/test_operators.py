@@ -90,6 +90,17 @@ def test_an_effect_loses_its_none_where_that_fails(release, count):
     assert len(nodes_of(written(changed.archive(), release))[1]["outputs"]) == count
 
 
+def test_a_no_grad_region_without_results_is_inlined():
+    changed = Tampered("no_grad")
+    [region] = [node for node in changed.nodes if "grad" in node["target"]]
+    body = region["inputs"][1]["arg"]["as_graph"]["graph"]
+    assert "wrap_with" in str(nodes_of(written(changed.archive(), "2.12")))
+    region["outputs"] = body["outputs"] = []
+    targets = [node["target"] for node in nodes_of(written(changed.archive(), "2.12"))]
+    assert ATEN + "detach.default" in targets and region["target"] not in targets
+    assert {node["target"] for node in body["nodes"]} <= set(targets)
+
+
 def test_an_operator_of_torchs_own_outside_aten():
     message = refusal(FIXTURES / "faults" / "torchao_2.13.pt2", "2.4")
     assert "the operator export.access_subclass_inner_tensor.default, first" in message

@@ -1,4 +1,4 @@
-"""Regions that an old release cannot load, and whose body can stand in their place.
+"""Regions that the target cannot load, and whose body can stand in their place.
 
 transformers computes every rotary embedding in a region that turns autocast off, which
 changes nothing outside autocast. Caches and running averages are written under `no_grad`,
@@ -21,8 +21,8 @@ _SWITCHES = {_AUTOCAST: 2, GRAD_REGION: 0}  # the position of the argument `enab
 _NOTES = {
     _AUTOCAST: "inlined the regions that turn autocast off, so do not call the program "
     "under autocast; its digest changes",
-    GRAD_REGION: "inlined the no_grad regions that write to their operands, which are "
-    "detached instead; the program's digest changes",
+    GRAD_REGION: "inlined the no_grad regions that would not load, and detached their "
+    "operands instead; the program's digest changes",
 }
 
 
@@ -57,6 +57,9 @@ def _must_go(node: s.Node, target: Release) -> bool:
     counts = len(defined_names(node)), len(results), len(defined.intersection(results))
     if len(operand_names(node, body)) != len(body.inputs) or len(set(counts)) > 1:
         return False
+    takes_sizes = any(each.type == "as_sym_int" for each in body.inputs)
+    if not results or (takes_sizes and not target.has(Feature.SYM_INT_INPUTS)):
+        return True  # no release loads a region without results
     if node.target == _AUTOCAST:
         return not find_schema(_AUTOCAST, operator_provider(target, _AUTOCAST))
     return not target.has(Feature.IN_PLACE_OPERATORS) and bool(effects_of(node).writes)
