@@ -54,6 +54,7 @@ def test_in_place_operators_that_a_conversion_may_respell():
 
 @pytest.mark.corpus
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+@pytest.mark.filterwarnings("ignore::pt2kit.KernelWarning")
 def test_every_pair_of_releases(folder):
     """Each archive goes to three releases, so that each folder reaches them all."""
     targets, converted = itertools.cycle(WRITABLE), 0

@@ -54,6 +54,7 @@ def writable(paths):
 
 
 @pytest.mark.parametrize("path", corpus_cases(writable(corpus())))
+@pytest.mark.filterwarnings("ignore::pt2kit.KernelWarning")
 def test_up_and_back_down_gives_what_went_in(path):
     assert_up_and_back_down(path)
 

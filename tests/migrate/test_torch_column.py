@@ -9,7 +9,7 @@ import torch
 
 import pt2kit
 import pt2kit.torch
-from proofs.releases import further_cases
+from proofs.releases import further_cases, run_worker
 from proofs.releases.column import run_converted, run_unconverted
 from pt2kit import migrate
 from tests.graph.tampering import Tampered
@@ -48,6 +48,12 @@ def test_the_runner_notices_failures_and_wrong_results(tmp_path):
         (tmp_path / recording.name).write_bytes(recording.read_bytes())
     verdicts = [outcome.verdict for outcome in run_unconverted(paths, PYTHON).values()]
     assert verdicts == ["failed", "wrong", "wrong"]
+
+
+def test_a_missing_library_excuses_no_other_failure(tmp_path):
+    (damaged := tmp_path / "damaged.pt2").write_bytes(b"not an archive")
+    verdict, _ = run_worker.judge_model(str(damaged), damaged, "no_such_library")
+    assert verdict == "failed"
 
 
 @pytest.mark.parametrize(
