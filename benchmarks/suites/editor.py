@@ -79,7 +79,7 @@ def torch_seconds(path: str, output: str) -> float:
         program = torch.export.load(path)
         fx = program.graph
         chosen = [x for x in fx.nodes if any(n in str(x.target) for n in _OPERATORS)]
-        hook = program.graph_signature.get_replace_hook()  # type: ignore[no-untyped-call]
+        hook = program.graph_signature.get_replace_hook()
         with program.graph_module._set_replace_hook(hook):
             for node in _spread(chosen, NODES):
                 with fx.inserting_after(node):

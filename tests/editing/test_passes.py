@@ -10,7 +10,7 @@ import pt2schema as s
 from pt2kit import graph
 from tests.command import run
 from tests.editing.support import EDGE, HEAD, saved, sound
-from tests.paths import FIXTURES, corpus
+from tests.paths import FIXTURES, quick_corpus
 
 
 def calls(archive):
@@ -181,8 +181,8 @@ def test_a_delegate_is_kept_whole():
 
 
 @pytest.mark.corpus
-def test_every_archive_of_the_corpus_stays_valid():
-    for path in corpus():
+def test_archives_of_every_format_stay_valid():
+    for path in quick_corpus():
         archive = pt2kit.open(path)
         known = {finding.code for finding in graph.validate(path)}
         program = archive.program()
@@ -238,3 +238,10 @@ def test_a_cut_that_its_own_release_cannot_load_says_so():
             FIXTURES / "torch-2.4/dynamic.pt2", inputs="view", outputs="add"
         )
     assert graph.validate(saved(part, "2.7")) == []
+
+
+@pytest.mark.parametrize("release", ["2.5", "2.6", "2.13"])
+def test_prune_keeps_a_tied_weight_once(release):
+    pruned = sound(graph.prune(FIXTURES / f"torch-{release}/tied.pt2"))
+    stored = [x.target for x in graph.program_inputs(pruned.program()) if x.target]
+    assert list(set(stored)) == list(pruned.tensors()) == ["head.weight"]

@@ -48,10 +48,13 @@ class CarriedGuards:
                 name = names[position] if by_name else None
                 self._reads[read] = name, inputs.declared(read)
 
-    def onto(self, program: s.ExportedProgram) -> tuple[list[str], list[str]]:
+    def onto(
+        self, program: s.ExportedProgram, former: s.ExportedProgram | None = None
+    ) -> tuple[list[str], list[str]]:
         """The guards for `program`, and those lost that bear on a symbol of its own.
 
         A size that is fixed there becomes a number. A guard that then fails is refused.
+        `former` is the same program before its symbols were replaced.
         """
         if not self._guards:
             return [], []
@@ -61,7 +64,7 @@ class CarriedGuards:
         for read in self._reads:
             with suppress(_Lost):
                 terms[read] = self._term(read, inputs, positions)
-        used = symbols_in(program) if len(terms) < len(self._reads) else set()
+        used = symbols_in(former or program) if len(terms) < len(self._reads) else set()
         kept, lost = [], []
         for code, guard in self._guards:
             reads = set(guard_inputs(guard))

@@ -13,14 +13,14 @@ from pt2kit.archive.samples import SampleInputs
 from pt2kit.archive.signature import fits
 from pt2kit.archive.tensor_meta import meta_from_tensor
 from pt2kit.errors import Error
-from pt2kit.ir.arguments import Ref, inline_object
+from pt2kit.ir.arguments import Ref, inline_object, value_names
 from pt2kit.ir.devices import device_text
 from pt2kit.ir.editing.context import Context
 from pt2kit.ir.editing.program import ProgramEditor
 from pt2kit.ir.editing.reading import Value
 from pt2kit.ir.editing.trees import REMOVE
 from pt2kit.ir.formatting import format_type
-from pt2kit.ir.signature import STORED_KINDS, TARGET_FIELDS, stored_inputs
+from pt2kit.ir.signature import STORED_KINDS, TARGET_FIELDS
 from pt2kit.ir.symbols import depends_on_data, example_sizes, sizes_of, symbols_in
 from pt2kit.ir.unknown import refuse_unknown, unknown_parts
 from pt2kit.ir.walking import graphs_in
@@ -64,8 +64,12 @@ class Editor(ProgramEditor):
                 )
             )
             self._weights = WeightTable(entry.values())
-            stored = stored_inputs(program).items()
-            self._weight_values = {key: spec.arg.name for key, (_, spec) in stored}
+        # torch 2.5 and 2.6 give the inputs of tied weights one qualified name.
+        self._weight_values: dict[str, list[str]] = {}
+        for spec in self._input_specs:
+            if spec.type in STORED_KINDS:
+                key = getattr(spec.value, TARGET_FIELDS[spec.type])
+                self._weight_values.setdefault(key, []).extend(value_names(spec))
 
     def to_archive(self) -> Archive:
         """A copy of the archive with the edits so far. Editing may go on."""
@@ -114,7 +118,7 @@ class Editor(ProgramEditor):
         )
         spec = _SPECS[kind](s.TensorArgument(name=value), name)
         self._weights.set(name, tensor)
-        self._weight_values[name] = value
+        self._weight_values[name] = [value]
         return self._add_stored(spec, value, meta)
 
     def replace_weight(self, weight: Value, data: "Tensor | NDArray[Any]") -> None:
@@ -124,7 +128,7 @@ class Editor(ProgramEditor):
             self.weight(weight),
             _as_tensor(data),
         )
-        meta = self.graph.tensor_values[self._weight_values[name]]
+        meta = self.graph.tensor_values[self._weight_values[name][0]]
         if not fits(new, meta):
             raise Error(
                 f"{quoted(name)} is {format_type(meta)}, not {new.dtype} "
@@ -137,7 +141,8 @@ class Editor(ProgramEditor):
             was: Any = self._weights.values[tied]
             flags = {"is_param": was.is_param, "requires_grad": was.requires_grad}
             self._weights.set(tied, replace(new, device=device, **flags))
-            if known := self.graph.tensor_values.get(self._weight_values.get(tied, "")):
+            for value in self._weight_values.get(tied, ()):
+                known = self.graph.tensor_values[value]
                 known.strides, known.storage_offset = (
                     layout.strides,
                     layout.storage_offset,
@@ -146,11 +151,16 @@ class Editor(ProgramEditor):
     def remove_weight(self, weight: Value) -> None:
         """Remove a weight that nothing uses. Those tied to it stay."""
         name = self._stored_name(weight)
-        value = self._weight_values[name]
-        self._require_unused(value, f"remove the weight {quoted(name)}")
-        self._delete_input(self._index.inputs.index(self._index.input_of[value]))
-        self._weights.remove(name)
-        del self._weight_values[name]
+        values = self._weight_values[name]
+        chosen = list(values) if weight == name else [self._name(weight)]
+        for value in chosen:
+            self._require_unused(value, f"remove the weight {quoted(name)}")
+        for value in chosen:
+            self._delete_input(self._index.inputs.index(self._index.input_of[value]))
+            values.remove(value)
+        if not values:
+            self._weights.remove(name)
+            del self._weight_values[name]
 
     def _remove_orphans(self) -> None:
         """Remove what is stored, and is neither an input nor passed like a literal."""

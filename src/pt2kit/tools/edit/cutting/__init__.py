@@ -48,13 +48,11 @@ def cut(
         check_modes(selection)
         old_samples = result.sample_inputs(name)
         known = samples.sample_values(whole, old_samples)
-        part, sizes = with_own_symbols(
-            assemble(whole, selection), samples.sample_sizes(whole, known)
-        )
-        is_top = (
-            selection.graph is whole.graph_module.graph
-        )  # else names may only seem alike
-        part.guards_code, lost = CarriedGuards(whole, by_name=is_top).onto(part)
+        former = assemble(whole, selection)
+        part, sizes = with_own_symbols(former, samples.sample_sizes(whole, known))
+        # A name in a subgraph says nothing of the input of that name.
+        is_top = selection.graph is whole.graph_module.graph
+        part.guards_code, lost = CarriedGuards(whole, by_name=is_top).onto(part, former)
         warn_of_lost_guards(lost)
         result.set_program(part, name)
         result.set_sample_inputs(
