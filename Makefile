@@ -11,7 +11,7 @@ CPP_SOURCES := $(wildcard */cpp/*.h */cpp/*.cpp templates/*/cpp/*.h templates/*/
 GENERATOR_READY := $(wildcard .venv/ready)
 PT2GEN := $(if $(GENERATOR_READY),$(BIN)/pt2gen,$(PYTHON) codegen/standalone.py)
 
-.PHONY: regen check freeze test test-full test-shared lowest lint bench fuzz fuzz-cpp releases operators kernels live sound passes
+.PHONY: regen check freeze test test-full test-shared lowest lint bench additions fuzz fuzz-cpp releases operators kernels live sound passes
 
 regen: $(GENERATOR_READY)  ## Restamp schema.yaml and write generated/
 	@$(PT2GEN) generate --restamp $(if $(filter-out 0 no false,$(BUMP)),--bump) $(if $(AGAINST),--against $(AGAINST))
@@ -50,6 +50,9 @@ bench: .venv-torch/ready  ## Every speed and memory target; SUITES="codec" picks
 
 fuzz: .venv/ready  ## The C engine against Python, under sanitizers; takes INPUTS and SEED
 	$(BIN)/python -m tests.engine.fuzz $(if $(INPUTS),--inputs $(INPUTS)) $(if $(SEED),--seed $(SEED))
+
+additions: .venv-torch/ready  ## Edit the schema in a copy of the project, and run every quick test there
+	ALL_TESTS=1 $(TORCH_BIN)/pytest -q -m slow tests/additions
 
 fuzz-cpp: .venv/ready  ## The generated C++ against Python, under sanitizers; takes INPUTS and SEED
 	$(BIN)/python -m tests.cpp.fuzz $(if $(INPUTS),--inputs $(INPUTS)) $(if $(SEED),--seed $(SEED))

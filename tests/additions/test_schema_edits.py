@@ -1,5 +1,6 @@
 """After additive edits of the schema, the whole product follows `make regen`."""
 
+import os
 import re
 
 import pytest
@@ -49,4 +50,13 @@ def test_the_product_follows_each_kind_of_edit(tmp_path):
     checks = ["tests/additions/commands.py", "tests/additions/bridge.py"]
     project.run(".venv/bin/pytest", "-q", *checks)
     # As `make test`, but in one process, since this is one of several workers already.
-    project.run(".venv/bin/pytest", "-q")
+    ignored = [] if os.environ.get("ALL_TESTS") else _blind_to_the_edit(project.root)
+    project.run(".venv/bin/pytest", "-q", *(f"--ignore={x}" for x in ignored))
+
+
+def _blind_to_the_edit(root):
+    """The test modules that work on schemas of their own. `make additions` runs them too."""
+    sees = r'pt2schema|ROOT / "(schema.yaml|generated)|chdir\(ROOT'
+    folders = ("generator", "engine", "syntax", "conformance")
+    modules = (x for name in folders for x in root.glob(f"tests/{name}/test_*.py"))
+    return [x for x in modules if not re.search(sees, x.read_text(encoding="utf-8"))]

@@ -33,7 +33,7 @@ DIFFERENCES = {
 }
 """What a language may declare, and must then list in its docs."""
 
-_LONG_NUMBER = re.compile(rb"\d{19}|[eE]\+?\d\d")
+_LONG_NUMBER = re.compile(rb"\d{19}|\d[eE]\+?\d")
 _STEP = re.compile(r'\.([^.\[]+)|\[(\d+|"(?:[^"\\]|\\.)*")\]')
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from pt2schema import _tables
+from pt2schema._base import ABSENT
 from pt2schema._engine import load_engine
 
 
@@ -14,4 +15,4 @@ def extension():
 def engine(extension, monkeypatch):
     """The C engine alone, with no Python behind it, even where Python is forced."""
     monkeypatch.delenv("PT2GEN_PURE_PYTHON", raising=False)
-    return load_engine(_tables.TABLES_VERSION, _tables.TABLES, _tables.CYCLIC)
+    return load_engine(_tables.TABLES_VERSION, _tables.TABLES, _tables.CYCLIC, ABSENT)

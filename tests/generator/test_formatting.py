@@ -72,13 +72,16 @@ def test_unusual_statements(code):
     assert format_module(code) == black.format_str(code, mode=black.Mode())
 
 
-def test_torchs_schema_needs_no_black(tmp_path, monkeypatch):
-    monkeypatch.setenv("PT2GEN_CACHE", str(tmp_path))
+def test_torchs_schema_needs_no_black(tmp_path):
+    """A frozen version, since any edit of the current one may make a line too long."""
+    shutil.copy(ROOT / "schemas/torch/8.20.yaml", tmp_path / "schema.yaml")
     code = (
         "import sys; from pt2gen.cli import main\n"
-        "main(['check'], standalone_mode=False); assert 'black' not in sys.modules"
+        "main('generate schema.yaml --out made'.split(), standalone_mode=False)\n"
+        "assert 'black' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert (tmp_path / "made/_types.py").exists()
 
 
 def tool(folder, *words):

@@ -115,7 +115,10 @@ class _Conformance(Validator):
             self.findings.too_new(self.place(path), _FEATURES.get(field, field), first)
 
     def unknown_number(self, number: int, enum: Shape, path: Path) -> None:
-        member = getattr(pt2schema, enum[1])(number).name
+        current = getattr(pt2schema, enum[1])
+        if number not in list(current):
+            return  # a newer file's, which the caller has chosen to carry
+        member = current(number).name
         first = first_release(enum[1], lambda found: member in found.members)
         noun = "dtype" if enum[1] == "ScalarType" else enum[1]
         self.findings.too_new(self.place(path), f"the {noun} {member.lower()}", first)
