@@ -40,6 +40,16 @@ enum class Unknown {
     skip,  ///< A field is dropped. A variant is set aside in its union's `unknown()`.
 };
 
+namespace detail {
+
+// A long vector grows fourfold: room that is never written costs little, and moving costs much.
+template <class Vector>
+void make_room(Vector& items) {
+    if (items.size() >= 256 && items.size() == items.capacity()) items.reserve(4 * items.size());
+}
+
+}  // namespace detail
+
 /// The entries of a JSON object, in their order. Looking a key up takes constant time.
 template <class T>
 class Dict {
@@ -71,13 +81,17 @@ public:
 
     /// The key's value. A new key goes last.
     T& operator[](std::string_view key) {
-        if (T* found = find(key)) return *found;
+        const std::size_t at = slots_.empty() ? 0 : slot(key);
+        const std::size_t known = slots_.empty() ? position(key) : slots_[at] - 1;
+        if (known < size()) return entries_[known].second;
         if (entries_.empty()) entries_.reserve(4);
-        entries_.emplace_back(std::string(key), T());
+        std::string own(key);  // The key may lie in an entry that is about to move.
+        detail::make_room(entries_);
+        entries_.emplace_back(std::move(own), T());
         if (size() * 2 > slots_.size()) {
             reindex();
         } else {
-            slots_[slot(entries_.back().first)] = size();
+            slots_[at] = size();
         }
         return entries_.back().second;
     }
@@ -113,9 +127,13 @@ private:
         slots_.clear();
         if (size() <= 8) return;  // A search is quicker.
         std::size_t count = 32;
-        while (count < size() * 3) count *= 2;
+        while (count < size() * 6) count *= 2;
         slots_.resize(count);
-        for (std::size_t at = 0; at < size(); ++at) slots_[slot(entries_[at].first)] = at + 1;
+        for (std::size_t entry = 0; entry < size(); ++entry) {
+            std::size_t at = std::hash<std::string_view>()(entries_[entry].first) & (count - 1);
+            while (slots_[at]) at = (at + 1) & (count - 1);
+            slots_[at] = entry + 1;
+        }
     }
 
     std::vector<value_type> entries_;
@@ -1426,6 +1444,7 @@ constexpr Shape list_shape() {
             return Item{&Of<T>::shape, &(*static_cast<const List*>(list)) [index], {}};
         };
         shape.add = [](void* list, std::string_view) -> void* {
+            make_room(*static_cast<List*>(list));
             return &static_cast<List*>(list)->emplace_back();
         };
     }

@@ -43,23 +43,25 @@ public:
     }
 
 protected:
-    // The next character that is not white space, or 0 at the end.
-    char peek() {
-        for (; at_ != end_; ++at_) {
-            const char c = *at_;
-            if (c > ' ' || (c != ' ' && c != '\n' && c != '\r' && c != '\t')) return c;
-        }
-        return 0;
-    }
+    // The next character that is not white space, or 0 at the end. In a file as large as
+    // this one, GCC would not inline these on its own.
+    [[gnu::always_inline]] char peek() { return at_ != end_ && *at_ > ' ' ? *at_ : skip_space(); }
 
-    bool take(char c) {
+    [[gnu::always_inline]] bool take(char c) {
         if (peek() != c) return false;
         ++at_;
         return true;
     }
 
+    // Python writes one space after each comma and colon, and none elsewhere.
+    [[gnu::always_inline]] bool take_separator(char c) {
+        if (!take(c)) return false;
+        if (at_ != end_ && *at_ == ' ') ++at_;
+        return true;
+    }
+
     bool take_word(std::string_view word) {
-        if (left() < word.size() || std::memcmp(at_, word.data(), word.size()) != 0) return false;
+        if (left() < word.size() || !has_text(at_, word)) return false;
         at_ += word.size();
         return true;
     }
@@ -74,16 +76,16 @@ protected:
         return sequence('{', '}', entry);
     }
 
-    bool key(std::string_view& out) { return string(out) && take(':'); }
+    bool key(std::string_view& out) { return string(out) && take_separator(':'); }
 
     // Takes the key if it comes next and is written with no escape.
     bool take_key(std::string_view plain) {
         if (peek() != '"' || left() < plain.size() + 3) return false;
         const char* close = at_ + 1 + plain.size();
         if (close[0] != '"' || close[1] != ':') return false;
-        if (std::memcmp(at_ + 1, plain.data(), plain.size()) != 0) return false;
-        at_ = close + 2;
-        return true;
+        if (!has_text(at_ + 1, plain)) return false;
+        at_ = close + 1;
+        return take_separator(':');
     }
 
     // The result lasts until the next string is read.
@@ -122,6 +124,14 @@ protected:
 private:
     std::size_t left() const { return static_cast<std::size_t>(end_ - at_); }
 
+    char skip_space() {
+        for (; at_ != end_; ++at_) {
+            const char c = *at_;
+            if (c != ' ' && c != '\n' && c != '\r' && c != '\t') return c;
+        }
+        return 0;
+    }
+
     template <class Read>
     bool sequence(char open, char close, Read& part) {
         if (!take(open)) return false;
@@ -132,7 +142,7 @@ private:
         if (!take(close)) {
             do {
                 if (!part()) return false;
-            } while (take(','));
+            } while (take_separator(','));
             if (!take(close)) return false;
         }
         ++depth_left_;
@@ -148,12 +158,18 @@ private:
             if (scratch_.size() < size + 2 * kWord) scratch_.resize(2 * size);
             char* to = scratch_.data() + size;
             const char* at = at_;
-            std::size_t words = std::min(left(), scratch_.size() - size - kWord) / kWord;
-            for (std::size_t count = kWord; count == kWord && words > 0; --words) {
+            // The copy is never longer than its source, so one bound serves for both.
+            const char* stop = at + std::min(left(), scratch_.size() - size - kWord);
+            while (stop - at > std::ptrdiff_t{kWord}) {
                 std::memcpy(to, at, kWord);
-                count = plain_prefix(at);
+                const std::size_t count = plain_prefix(at);
                 at += count;
                 to += count;
+                if (count == kWord) continue;
+                // Most escapes are of a quote or a newline.
+                if (at[0] != '\\' || (at[1] != '"' && at[1] != 'n')) break;
+                *to++ = at[1] == 'n' ? '\n' : '"';
+                at += 2;
             }
             at_ = at;
             if (at == end_) return false;
@@ -161,13 +177,6 @@ private:
                 ++at_;
                 out = {scratch_.data(), static_cast<std::size_t>(to - scratch_.data())};
                 return true;
-            }
-            // Most escapes are of a quote.
-            if (*at == '\\' && end_ - at > 1 && at[1] == '"') {
-                *to++ = '"';
-                at_ += 2;
-                size = static_cast<std::size_t>(to - scratch_.data());
-                continue;
             }
             const char32_t code = *at == '\\' ? escape() : character();
             if (code == kInvalid) {

@@ -117,6 +117,7 @@ constexpr Shape list_shape() {
             return Item{&Of<T>::shape, &(*static_cast<const List*>(list)) [index], {}};
         };
         shape.add = [](void* list, std::string_view) -> void* {
+            make_room(*static_cast<List*>(list));
             return &static_cast<List*>(list)->emplace_back();
         };
     }

@@ -151,9 +151,19 @@ std::size_t index_of(const Shape& owner, const Field& field) {
     return static_cast<std::size_t>(&field - owner.fields.first);
 }
 
+// For a text as short as a key, this is quicker than a call of `memcmp`.
+[[gnu::always_inline]] inline bool has_text(const char* at, std::string_view text) {
+    if (text.size() < 4) return std::string_view(at, text.size()) == text;
+    const std::size_t last = text.size() - 4;
+    for (std::size_t start = 0; start < last; start += 4) {
+        if (std::memcmp(at + start, text.data() + start, 4) != 0) return false;
+    }
+    return std::memcmp(at + last, text.data() + last, 4) == 0;
+}
+
 const Field* find_field(const Shape& owner, std::string_view key) {
     for (const Field& field : owner.fields) {
-        if (field.key == key) return &field;
+        if (field.key.size() == key.size() && has_text(key.data(), field.key)) return &field;
     }
     for (const Rename& rename : owner.renames) {
         if (rename.earlier == key) return owner.fields.first + rename.index;
