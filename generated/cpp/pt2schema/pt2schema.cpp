@@ -761,6 +761,7 @@ protected:
     // The result lasts until the next string is read.
     bool string(std::string_view& out) {
         if (!take('"')) return false;
+        prefetch(at_);
         const char* start = at_;
         const char* at = at_;
         for (std::size_t count = kWord; count == kWord && end_ - at >= std::ptrdiff_t{kWord};) {
@@ -793,6 +794,14 @@ protected:
 
 private:
     std::size_t left() const { return static_cast<std::size_t>(end_ - at_); }
+
+    // The processor's own prefetching stops at the end of each page.
+    [[gnu::always_inline]] void prefetch([[maybe_unused]] const char* at) const {
+#ifdef __GNUC__
+        constexpr std::ptrdiff_t ahead = 2048;
+        if (end_ - at > ahead) __builtin_prefetch(at + ahead);
+#endif
+    }
 
     char skip_space() {
         for (; at_ != end_; ++at_) {
@@ -831,6 +840,7 @@ private:
             // The copy is never longer than its source, so one bound serves for both.
             const char* stop = at + std::min(left(), scratch_.size() - size - kWord);
             while (stop - at > std::ptrdiff_t{kWord}) {
+                prefetch(at);
                 std::memcpy(to, at, kWord);
                 const std::size_t count = plain_prefix(at);
                 at += count;
