@@ -31,6 +31,15 @@ def test_every_level_opens_and_fit_shows_the_whole_with_the_selection(show):
     assert reader.page.locator(".folded").count() == 0
 
 
+def test_from_afar_a_group_is_labelled_before_the_node_above_it(show):
+    nodes = [((f"part{n // 20}x",) if n % 20 else (), [n]) for n in range(160)]
+    reader = show(graph.view(built(nodes)))
+    reader.toolbar("unfold")
+    reader.toolbar("fit")
+    labels = reader.page.locator(".signpost text").all_text_contents()
+    assert {"v0", "v160", *(f"part{n}x" for n in range(8))} <= set(labels)
+
+
 def test_the_selection_stays_in_sight(show):
     reader = show(programs.partly_delegated_page())
     reader.search("mul layers.41")

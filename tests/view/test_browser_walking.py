@@ -105,6 +105,7 @@ def test_the_keys_enter_and_leave_each_branch_of_cond(show):
     reader.press("↑ ↑ ↑")
     assert (reader.selection(), reader.page.text_content("#panel .crumbs")) == ("x", "")
     assert sorted(choices(reader, "↓")) == ["sum_1", "x", "x"]
+    assert reader.notice().endswith("← for the input x of true.")
 
 
 def test_the_keys_pass_through_delegates_that_nest(show):

@@ -226,6 +226,18 @@ def test_each_end_of_a_subgraph_is_tied_to_a_value_of_its_caller(path):
     check(root_of(path), None)
 
 
+def test_an_input_of_a_nested_branch_shows_the_name_that_its_value_started_with():
+    program = pt2kit.open(HEAD / "cond.pt2").program()
+    call = program.graph_module.graph.nodes[-1]
+    renaming = {s.TensorArgument: lambda old: s.TensorArgument(name=f"{old.name}_1")}
+    inner = s.transform(call, renaming)
+    branch = call.inputs[1].arg.as_graph.graph
+    branch.inputs, branch.nodes = s.transform(branch.inputs, renaming), [inner]
+    true = child(child(root_of(program), "cond"), "true")
+    nested_true = child(child(true, "cond"), "true")
+    assert child(nested_true, "x_1")["lines"][-1] == "← x"
+
+
 def test_the_subgraphs_of_while_loop_have_names_and_only_its_body_gives_results():
     program = pt2kit.open(HEAD / "cond.pt2").program()
     node = program.graph_module.graph.nodes[-1]

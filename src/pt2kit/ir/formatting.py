@@ -39,12 +39,18 @@ def format_type(metadata: Metadata | None) -> str:
         return metadata.class_fqn
     if not isinstance(metadata, s.TensorMeta):
         return f"Sym({size_value(metadata)})"
-    dtype = dtype_name(metadata.dtype).replace("bool", "b8").replace("_", "")
-    for word, letter in _ABBREVIATIONS:
-        dtype = dtype.replace(word, letter)
+    dtype = short_dtype(dtype_name(metadata.dtype))
     shape = ", ".join([str(size_value(size)) for size in metadata.sizes])
     device = "" if metadata.device.type == "cpu" else device_text(metadata.device)
     return f"{dtype}[{shape}]{device}"
+
+
+def short_dtype(name: str) -> str:
+    """`float32` as `f32`."""
+    short = name.replace("bool", "b8").replace("_", "")
+    for word, letter in _ABBREVIATIONS:
+        short = short.replace(word, letter)
+    return short
 
 
 def format_argument(argument: Any) -> str:

@@ -82,13 +82,21 @@ def tags(box: Box, undrawn: Sequence[Value]) -> list[str]:
     elif box.delegated:
         left = box.operators - box.delegated
         lines.append(f"{box.delegated:,} delegated, {left:,} on the CPU")
-    if box.outer and box.outer.weight is not None:
-        lines.append(f"◆ {box.outer.weight}")
-    elif box.outer and box.outer.name != box.name:
-        lines.append(f"{'←' if box.kind == 'input' else '→'} {box.outer.name}")
+    outer = box.outer and _origin(box.outer)
+    if outer and outer.weight is not None:
+        lines.append(f"◆ {outer.weight}")
+    elif outer and outer.name != box.name:
+        lines.append(f"{'←' if box.kind == 'input' else '→'} {outer.name}")
     if undrawn:
         lines.append(f"↳ {_some([value.name for value in undrawn])}")
     return lines
+
+
+def _origin(value: Value) -> Value:
+    """What a value is before nested subgraphs pass it down under names like `arg3_1`."""
+    while (end := value.producer) and end.kind == "input" and end.outer:
+        value = end.outer
+    return value
 
 
 def _some(names: list[str]) -> str:

@@ -11,6 +11,8 @@ from string import Template
 from typing import Any, Generic, TypeVar
 
 from pt2kit.display import safe
+from pt2kit.ir.dtypes import DTYPES
+from pt2kit.ir.formatting import short_dtype
 from pt2kit.syntax.stack_trace import own_frame, parse_stack_trace
 from pt2kit.tools.view.boxes import Box, OperatorCount, Value
 from pt2kit.tools.view.layout import Placement
@@ -93,6 +95,7 @@ class _Encoder:
             "layouts": [vars(placement) for _, placement in self.layouts.values()],
             "traces": [_trace(trace) for trace in self.traces],
             "texts": [safe(text) for text in self.texts],
+            "dtypes": [[name, short_dtype(name)] for name in DTYPES],
         }
 
     def _layout(self, placement: Placement) -> int:

@@ -1,6 +1,8 @@
 // The boxes and values that page.py wrote, linked to each other.
 
-export const boxes = readBoxes(JSON.parse(document.getElementById("data").text));
+const written = JSON.parse(document.getElementById("data").text);
+export const boxes = readBoxes(written);
+export const shortDtypes = new Map(written.dtypes); // by torch's names for them
 export const root = boxes[0];
 const backends = [...new Set(boxes.map((box) => box.backend).filter(Boolean))];
 
@@ -116,6 +118,13 @@ export function standIn(box) {
 
 export function nameOf(box) {
   return (isNode(box) && fact(box, "operator") && !box.backend && box.name) || box.title;
+}
+
+// Inputs and outputs share their names with nodes and with those of other subgraphs.
+export function mention(box) {
+  if (box.kind !== "input" && box.kind !== "output") return nameOf(box);
+  const graph = ancestors(box).findLast((group) => group.ownValues);
+  return `the ${box.kind} ${box.title}${graph ? ` of ${graph.title}` : ""}`;
 }
 
 export function fact(box, key) {

@@ -2,7 +2,7 @@
 
 import { button, element } from "./dom.js";
 import { openInside, toggle } from "./groups.js";
-import { ancestors, isGroup, isPort, isWithin, root, sourceOf, tone } from "./model.js";
+import { ancestors, isGroup, isPort, isWithin, mention, root, sourceOf, tone } from "./model.js";
 import { contentSections, groupTotals, programSections } from "./overview.js";
 import { FIRST_ROWS, crumbs, factRows, link, row, section } from "./rows.js";
 import { listMatches } from "./search.js";
@@ -46,8 +46,12 @@ function portSections(box) {
   const value = box.reads[0] ?? box.defines[0];
   return [
     section("From", [readRow(value)]),
-    section("Used by", value.users.map((user) => () => element("div", "row", link(user)))),
+    section("Used by", value.users.map((user) => () => element("div", "row", userLink(user)))),
   ];
+}
+
+function userLink(user) {
+  return user.kind === "output" ? link(user, `(${mention(user)})`) : link(user);
 }
 
 function valueView(value) {
@@ -69,7 +73,7 @@ function argumentRow({ name, text, values }) {
 function resultRow(value, box) {
   return () => {
     const outside = value.users.filter((user) => !isWithin(user, box));
-    const links = outside.slice(0, FIRST_ROWS).flatMap((user) => [link(user), " "]);
+    const links = outside.slice(0, FIRST_ROWS).flatMap((user) => [userLink(user), " "]);
     const rest = outside.length - FIRST_ROWS;
     const more = rest > 0 && button("more", `and ${rest.toLocaleString("en")} more`, () => (
       listMatches(`users of ${value.name}`, outside)

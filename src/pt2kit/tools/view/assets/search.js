@@ -4,18 +4,19 @@ import { paintMatches } from "./canvas.js";
 import { button, canvas, counted, element } from "./dom.js";
 import { ancestors, fact, isNode, tone } from "./model.js";
 import { notify } from "./notice.js";
-import { find } from "./query.js";
+import { find, findUnread } from "./query.js";
 import { reveal } from "./selection.js";
 
 const MOST_RESULTS = 100; // listed at a time
+const MOST_UNREAD = 5;
 
 export const searchField = document.getElementById("search");
 const results = document.getElementById("results");
-const search = { matches: [], cursor: -1 };
+const search = { matches: [], unread: [], cursor: -1 };
 
-export function listMatches(query, matches) {
+export function listMatches(query, matches, unread = []) {
   searchField.value = query;
-  Object.assign(search, { matches, cursor: -1 });
+  Object.assign(search, { matches, unread, cursor: -1 });
   paintMatches(matches);
   showResults();
   results.scrollTop = 0;
@@ -37,7 +38,7 @@ function goToMatch(index) {
 }
 
 function showResults() {
-  const { matches, cursor } = search;
+  const { matches, unread, cursor } = search;
   results.hidden = !searchField.value.trim();
   const start = Math.max(0, cursor) - (Math.max(0, cursor) % MOST_RESULTS);
   const end = start + MOST_RESULTS;
@@ -53,8 +54,14 @@ function showResults() {
     start > 0 && turn("Earlier matches", start - 1),
     ...lines,
     end < matches.length && turn("Later matches", end),
+    end >= matches.length && unread.length > 0 && unreadLine(unread),
   ].filter(Boolean));
   lines[cursor - start]?.scrollIntoView({ block: "nearest" });
+}
+
+function unreadLine(names) {
+  const shown = names.slice(0, MOST_UNREAD).join(", ") + (names.length > MOST_UNREAD ? ", …" : "");
+  return element("div", "unread faint", `${counted(names.length, "weight")} that no node reads: ${shown}`);
 }
 
 function resultLine(box, index) {
@@ -71,7 +78,10 @@ function resultLine(box, index) {
   return made;
 }
 
-searchField.addEventListener("input", () => listMatches(searchField.value, find(searchField.value)));
+searchField.addEventListener("input", () => {
+  const query = searchField.value;
+  listMatches(query, find(query), findUnread(query));
+});
 searchField.addEventListener("keydown", (event) => {
   const hasMatches = search.matches.length > 0;
   if (event.isComposing) return;

@@ -19,19 +19,38 @@ function drawSignposts() {
   canvas.classList.toggle("far", lens.scale < FAR_SCALE);
   const taken = selected ? markSelection(selected) : [];
   if (lens.scale >= FAR_SCALE) return;
+  for (const box of landmarks()) {
+    if (taken.length >= MOST_POSTS) return;
+    const post = freePost(box, taken);
+    if (!post) continue;
+    taken.push(post);
+    drawPost(box, post, "signpost");
+  }
+}
+
+// What is worth a label, the most telling first: inputs and outputs, groups, single nodes.
+function landmarks() {
+  const found = [];
   const pending = [...root.children];
   for (const box of pending) {
     const place = onScreen(box, lens);
-    if (taken.length >= MOST_POSTS) return;
     if (!touchesView(place) || isPort(box)) continue;
     if (box.isOpen && place.height > 8 * POST_HEIGHT) pending.push(...box.children);
-    if (box === selected || (!isGroup(box) && box.parent !== root)) continue;
-    const post = postAt(place.left + place.width + 6, place.top + POST_HEIGHT / 2, box.heading);
-    if (touchesView(post) && !taken.some((other) => collide(post, other))) {
-      taken.push(post);
-      drawPost(box, post, "signpost");
-    }
+    if (box !== selected && (isGroup(box) || box.parent === root)) found.push(box);
   }
+  const rank = (box) => (box.kind === "operator" ? 2 : +isGroup(box));
+  return found.sort((a, b) => rank(a) - rank(b));
+}
+
+// The highest place beside a box that is in view and has no label yet.
+function freePost(box, taken) {
+  const { left, top, width, height } = onScreen(box, lens);
+  const bottom = Math.min(top + height, view.height - POST_HEIGHT);
+  for (let y = Math.max(0, top); y <= bottom; y += POST_HEIGHT / 4) {
+    const post = postAt(left + width + 6, y + POST_HEIGHT / 2, box.heading);
+    if (!taken.some((other) => collide(post, other))) return post;
+  }
+  return undefined;
 }
 
 function markSelection(box) {

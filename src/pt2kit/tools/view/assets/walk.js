@@ -5,7 +5,7 @@ import { bypass } from "./arrows.js";
 import { inflow, isBeyond, outflow, producers, producersOf, users, usersOf } from "./flow.js";
 import { toggle, topmostInView } from "./groups.js";
 import { groupBy, least } from "./lists.js";
-import { isGroup, isPort, isWithin, nameOf, root, shownInside, standIn } from "./model.js";
+import { isGroup, isPort, isWithin, mention, nameOf, root, shownInside, standIn } from "./model.js";
 import { notify } from "./notice.js";
 import { reveal, selected, selectionListeners } from "./selection.js";
 
@@ -141,7 +141,7 @@ function position(box) {
   const { origin, noun, choices } = fork;
   const index = choices.indexOf(box);
   const [left, right] = [choices[index - 1], choices[index + 1]];
-  const others = [left && `← for ${nameOf(left)}`, right && `→ for ${nameOf(right)}`].filter(Boolean);
+  const others = [left && `← for ${mention(left)}`, right && `→ for ${mention(right)}`].filter(Boolean);
   const which = `${noun[0].toUpperCase()}${noun.slice(1)} ${index + 1} of ${choices.length}`;
   return `${which} of “${nameOf(origin)}”. Press ${others.join(" or ")}.`;
 }
