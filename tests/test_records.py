@@ -72,3 +72,10 @@ def behaviour(module, options, args, kwargs):
 def test_like_a_dataclass(options, args, kwargs):
     expected = behaviour(dataclasses, options, args, kwargs)
     assert behaviour(records, options, args, kwargs) == expected
+
+
+def test_the_signature_of_an_unused_class_as_newer_pythons_read_it():
+    def signature(cls):
+        return inspect.signature(vars(cls)["__init__"].__get__(cls, type))
+
+    assert str(signature(declared(records))) == str(signature(declared(dataclasses)))

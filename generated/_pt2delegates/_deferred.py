@@ -168,7 +168,9 @@ class Pending:
         if self.name == "__match_args__" and recipe.is_plain:
             setattr(recipe.cls, self.name, recipe.positional)
             return recipe.positional
-        if self.name in _STAND_INS and instance is not None and recipe.is_plain:
+        # Newer Pythons' `inspect.signature` binds `__init__` to the class itself.
+        is_call = self.name in _STAND_INS and isinstance(instance, recipe.cls)
+        if is_call and recipe.is_plain:
             self.calls += 1
             if self.calls <= _CALLS_BEFORE_COMPILING:
                 return functools.partial(_STAND_INS[self.name], recipe, instance)
