@@ -112,6 +112,8 @@ def test_dtypes_and_devices_may_be_text():
 
 
 REFUSALS = {
+    "is for numbers": lambda e, n: e.insert("operator.neg", [n[0]], result=n[0]),
+    "holds a keyword": lambda e, n: e.add_weight("a.class", np.zeros(1)),
     "'aten.add.Tensor'": lambda e, n: e.insert("aten.add", [n[0], n[0]], result=n[0]),
     "lacks its namespace": lambda e, n: e.insert("relu", [n[0]], result=n[0]),
     "pass its arguments by name": lambda e, n: e.insert("my.op", [n[0]], result=n[0]),

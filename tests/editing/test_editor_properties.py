@@ -112,7 +112,7 @@ class Edits:
 KINDS = [name for name in vars(Edits) if name.startswith("edit_")]
 
 
-def run_series(path, seed, steps):
+def run_series(path, seed, steps, keep=lambda archive: None):
     """How often each kind of edit was accepted."""
     editor, accepted = graph.Editor(path), collections.Counter()
     edits = Edits(editor, f"{case_id(path)} {seed}")
@@ -129,7 +129,7 @@ def run_series(path, seed, steps):
                 assert s.dumps(editor.program) == before, (seed, step, kind)
                 break
         if step % 20 == 0:
-            archive = editor.to_archive()
+            keep(archive := editor.to_archive())
             for result in archive, graph.prune(archive):
                 found = [
                     x for x in graph.validate(saved(result)) if x.code not in known

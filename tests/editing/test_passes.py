@@ -60,6 +60,7 @@ def test_the_command_makes_all_four_in_order(tmp_path):
         ("dynamic", "--pin x:-1=5", 1, "x:-1 is 4"),
         ("derived_dim", "--pin y:0=2", 1, "s77 + 1 is 2, and must be at least 3"),
         ("unbacked", "--pin u0=2", 1, "u0 depends on data"),
+        ("unbacked", "--cut :le", 1, "no program that returns a sym_bool"),
         ("mlp", "--cut a --cut b", 2, "one module or span"),
         ("mlp", "--cut 2", 1, "did you mean 'net.2'?"),
         ("mlp", "--cut x:gelo", 1, "no value 'gelo'; did you mean 'gelu'?"),

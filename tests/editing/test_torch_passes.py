@@ -236,6 +236,16 @@ def test_writes_through_views_and_tokens_are_kept(torch, capfd):
     assert "said" in capfd.readouterr().out
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("case", ["map_rows", "unbacked", "const_input"])
+def test_torch_loads_what_random_edits_leave(case, torch):
+    from tests.editing.test_editor_properties import run_series
+
+    results = []
+    run_series(HEAD / f"{case}.pt2", 0, 60, results.append)
+    assert len([loaded(archive).module() for archive in results]) == 3
+
+
 def test_an_edited_program_still_unflattens(torch):
     model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Linear(2, 2))
     x = torch.randn(3, 2)

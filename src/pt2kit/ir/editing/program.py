@@ -135,8 +135,7 @@ class ProgramEditor(GraphEditor):
         return [place for place, spec in specs if spec.type in USER_OUTPUT_KINDS]
 
     def _returnable(self, value: Value) -> s.Argument:
-        if (ref := self.value(value)).kind == "custom_obj":
-            raise Error(f"a program cannot return the object {quoted(ref.name)}")
+        check_returnable(ref := self.value(value))
         return argument(ref)
 
     def _insert_output(self, place: int, arg: s.Argument) -> None:
@@ -318,6 +317,13 @@ class ProgramEditor(GraphEditor):
         program = replace(self.program, graph_module=module)
         drop_unused_ranges(program)
         return program
+
+
+def check_returnable(ref: Ref) -> None:
+    if ref.kind in ("custom_obj", "sym_bool"):
+        raise Error(
+            f"torch loads no program that returns a {ref.kind}: {quoted(ref.name)}"
+        )
 
 
 def warn_of_lost_guards(lost: list[str]) -> None:

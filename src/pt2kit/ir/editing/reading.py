@@ -19,8 +19,9 @@ from pt2kit.ir.building import (
 from pt2kit.ir.editing import calls
 from pt2kit.ir.editing.context import Context, check_types
 from pt2kit.ir.editing.index import GraphIndex, result_names
+from pt2kit.ir.effects import passing
 from pt2kit.ir.operator_schemas import OperatorSchema
-from pt2kit.ir.operators import short_target
+from pt2kit.ir.operators import is_delegate, short_target
 from pt2kit.ir.unknown import struct_type
 from pt2kit.ir.walking import (
     Metadata,
@@ -230,6 +231,11 @@ class GraphReader:
                 check_types(item.arg)
             if not self._context.marks_arguments:
                 item.kind = None
+        is_scalar = passing(node.target) == "position" and not is_delegate(node)
+        if is_scalar and any(x.kind == "tensor" for x in argument_refs(node.outputs)):
+            raise Error(
+                f"{node.target} is for numbers; for tensors, call an ATen operator"
+            )
         if fault := self._context.call_fault(node):
             raise Error(fault)
 

@@ -1,5 +1,6 @@
 """A program's stored values while it is edited, with their names and ties."""
 
+import keyword
 import re
 from collections import Counter
 from dataclasses import replace
@@ -61,6 +62,10 @@ class WeightTable:
     def check_new_name(self, name: str) -> None:
         if not _QUALIFIED_NAME.fullmatch(name):
             raise Error(f"{quoted(name)} is no qualified name, such as 'layers.0.bias'")
+        if any(map(keyword.iskeyword, name.split("."))):
+            raise Error(
+                f"{quoted(name)} holds a keyword, and torch writes it into code"
+            )
         if name in self.values:
             raise Error(f"the weight {quoted(name)} exists; replace_weight changes it")
         is_reserved = not _MODULE_ATTRIBUTES.isdisjoint(name.split("."))

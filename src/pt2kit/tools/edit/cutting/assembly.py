@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import replace
 
 import pt2schema as s
-from pt2kit.ir.arguments import Ref, rename_values, value_names
+from pt2kit.ir.arguments import Ref, argument_refs, rename_values, value_names
 from pt2kit.ir.building import argument
 from pt2kit.ir.editing import trees
 from pt2kit.ir.editing.index import result_names
+from pt2kit.ir.editing.program import check_returnable
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.signature import TARGET_FIELDS, output_specs, program_inputs
 from pt2kit.ir.walking import VALUE_TABLES, read_names, walk_nodes
@@ -44,6 +45,8 @@ def assemble(whole: s.ExportedProgram, selection: Selection) -> s.ExportedProgra
     hidden = _hidden_outputs(whole, selection, nodes, input_specs, defined)
     unseen = set(value_names(hidden)) - _also_read(selection, nodes)
     returned = [x for x in selection.outputs if x not in unseen and x not in tokens]
+    for ref in argument_refs([_argument(source, name) for name in returned]):
+        check_returnable(ref)
     specs = [
         *hidden,
         *(
