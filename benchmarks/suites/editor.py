@@ -3,7 +3,7 @@
 Each side runs in a process of its own, with its imports done. A node is replaced by a
 new call of the same operator on the same arguments: insert, replace all uses, erase.
 Ours is the least wall time of three runs, and torch's is one run. The edits alone are
-also timed on `llama8`, a far smaller graph.
+also timed, in CPU time, on this graph and on the far smaller `llama8`.
 """
 
 import time
@@ -66,9 +66,9 @@ def seconds_for_one(path: str) -> float:
         single = [x for x in editor.nodes if len(editor.results(x)) == 1]
         chosen = [x for x in single if "aten.mul.Tensor" in x.target]
         chosen = _spread(chosen, min(len(chosen), SMALL_NODES))
-        start = time.perf_counter()
+        start = time.process_time()
         _replace(editor, chosen)
-        times.append((time.perf_counter() - start) / len(chosen))
+        times.append((time.process_time() - start) / len(chosen))
     return min(times)
 
 
