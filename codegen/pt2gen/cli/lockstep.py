@@ -57,7 +57,7 @@ def generate(restamp: bool, bump: bool, assign_ids: bool, **options: Any) -> Non
     for_each_job(work, **options)
 
 
-@click.command()
+@click.command(short_help="Fail unless everything fits the schema.")
 @job_options
 @_FAIL_ON
 def check(fail_on: Sequence[str] | None, **options: Any) -> None:
@@ -73,7 +73,7 @@ def check(fail_on: Sequence[str] | None, **options: Any) -> None:
     click.echo("in lockstep")
 
 
-@click.command()
+@click.command(short_help="Write skeletons of the missing migration steps.")
 @click.argument("schema", type=PATH, required=False)
 def migration(schema: Path | None) -> None:
     """Write a skeleton of each hand-written step that old data still needs."""
@@ -81,7 +81,7 @@ def migration(schema: Path | None) -> None:
     show_edits(edits, "no step is missing")
 
 
-@click.command()
+@click.command(short_help="Release the schema, by copying it into its history.")
 @click.argument("schema", type=PATH, required=False)
 @click.option("--history", type=PATH, metavar="DIR", help="[default: SCHEMA's own]")
 @click.option(

@@ -14,7 +14,7 @@ from pt2gen.history import read_history
 from pt2gen.settings import SchemaPaths, settings_for
 
 
-@click.command()
+@click.command(short_help="Print the schema's model as JSON.")
 @click.argument("schema", required=False)
 def model(schema: str | None) -> None:
     """Print the schema's model as JSON, for a generator in any language.

@@ -10,7 +10,7 @@ from pt2gen.emit.python.names import package_name_problem
 from pt2gen.files import apply_edits, shown
 
 
-@click.command()
+@click.command(short_help="Start a project with a sample schema.")
 @click.argument("folder", type=PATH, default=".")
 @click.option(
     "--package",
@@ -30,7 +30,7 @@ def init(folder: Path, package: str | None) -> None:
     click.echo("Next: edit schema.yaml, then run `pt2gen generate --restamp`.")
 
 
-@click.command(name="import")
+@click.command(name="import", short_help="Write a schema from a JSON Schema or Python classes.")
 @click.argument("file", type=PATH, required=False)
 @click.option(
     "--python",

@@ -10,13 +10,13 @@ from pt2kit.cli.failures import reporting
 # Kept here so that `--help` need not import every command.
 COMMANDS = {
     "inspect": "Show what an archive holds.",
-    "validate": "Check archives: the schema, then the meaning.",
+    "validate": "Check archives' JSON, graphs, weights and CRCs.",
     "convert": "Write an archive for another release.",
     "verify": "Run two archives with torch, and compare the results.",
     "canonicalize": "Put a program in a stable order, with stable names.",
     "hash": "Print a digest of what a program computes.",
     "diff": "Show how two programs differ.",
-    "edit": "Strip, move, rename, extract and merge.",
+    "edit": "Strip, cut, pin, prune, move, rename and merge.",
     "weights": "List, export and replace weights.",
     "view": "Draw a program as a web page, or for Graphviz.",
     "example": "Write a small model to try these commands on.",

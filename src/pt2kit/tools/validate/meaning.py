@@ -60,7 +60,7 @@ def _why_unloadable(text: str) -> str:
     odd = (f.path for f in frames if not module_stack.is_loadable(",".join(f)))
     return (
         f"torch cannot load the module name {quoted(next(odd, text))}; "
-        "`pt2kit convert` mends it"
+        "`pt2kit convert` fixes it"
     )
 
 
