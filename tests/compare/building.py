@@ -8,6 +8,7 @@ import numpy as np
 import pt2kit
 import pt2schema as s
 from pt2kit import graph
+from pt2kit.ir.walking import empty_graph
 from pt2kit.syntax import treespec
 
 ATEN = "torch.ops.aten."
@@ -61,14 +62,7 @@ class Builder:
     """Declare the weights first, then the inputs, then the calls."""
 
     def __init__(self):
-        self.graph = s.Graph(
-            inputs=[],
-            outputs=[],
-            nodes=[],
-            tensor_values={},
-            sym_int_values={},
-            sym_bool_values={},
-        )
+        self.graph = empty_graph()
         self.specs, self.mutations, self.arrays, self.ranges = [], [], {}, {}
 
     def _value(self, shape):

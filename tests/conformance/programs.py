@@ -7,9 +7,14 @@ import subprocess
 import zipfile
 
 import pt2schema
-from tests.paths import FIXTURES
+from tests.paths import FIXTURES, shared_files
 
 MLP = FIXTURES / "torch-2.13" / "mlp.pt2"
+
+
+def other_programs():
+    models = shared_files("models/torch-*/*.pt2.xz")
+    return models + shared_files("corpus/torch-*/*.pt2")
 
 
 def since(minor, paths):

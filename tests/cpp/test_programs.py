@@ -11,9 +11,15 @@ import pytest
 
 import pt2kit
 import pt2schema
-from tests.conformance.programs import MLP, check_programs, program_json, since
+from tests.conformance.programs import (
+    MLP,
+    check_programs,
+    other_programs,
+    program_json,
+    since,
+)
 from tests.cpp.building import torch_program
-from tests.paths import FIXTURES, ROOT, corpus, shared_files
+from tests.paths import FIXTURES, ROOT, corpus
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +35,7 @@ def test_the_fixtures_come_back_as_they_were(rewrite):
 
 @pytest.mark.shared
 def test_other_programs_come_back_as_they_were(rewrite):
-    models = shared_files("models/torch-*/*.pt2.xz")
-    check_programs(rewrite, models + shared_files("corpus/torch-*/*.pt2"))
+    check_programs(rewrite, other_programs())
 
 
 def zipped_again(path, target, change=lambda name, data: data, **options):

@@ -4,6 +4,8 @@ import os
 import runpy
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.paths import ROOT
 
@@ -13,6 +15,15 @@ PORTABLE = "-DPT2GEN_PORTABLE"
 
 SANITIZERS = ("-g", "-O1", "-UNDEBUG", "-fsanitize=address,undefined")
 SANITIZERS += ("-fno-sanitize-recover=all",)
+
+
+def on_a_small_stack(check):
+    before = threading.stack_size(256 * 1024)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(check).result()
+    finally:
+        threading.stack_size(before)
 
 
 def build_engine(folder, *flags):

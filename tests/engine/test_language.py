@@ -5,14 +5,13 @@ import gc
 import itertools
 import json
 import random
-import threading
 import weakref
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.engine import language, texts
 from tests.engine.comparison import Comparison, same
+from tests.engine.support import on_a_small_stack
 from tests.engine.test_memory import Witness, growth
 from tests.generator.support import build
 
@@ -124,12 +123,7 @@ def test_nested_unions_take_no_exponential_time_and_fit_a_small_stack(both, s):
         value.value.next = value
         assert both.c.dumps(value, s.Value) is NotImplemented
 
-    before = threading.stack_size(256 * 1024)
-    try:
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(check).result()
-    finally:
-        threading.stack_size(before)
+    on_a_small_stack(check)
 
 
 def test_late_tags_inside_each_other(both, s):

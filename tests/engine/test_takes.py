@@ -3,8 +3,6 @@
 import json
 import pickle
 import random
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -18,6 +16,7 @@ from pt2schema._tables import TABLES, TABLES_VERSION
 from pt2schema._text import as_text
 from tests.codec.programs import as_released, json_members, program_bytes
 from tests.engine.comparison import same
+from tests.engine.support import on_a_small_stack
 from tests.generator.support import build, struct
 from tests.paths import FIXTURES, case_id, corpus, shared_files
 
@@ -188,12 +187,7 @@ def test_the_depth_limit_is_exact_and_fits_a_small_stack(engine):
         deeper.value["k"] = deeper
         assert engine.dumps(deeper, s.Argument) is NotImplemented
 
-    before = threading.stack_size(256 * 1024)
-    try:
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(check).result()
-    finally:
-        threading.stack_size(before)
+    on_a_small_stack(check)
 
 
 def test_a_field_of_plain_json(extension):

@@ -17,7 +17,7 @@ def program_of(case, release="torch-2.13"):
 
 
 def test_every_exported_name_exists():
-    assert all(callable(getattr(graph, name)) for name in graph.__all__)
+    assert [x for x in graph.__all__ if not callable(getattr(graph, x))] == ["REQUIRED"]
     assert set(graph.__all__) <= set(dir(graph))
 
 

@@ -8,8 +8,13 @@ import pytest
 import pt2kit
 import pt2schema
 from benchmarks.cargo import CRATE, TARGET, build_program, cargo, copy_example
-from tests.conformance.programs import check_programs, program_json, since
-from tests.paths import FIXTURES, corpus, shared_files
+from tests.conformance.programs import (
+    check_programs,
+    other_programs,
+    program_json,
+    since,
+)
+from tests.paths import FIXTURES, corpus
 
 REWRITE = """
 use std::io::{self, Read, Write};
@@ -35,8 +40,7 @@ def test_the_fixtures_come_back_as_they_were(rewrite):
 
 @pytest.mark.shared
 def test_other_programs_come_back_as_they_were(rewrite):
-    models = shared_files("models/torch-*/*.pt2.xz")
-    check_programs(rewrite, models + shared_files("corpus/torch-*/*.pt2"))
+    check_programs(rewrite, other_programs())
 
 
 @pytest.mark.slow

@@ -30,7 +30,9 @@ def init(folder: Path, package: str | None) -> None:
     click.echo("Next: edit schema.yaml, then run `pt2gen generate --restamp`.")
 
 
-@click.command(name="import", short_help="Write a schema from a JSON Schema or Python classes.")
+@click.command(
+    name="import", short_help="Write a schema from a JSON Schema or Python classes."
+)
 @click.argument("file", type=PATH, required=False)
 @click.option(
     "--python",

@@ -12,7 +12,7 @@ from pt2kit.ir.effects import Effect, effect_of, passing
 from pt2kit.ir.operator_schemas import REQUIRED, OperatorSchema, Parameter, find_schema
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.subgraph_calls import operand_names
-from pt2kit.ir.walking import subgraphs
+from pt2kit.ir.walking import empty_graph, subgraphs
 from pt2kit.messages import quoted
 
 # Schemas print these defaults by c10's numbers, which are not those of a file.
@@ -30,14 +30,7 @@ _SIZE_QUERY = re.compile(r"aten\.sym_(size|stride|numel|storage_offset)\.")
 # Outside the namespaces that `effect_of` judges, and known to do nothing else.
 _PURE = frozenset(["export.access_subclass_inner_tensor.default"])
 _RUNNING_STATISTICS = "running_mean", "running_var"
-_NO_GRAPH = s.Graph(
-    inputs=[],
-    outputs=[],
-    nodes=[],
-    tensor_values={},
-    sym_int_values={},
-    sym_bool_values={},
-)
+_NO_GRAPH = empty_graph()
 
 
 class Operator(NamedTuple):

@@ -16,6 +16,17 @@ VALUE_TABLES = tuple(
 TOP_GRAPH = "$.graph_module.graph"
 
 
+def empty_graph() -> s.Graph:
+    return s.Graph(
+        inputs=[],
+        outputs=[],
+        nodes=[],
+        tensor_values={},
+        sym_int_values={},
+        sym_bool_values={},
+    )
+
+
 def key_step(key: str) -> str:
     """The step of a JSON path to a dict's entry, as a `DecodeError` spells it."""
     return f"[{json.dumps(key, ensure_ascii=not key.isprintable())}]"

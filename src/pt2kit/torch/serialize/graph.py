@@ -12,6 +12,7 @@ from torch.export import ExportedProgram
 import pt2schema as s
 from pt2kit.archive import Archive
 from pt2kit.ir.operators import DELEGATE_CALL
+from pt2kit.ir.walking import empty_graph
 from pt2kit.torch import compat
 from pt2kit.torch.errors import SerializeError, refusal
 from pt2kit.torch.serialize.arguments import KEYWORD, POSITIONAL, ArgumentWriter
@@ -43,14 +44,7 @@ class GraphWriter:
         self._targets = functools.cache(_describe)
 
     def graph(self, module: torch.fx.GraphModule) -> s.Graph:
-        graph = s.Graph(
-            inputs=[],
-            outputs=[],
-            nodes=[],
-            tensor_values={},
-            sym_int_values={},
-            sym_bool_values={},
-        )
+        graph = empty_graph()
         arguments = ArgumentWriter(self.inline_objects, self.graph, module)
         results = ResultWriter(graph, self._values, arguments)
         for node in module.graph.nodes:
