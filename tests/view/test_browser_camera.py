@@ -10,6 +10,11 @@ from tests.view.support import built
 pytestmark = pytest.mark.slow
 
 SOLID = ".box:not(.open, .port) > .frame"
+COVERED = """() => [...document.querySelectorAll(".operator > .frame")].filter((frame) => {
+  const { x, y, width, height } = frame.getBoundingClientRect();
+  const above = document.elementFromPoint(x + width / 2, y + height / 2).closest(".signpost");
+  return above?.textContent === "add";
+}).length"""
 
 
 def test_every_level_opens_and_fit_shows_the_whole_with_the_selection(show):
@@ -38,6 +43,14 @@ def test_from_afar_a_group_is_labelled_before_the_node_above_it(show):
     reader.toolbar("fit")
     labels = reader.page.locator(".signpost text").all_text_contents()
     assert {"v0", "v160", *(f"part{n}x" for n in range(8))} <= set(labels)
+
+
+def test_from_afar_the_label_of_a_node_hides_no_other_node(show):
+    reader = show(graph.view(built([((), [max(0, n - 3)]) for n in range(150)])))
+    reader.toolbar("fit")
+    assert reader.in_sight(".signpost") > 5
+    assert reader.in_sight(".operator > .frame") == 150
+    assert reader.page.evaluate(COVERED) == 0
 
 
 def test_the_selection_stays_in_sight(show):

@@ -238,6 +238,16 @@ def test_an_input_of_a_nested_branch_shows_the_name_that_its_value_started_with(
     assert child(nested_true, "x_1")["lines"][-1] == "← x"
 
 
+def test_a_gradient_does_not_look_like_a_mutation():
+    program = pt2kit.open(HEAD / "mlp.pt2").program()
+    specs = program.graph_module.signature.output_specs
+    result = specs[0].user_output.arg.as_tensor
+    specs[0].gradient_to_parameter = s.GradientToParameterSpec(
+        arg=result, parameter_name="net.0.bias"
+    )
+    assert outline(root_of(program))[-1] == "gradient of net.0.bias ← linear_1"
+
+
 def test_the_subgraphs_of_while_loop_have_names_and_only_its_body_gives_results():
     program = pt2kit.open(HEAD / "cond.pt2").program()
     node = program.graph_module.graph.nodes[-1]

@@ -237,7 +237,8 @@ def _port_box(box: Box, port: Port, names: list[str]) -> Box:
     box.title = shown if names or not port.name else f"{port.name} = {shown}"
     box.facts["role"] = port.kind.replace("_", " ")
     if port.target:
-        box.title = f"{port.target} ← {shown}"
+        of = "gradient of " if port.kind.startswith("gradient") else ""
+        box.title = f"{of}{port.target} ← {shown}"
         box.facts["target"] = port.target
     return box
 

@@ -35,7 +35,7 @@ function wordsOf(query) {
 
 // A box is found by what its label shows: its results, and the weights that it reads.
 function indexEntry(box) {
-  const weights = [...box.reads, ...box.takes].filter((value) => value.weight && isNode(box));
+  const weights = [...box.reads, ...box.takes].map(origin).filter((value) => value.weight && isNode(box));
   const results = box.kind === "output" ? box.reads : box.defines.filter(() => isNode(box));
   const values = [...results, ...weights];
   const module = fact(box, "module");
@@ -52,6 +52,11 @@ function indexEntry(box) {
     place: squeezed(module),
     code: joined([code, file && `${file.split(/[/\\]/).at(-1)}:${line}`]),
   };
+}
+
+// What a value is outside the subgraphs that pass it down.
+function origin(value) {
+  return value.producer?.kind === "input" && value.producer.outer ? origin(value.producer.outer) : value;
 }
 
 // In lower case, with no spaces inside brackets or beside commas: so a shape is one term.

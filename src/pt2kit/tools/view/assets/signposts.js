@@ -10,6 +10,7 @@ import { selected, selectionListeners } from "./selection.js";
 
 const FAR_SCALE = 0.3;
 const POST_HEIGHT = 20;
+const POST_GAP = 4;
 const MOST_POSTS = 60;
 const EDGE = 56; // how far inside the window a selection outside it is marked
 const posts = document.getElementById("signposts");
@@ -22,7 +23,7 @@ function drawSignposts() {
   for (const box of landmarks()) {
     if (taken.length >= MOST_POSTS) return;
     const post = freePost(box, taken);
-    if (!post) continue;
+    if (!post || (box.kind === "operator" && hidesABox(post))) continue;
     taken.push(post);
     drawPost(box, post, "signpost");
   }
@@ -48,9 +49,13 @@ function freePost(box, taken) {
   const bottom = Math.min(top + height, view.height - POST_HEIGHT);
   for (let y = Math.max(0, top); y <= bottom; y += POST_HEIGHT / 4) {
     const post = postAt(left + width + 6, y + POST_HEIGHT / 2, box.heading);
-    if (!taken.some((other) => collide(post, other))) return post;
+    if (!taken.some((other) => overlap(post, other, POST_GAP))) return post;
   }
   return undefined;
+}
+
+function hidesABox(post) {
+  return root.children.some((box) => overlap(post, onScreen(box, lens)));
 }
 
 function markSelection(box) {
@@ -77,9 +82,9 @@ function postAt(x, y, text) {
   return { left, top: y - POST_HEIGHT / 2, width, height: POST_HEIGHT, text };
 }
 
-function collide(a, b) {
+function overlap(a, b, gap = 0) {
   const isAcross = a.left < b.left + b.width && b.left < a.left + a.width;
-  return isAcross && Math.abs(a.top - b.top) < POST_HEIGHT + 4;
+  return isAcross && a.top < b.top + b.height + gap && b.top < a.top + a.height + gap;
 }
 
 function drawPost(box, { left, top, width, height, text }, className) {
