@@ -155,8 +155,9 @@ const T& as(const void* value) {
     return *static_cast<const T*>(value);
 }
 
+// Moves the value into a new union.
 template <class Union, class T>
-Union holding(typename Union::Kind kind, T value) {
+Union holding(typename Union::Kind kind, T& value) {
     Union out;
     as<T>(as<Slot>(&out).emplace(static_cast<int>(kind), kLifecycle<T>)) = std::move(value);
     return out;
@@ -470,9 +471,9 @@ bool from_base64(std::string_view text, Binary& out) {
     std::uint32_t bits = 0;
     int count = 0;
     for (const char c : text) {
-        const void* digit = std::memchr(kBase64, c, 64);
-        if (!digit) return false;
-        bits = bits << 6 | static_cast<std::uint32_t>(static_cast<const char*>(digit) - kBase64);
+        const std::size_t digit = std::string_view(kBase64).find(c);
+        if (digit == std::string_view::npos) return false;
+        bits = bits << 6 | static_cast<std::uint32_t>(digit);
         count += 6;
         if (count >= 8) {
             count -= 8;
@@ -2358,11 +2359,11 @@ Argument Argument::make_as_none(bool value) {
 }
 
 Argument Argument::make_as_tensor(TensorArgument value) {
-    return detail::holding<Argument>(Kind::as_tensor, std::move(value));
+    return detail::holding<Argument>(Kind::as_tensor, value);
 }
 
 Argument Argument::make_as_tensors(std::vector<TensorArgument> value) {
-    return detail::holding<Argument>(Kind::as_tensors, std::move(value));
+    return detail::holding<Argument>(Kind::as_tensors, value);
 }
 
 Argument Argument::make_as_int(std::int64_t value) {
@@ -2370,7 +2371,7 @@ Argument Argument::make_as_int(std::int64_t value) {
 }
 
 Argument Argument::make_as_ints(std::vector<std::int64_t> value) {
-    return detail::holding<Argument>(Kind::as_ints, std::move(value));
+    return detail::holding<Argument>(Kind::as_ints, value);
 }
 
 Argument Argument::make_as_float(double value) {
@@ -2378,23 +2379,23 @@ Argument Argument::make_as_float(double value) {
 }
 
 Argument Argument::make_as_floats(std::vector<double> value) {
-    return detail::holding<Argument>(Kind::as_floats, std::move(value));
+    return detail::holding<Argument>(Kind::as_floats, value);
 }
 
 Argument Argument::make_as_string(std::string value) {
-    return detail::holding<Argument>(Kind::as_string, std::move(value));
+    return detail::holding<Argument>(Kind::as_string, value);
 }
 
 Argument Argument::make_as_strings(std::vector<std::string> value) {
-    return detail::holding<Argument>(Kind::as_strings, std::move(value));
+    return detail::holding<Argument>(Kind::as_strings, value);
 }
 
 Argument Argument::make_as_sym_int(SymIntArgument value) {
-    return detail::holding<Argument>(Kind::as_sym_int, std::move(value));
+    return detail::holding<Argument>(Kind::as_sym_int, value);
 }
 
 Argument Argument::make_as_sym_ints(std::vector<SymIntArgument> value) {
-    return detail::holding<Argument>(Kind::as_sym_ints, std::move(value));
+    return detail::holding<Argument>(Kind::as_sym_ints, value);
 }
 
 Argument Argument::make_as_scalar_type(ScalarType value) {
@@ -2410,7 +2411,7 @@ Argument Argument::make_as_layout(Layout value) {
 }
 
 Argument Argument::make_as_device(Device value) {
-    return detail::holding<Argument>(Kind::as_device, std::move(value));
+    return detail::holding<Argument>(Kind::as_device, value);
 }
 
 Argument Argument::make_as_bool(bool value) {
@@ -2418,63 +2419,63 @@ Argument Argument::make_as_bool(bool value) {
 }
 
 Argument Argument::make_as_bools(std::vector<bool> value) {
-    return detail::holding<Argument>(Kind::as_bools, std::move(value));
+    return detail::holding<Argument>(Kind::as_bools, value);
 }
 
 Argument Argument::make_as_sym_bool(SymBoolArgument value) {
-    return detail::holding<Argument>(Kind::as_sym_bool, std::move(value));
+    return detail::holding<Argument>(Kind::as_sym_bool, value);
 }
 
 Argument Argument::make_as_sym_bools(std::vector<SymBoolArgument> value) {
-    return detail::holding<Argument>(Kind::as_sym_bools, std::move(value));
+    return detail::holding<Argument>(Kind::as_sym_bools, value);
 }
 
 Argument Argument::make_as_graph(GraphArgument value) {
-    return detail::holding<Argument>(Kind::as_graph, std::move(value));
+    return detail::holding<Argument>(Kind::as_graph, value);
 }
 
 Argument Argument::make_as_optional_tensors(std::vector<OptionalTensorArgument> value) {
-    return detail::holding<Argument>(Kind::as_optional_tensors, std::move(value));
+    return detail::holding<Argument>(Kind::as_optional_tensors, value);
 }
 
 Argument Argument::make_as_custom_obj(CustomObjArgument value) {
-    return detail::holding<Argument>(Kind::as_custom_obj, std::move(value));
+    return detail::holding<Argument>(Kind::as_custom_obj, value);
 }
 
 Argument Argument::make_as_operator(std::string value) {
-    return detail::holding<Argument>(Kind::as_operator, std::move(value));
+    return detail::holding<Argument>(Kind::as_operator, value);
 }
 
 Argument Argument::make_as_sym_float(SymFloatArgument value) {
-    return detail::holding<Argument>(Kind::as_sym_float, std::move(value));
+    return detail::holding<Argument>(Kind::as_sym_float, value);
 }
 
 Argument Argument::make_as_sym_floats(std::vector<SymFloatArgument> value) {
-    return detail::holding<Argument>(Kind::as_sym_floats, std::move(value));
+    return detail::holding<Argument>(Kind::as_sym_floats, value);
 }
 
 Argument Argument::make_as_optional_tensor(OptionalTensorArgument value) {
-    return detail::holding<Argument>(Kind::as_optional_tensor, std::move(value));
+    return detail::holding<Argument>(Kind::as_optional_tensor, value);
 }
 
 Argument Argument::make_as_complex(ComplexValue value) {
-    return detail::holding<Argument>(Kind::as_complex, std::move(value));
+    return detail::holding<Argument>(Kind::as_complex, value);
 }
 
 Argument Argument::make_as_nested_tensors(std::vector<std::vector<TensorArgument>> value) {
-    return detail::holding<Argument>(Kind::as_nested_tensors, std::move(value));
+    return detail::holding<Argument>(Kind::as_nested_tensors, value);
 }
 
 Argument Argument::make_as_int_lists(std::vector<std::vector<std::int64_t>> value) {
-    return detail::holding<Argument>(Kind::as_int_lists, std::move(value));
+    return detail::holding<Argument>(Kind::as_int_lists, value);
 }
 
 Argument Argument::make_as_string_to_argument(Dict<Argument> value) {
-    return detail::holding<Argument>(Kind::as_string_to_argument, std::move(value));
+    return detail::holding<Argument>(Kind::as_string_to_argument, value);
 }
 
 Argument Argument::make_as_float_lists(std::vector<std::vector<double>> value) {
-    return detail::holding<Argument>(Kind::as_float_lists, std::move(value));
+    return detail::holding<Argument>(Kind::as_float_lists, value);
 }
 
 ConstantValue ConstantValue::make_as_none(bool value) {
@@ -2490,7 +2491,7 @@ ConstantValue ConstantValue::make_as_float(double value) {
 }
 
 ConstantValue ConstantValue::make_as_string(std::string value) {
-    return detail::holding<ConstantValue>(Kind::as_string, std::move(value));
+    return detail::holding<ConstantValue>(Kind::as_string, value);
 }
 
 ConstantValue ConstantValue::make_as_bool(bool value) {
@@ -2498,35 +2499,35 @@ ConstantValue ConstantValue::make_as_bool(bool value) {
 }
 
 InputSpec InputSpec::make_user_input(UserInputSpec value) {
-    return detail::holding<InputSpec>(Kind::user_input, std::move(value));
+    return detail::holding<InputSpec>(Kind::user_input, value);
 }
 
 InputSpec InputSpec::make_parameter(InputToParameterSpec value) {
-    return detail::holding<InputSpec>(Kind::parameter, std::move(value));
+    return detail::holding<InputSpec>(Kind::parameter, value);
 }
 
 InputSpec InputSpec::make_buffer(InputToBufferSpec value) {
-    return detail::holding<InputSpec>(Kind::buffer, std::move(value));
+    return detail::holding<InputSpec>(Kind::buffer, value);
 }
 
 InputSpec InputSpec::make_tensor_constant(InputToTensorConstantSpec value) {
-    return detail::holding<InputSpec>(Kind::tensor_constant, std::move(value));
+    return detail::holding<InputSpec>(Kind::tensor_constant, value);
 }
 
 InputSpec InputSpec::make_custom_obj(InputToCustomObjSpec value) {
-    return detail::holding<InputSpec>(Kind::custom_obj, std::move(value));
+    return detail::holding<InputSpec>(Kind::custom_obj, value);
 }
 
 InputSpec InputSpec::make_token(InputTokenSpec value) {
-    return detail::holding<InputSpec>(Kind::token, std::move(value));
+    return detail::holding<InputSpec>(Kind::token, value);
 }
 
 InputSpec InputSpec::make_constant_input(InputToConstantInputSpec value) {
-    return detail::holding<InputSpec>(Kind::constant_input, std::move(value));
+    return detail::holding<InputSpec>(Kind::constant_input, value);
 }
 
 OptionalTensorArgument OptionalTensorArgument::make_as_tensor(TensorArgument value) {
-    return detail::holding<OptionalTensorArgument>(Kind::as_tensor, std::move(value));
+    return detail::holding<OptionalTensorArgument>(Kind::as_tensor, value);
 }
 
 OptionalTensorArgument OptionalTensorArgument::make_as_none(bool value) {
@@ -2534,45 +2535,45 @@ OptionalTensorArgument OptionalTensorArgument::make_as_none(bool value) {
 }
 
 OutputSpec OutputSpec::make_user_output(UserOutputSpec value) {
-    return detail::holding<OutputSpec>(Kind::user_output, std::move(value));
+    return detail::holding<OutputSpec>(Kind::user_output, value);
 }
 
 OutputSpec OutputSpec::make_loss_output(LossOutputSpec value) {
-    return detail::holding<OutputSpec>(Kind::loss_output, std::move(value));
+    return detail::holding<OutputSpec>(Kind::loss_output, value);
 }
 
 OutputSpec OutputSpec::make_buffer_mutation(BufferMutationSpec value) {
-    return detail::holding<OutputSpec>(Kind::buffer_mutation, std::move(value));
+    return detail::holding<OutputSpec>(Kind::buffer_mutation, value);
 }
 
 OutputSpec OutputSpec::make_gradient_to_parameter(GradientToParameterSpec value) {
-    return detail::holding<OutputSpec>(Kind::gradient_to_parameter, std::move(value));
+    return detail::holding<OutputSpec>(Kind::gradient_to_parameter, value);
 }
 
 OutputSpec OutputSpec::make_gradient_to_user_input(GradientToUserInputSpec value) {
-    return detail::holding<OutputSpec>(Kind::gradient_to_user_input, std::move(value));
+    return detail::holding<OutputSpec>(Kind::gradient_to_user_input, value);
 }
 
 OutputSpec OutputSpec::make_user_input_mutation(UserInputMutationSpec value) {
-    return detail::holding<OutputSpec>(Kind::user_input_mutation, std::move(value));
+    return detail::holding<OutputSpec>(Kind::user_input_mutation, value);
 }
 
 OutputSpec OutputSpec::make_token(OutputTokenSpec value) {
-    return detail::holding<OutputSpec>(Kind::token, std::move(value));
+    return detail::holding<OutputSpec>(Kind::token, value);
 }
 
 OutputSpec OutputSpec::make_parameter_mutation(ParameterMutationSpec value) {
-    return detail::holding<OutputSpec>(Kind::parameter_mutation, std::move(value));
+    return detail::holding<OutputSpec>(Kind::parameter_mutation, value);
 }
 
 SymBool SymBool::make_as_expr(SymExpr value) {
-    return detail::holding<SymBool>(Kind::as_expr, std::move(value));
+    return detail::holding<SymBool>(Kind::as_expr, value);
 }
 
 SymBool SymBool::make_as_bool(bool value) { return detail::holding<SymBool>(Kind::as_bool, value); }
 
 SymBoolArgument SymBoolArgument::make_as_name(std::string value) {
-    return detail::holding<SymBoolArgument>(Kind::as_name, std::move(value));
+    return detail::holding<SymBoolArgument>(Kind::as_name, value);
 }
 
 SymBoolArgument SymBoolArgument::make_as_bool(bool value) {
@@ -2592,7 +2593,7 @@ SymExprHint SymExprHint::make_as_float(double value) {
 }
 
 SymFloat SymFloat::make_as_expr(SymExpr value) {
-    return detail::holding<SymFloat>(Kind::as_expr, std::move(value));
+    return detail::holding<SymFloat>(Kind::as_expr, value);
 }
 
 SymFloat SymFloat::make_as_float(double value) {
@@ -2600,23 +2601,21 @@ SymFloat SymFloat::make_as_float(double value) {
 }
 
 SymFloatArgument SymFloatArgument::make_as_name(std::string value) {
-    return detail::holding<SymFloatArgument>(Kind::as_name, std::move(value));
+    return detail::holding<SymFloatArgument>(Kind::as_name, value);
 }
 
 SymFloatArgument SymFloatArgument::make_as_float(double value) {
     return detail::holding<SymFloatArgument>(Kind::as_float, value);
 }
 
-SymInt SymInt::make_as_expr(SymExpr value) {
-    return detail::holding<SymInt>(Kind::as_expr, std::move(value));
-}
+SymInt SymInt::make_as_expr(SymExpr value) { return detail::holding<SymInt>(Kind::as_expr, value); }
 
 SymInt SymInt::make_as_int(std::int64_t value) {
     return detail::holding<SymInt>(Kind::as_int, value);
 }
 
 SymIntArgument SymIntArgument::make_as_name(std::string value) {
-    return detail::holding<SymIntArgument>(Kind::as_name, std::move(value));
+    return detail::holding<SymIntArgument>(Kind::as_name, value);
 }
 
 SymIntArgument SymIntArgument::make_as_int(std::int64_t value) {

@@ -140,8 +140,9 @@ const T& as(const void* value) {
     return *static_cast<const T*>(value);
 }
 
+// Moves the value into a new union.
 template <class Union, class T>
-Union holding(typename Union::Kind kind, T value) {
+Union holding(typename Union::Kind kind, T& value) {
     Union out;
     as<T>(as<Slot>(&out).emplace(static_cast<int>(kind), kLifecycle<T>)) = std::move(value);
     return out;

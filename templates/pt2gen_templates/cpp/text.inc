@@ -89,9 +89,9 @@ bool from_base64(std::string_view text, Binary& out) {
     std::uint32_t bits = 0;
     int count = 0;
     for (const char c : text) {
-        const void* digit = std::memchr(kBase64, c, 64);
-        if (!digit) return false;
-        bits = bits << 6 | static_cast<std::uint32_t>(static_cast<const char*>(digit) - kBase64);
+        const std::size_t digit = std::string_view(kBase64).find(c);
+        if (digit == std::string_view::npos) return false;
+        bits = bits << 6 | static_cast<std::uint32_t>(digit);
         count += 6;
         if (count >= 8) {
             count -= 8;

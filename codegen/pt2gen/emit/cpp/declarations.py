@@ -106,9 +106,8 @@ class Declarations:
                 layout.statement(f"{mark}static {owner}", f"{make};", 4),
             ]
             parts.append(Part(layout.comment(variant.doc, 4), lines))
-            value = "value" if self._is_trivial(variant.type) else "std::move(value)"
             result = spelling.type(Named(union.name), Scope({"value"}))
-            body = f"return detail::holding<{result}>(Kind::{name}, {value});"
+            body = f"return detail::holding<{result}>(Kind::{name}, value);"
             self.functions.append(layout.function(f"{owner} {owner}::{make}", body))
         kinds = ["unknown = detail::Slot::kUnknown", *names.values()]
         return self._declaration(
