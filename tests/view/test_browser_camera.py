@@ -42,7 +42,7 @@ def test_from_afar_a_group_is_labelled_before_the_node_above_it(show):
     reader.toolbar("unfold")
     reader.toolbar("fit")
     labels = reader.page.locator(".signpost text").all_text_contents()
-    assert {"v0", "v160", *(f"part{n}x" for n in range(8))} <= set(labels)
+    assert set(labels) == {"v0", "v160", *(f"part{n}x" for n in range(8))}
 
 
 def test_from_afar_the_label_of_a_node_hides_no_other_node(show):
