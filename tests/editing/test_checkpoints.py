@@ -78,6 +78,24 @@ def test_layers_of_one_shape_get_one_rule_among_many_names():
     assert message.endswith("'=m.', 400 of the checkpoint's 400 names would match")
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs", "rule"),
+    [("m.h.", "h.", "=m."), ("h.", "module.h.", "module.="), ("l.", "h.", "h.=l.")],
+)
+def test_a_cut_layer_is_not_offered_the_weights_of_another(ours, theirs, rule):
+    program = holding(**{f"{ours}17.{x}.weight": np.zeros(1) for x in "qk"})
+    given = {f"{theirs}{n}.{x}.weight": np.ones(1) for n in range(30) for x in "qk"}
+    advice = f"with --prefix '{rule}', 2 of the checkpoint's 60 names would match"
+    assert refusal(program, given).endswith(advice)
+
+
+def test_a_rule_that_is_a_guess_comes_with_its_rival():
+    given = {"net.fc.weight": np.ones(1), "ema.fc.weight": np.ones(1)}
+    message = refusal(holding(**{"fc.weight": np.zeros(1)}), given)
+    assert "with --prefix 'net.=', 1 of" in message
+    assert "but --prefix 'ema.=' would fill the same weights from other" in message
+
+
 def test_advice_outlasts_a_long_list_of_problems():
     program = holding(
         **{f"w{n}": np.zeros(1) for n in range(30)}, **{"m.x": np.ones(1)}

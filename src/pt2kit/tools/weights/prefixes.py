@@ -32,65 +32,96 @@ def suggestion(
     given: Mapping[str, Tensor], wanted: Mapping[str, Tensor], in_use: Rules
 ) -> str | None:
     """Advice, if other rules than those in use would match more of the weights."""
-    rules = _search(given, wanted)
+    rules, rivals = _search(given, wanted)
     count = len(_matched(given, wanted, rules))
     if count <= len(_matched(given, wanted, in_use)):
         return None
-    # Quoted, since zsh takes a word that starts with "=" for the name of a command.
-    options = " ".join(f"--prefix '{old}={new}'" for old, new in rules.items())
+    doubt = f"; but {_options(rivals)} would fill the same weights from other tensors"
     return (
-        f"with {options or 'no --prefix'}, {count:,} of the checkpoint's "
-        f"{len(given):,} names would match"
+        f"with {_options(rules) or 'no --prefix'}, {count:,} of the checkpoint's "
+        f"{len(given):,} names would match{doubt if rivals else ''}"
     )
 
 
-def _search(given: Mapping[str, Tensor], wanted: Mapping[str, Tensor]) -> Rules:
-    """Add the rule that matches most, for as long as one matches more."""
+def _options(rules: Rules) -> str:
+    # Quoted, since zsh takes a word that starts with "=" for the name of a command.
+    return " ".join(f"--prefix '{old}={new}'" for old, new in rules.items())
+
+
+def _search(
+    given: Mapping[str, Tensor], wanted: Mapping[str, Tensor]
+) -> tuple[Rules, Rules]:
+    """Add the rule that matches most, for as long as one matches more.
+
+    Beside the rules, it gives those that would do as well with other tensors.
+    """
     rules: dict[str, str] = {}
+    rivals: dict[str, str] = {}
     for _ in range(_MOST_RULES):
         matched = _matched(given, wanted, rules)
         votes = _votes(
             {k: x for k, x in given.items() if renamed(k, rules) not in matched},
             {k: x for k, x in wanted.items() if k not in matched},
         )
-        trials = [
-            {**rules, old: new} for (old, new), _ in votes.most_common(_MOST_CANDIDATES)
-        ]
-        counts = [len(_matched(given, wanted, trial)) for trial in trials]
-        if max(counts, default=0) <= len(matched):
+        trials = {
+            (old, new): _matched(given, wanted, {**rules, old: new})
+            for (old, new), _ in votes.most_common(_MOST_CANDIDATES)
+        }
+        best = max(trials, key=lambda rule: len(trials[rule]), default=None)
+        if best is None or len(found := trials[best]) <= len(matched):
             break
-        rules = trials[counts.index(max(counts))]
-    return rules
+        rules.update([best])
+        alike = (rule for rule, x in trials.items() if x.keys() == found.keys())
+        rivals.update(islice((rule for rule in alike if trials[rule] != found), 1))
+    return rules, rivals
 
 
 def _matched(
     given: Mapping[str, Tensor], wanted: Mapping[str, Tensor], rules: Rules
-) -> set[str]:
-    """The program's names that get a tensor of their shape. None, if two collide."""
-    names = {renamed(name, rules): tensor for name, tensor in given.items()}
+) -> dict[str, str]:
+    """The program's names that get a tensor of their shape, and the names that it has.
+
+    There are none if two collide.
+    """
+    names = {renamed(name, rules): name for name in given}
     if len(names) < len(given):
-        return set()
-    return {k for k, x in names.items() if k in wanted and wanted[k].shape == x.shape}
+        return {}
+    return {
+        new: old
+        for new, old in names.items()
+        if new in wanted and wanted[new].shape == given[old].shape
+    }
 
 
 def _votes(
     given: Mapping[str, Tensor], wanted: Mapping[str, Tensor]
 ) -> Counter[tuple[str, str]]:
-    """Each name votes for the rules that lead to the names that end most like it."""
+    """Two names vote for the rule between them, if each ends most like the other.
+
+    So the weights of one layer are not offered those of another of its shape.
+    """
     by_ending: dict[tuple[str, tuple[int, ...]], list[str]] = {}
     for name, tensor in wanted.items():
         for start, ending in _splits(name):
             by_ending.setdefault((ending, tensor.shape), []).append(start)
-    votes: Counter[tuple[str, str]] = Counter()
+    pairs: list[tuple[str, str, str]] = []
+    longest: dict[str, int] = {}
     for name, tensor in given.items():
         for old, ending in _splits(name):
             if starts := by_ending.get((ending, tensor.shape)):
-                # A rule with one more part spares the names that match already.
-                more = "".join(ending.partition(".")[:2])
                 for new in starts[:_MOST_NAMESAKES]:
-                    if _NEEDS_NO_ESCAPES.fullmatch(old + new + more):
-                        votes.update([(old, new), (old + more, new + more)])
+                    pairs.append((old, new, ending))
+                    longest[new + ending] = max(
+                        len(ending), longest.get(new + ending, 0)
+                    )
                 break
+    votes: Counter[tuple[str, str]] = Counter()
+    for old, new, ending in pairs:
+        # A rule with one more part spares the names that match already.
+        more = "".join(ending.partition(".")[:2])
+        is_closest = len(ending) == longest[new + ending]
+        if is_closest and _NEEDS_NO_ESCAPES.fullmatch(old + new + more):
+            votes.update([(old, new), (old + more, new + more)])
     return votes
 
 
