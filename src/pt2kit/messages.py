@@ -21,9 +21,15 @@ def listed(texts: Collection[str], most: int = 8) -> str:
 
 def resembles(text: str, names: Iterable[str], likeness: float) -> bool:
     """Whether the text may be one of the names, misspelt."""
+    return bool(guessed(text, names, likeness))
+
+
+def guessed(text: str, names: Iterable[str], likeness: float = 0.6) -> str:
+    """The end of a message that offers the names most like the text, if any is."""
     from difflib import get_close_matches  # sound files never need it
 
-    return bool(get_close_matches(text, names, 1, likeness))
+    close = get_close_matches(text, names, 3, likeness)
+    return f"; did you mean {listed(close)}?" if close else ""
 
 
 @contextmanager

@@ -63,6 +63,9 @@ def test_the_command_makes_all_four_in_order(tmp_path):
         ("unbacked", "--cut :le", 1, "no program that returns a sym_bool"),
         ("mlp", "--cut a --cut b", 2, "one module or span"),
         ("mlp", "--cut 2", 1, "did you mean 'net.2'?"),
+        ("mlp", "--cut self.net[2]", 1, "did you mean 'net.2'?"),
+        ("mlp", "--cut net.2@1", 1, "has 1 of its calls, counted from @0"),
+        ("mlp", "--cut gelu", 1, "no module; the span up to it is ':gelu'"),
         ("mlp", "--cut x:gelo", 1, "no value 'gelo'; did you mean 'gelu'?"),
         ("mlp", "--cut gelu:linear", 1, "the outputs do not depend on 'gelu'"),
         ("mlp", "--cut x:", 1, "either a module, or outputs"),
@@ -90,6 +93,74 @@ def test_a_cut_keeps_one_name_of_a_tie_and_a_mutation_of_its_own():
         "buffer_mutation",
         "user_output",
     ]
+
+
+def test_a_span_takes_nodes_and_refs():
+    editor = graph.Editor(HEAD / "mlp.pt2")
+    part = graph.cut(
+        HEAD / "mlp.pt2", inputs=editor.value("linear"), outputs=editor.nodes[1:2]
+    )
+    assert calls(part) == ["gelu = gelu.default(linear)"]
+
+
+def writing_through_a_view(base):
+    """`mlp`, which doubles a view of `base` in place between its first two layers."""
+    editor = graph.Editor(HEAD / "mlp.pt2")
+    first = editor.nodes[0]  # a new node joins the module of the one beside it
+    view = editor.insert(
+        "aten.alias", [editor.value(base)], result=base, after=first, name="v"
+    )
+    editor.insert("aten.mul_.Tensor", [view, 2], result=base, after=view, name="write")
+    return editor.to_archive()
+
+
+@pytest.mark.parametrize(
+    ("base", "part", "message"),
+    [
+        (
+            "p_net_2_bias",
+            {"module": "net.2"},
+            "leaves out node 'write', which may write to 'p_net_2_bias'",
+        ),
+        (
+            "linear",
+            {"inputs": "write", "outputs": ["write", "gelu"]},
+            "may write to 'linear' before",
+        ),
+        (
+            "linear",
+            {"inputs": "v", "outputs": "gelu"},
+            "'v', which may share memory with 'linear'",
+        ),
+        (
+            "linear",
+            {"inputs": ["v", "linear"], "outputs": "gelu"},
+            "may share memory with 'linear'",
+        ),
+        (
+            "linear",
+            {"inputs": "v", "outputs": "linear"},
+            "may share memory with 'linear'",
+        ),
+    ],
+)
+def test_a_cut_warns_of_a_write_that_it_misses(base, part, message):
+    with pytest.warns(UserWarning, match=message):
+        graph.cut(writing_through_a_view(base), **part)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("part", "writes"),
+    [
+        ({"module": "net.1"}, False),
+        ({"module": "net"}, True),
+        ({"inputs": "linear", "outputs": "gelu"}, True),
+    ],
+)
+def test_a_write_inside_a_cut_or_before_its_input_is_no_loss(part, writes):
+    found = calls(graph.cut(writing_through_a_view("linear"), **part))
+    assert ("write = mul_.Tensor(v, 2)" in found) == writes
 
 
 def test_a_cut_reads_sizes_from_its_own_inputs():

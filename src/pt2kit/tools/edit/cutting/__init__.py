@@ -6,15 +6,18 @@ import pt2schema as s
 from pt2kit.archive import Archive, Tensor
 from pt2kit.archive.samples import SampleInputs
 from pt2kit.errors import Error
+from pt2kit.ir.arguments import Ref
 from pt2kit.ir.editing.program import warn_of_lost_guards
+from pt2kit.ir.editing.reading import Value
 from pt2kit.ir.guards.carrying import CarriedGuards
 from pt2kit.ir.signature import USER_KINDS, program_inputs
-from pt2kit.ir.walking import value_metadata
+from pt2kit.ir.walking import defined_names, value_metadata
 from pt2kit.messages import listed, located, quoted
 from pt2kit.tools.edit import samples
 from pt2kit.tools.edit.cutting.assembly import assemble
 from pt2kit.tools.edit.cutting.selection import check_modes, select_module, select_span
 from pt2kit.tools.edit.cutting.sizes import with_own_symbols
+from pt2kit.tools.edit.cutting.writes import warn_of_lost_write
 from pt2kit.tools.edit.editor import Editor, editable_program
 from pt2kit.tools.sources import Source, as_archive
 from pt2schema._collector import collector_paused
@@ -24,28 +27,29 @@ def cut(
     archive: Source,
     module: str | None = None,
     *,
-    inputs: Sequence[str] = (),
-    outputs: Sequence[str] = (),
+    inputs: Sequence[Value] = (),
+    outputs: Sequence[Value] = (),
     name: str | None = None,
 ) -> Archive:
     """A copy whose program is only one module, or what leads from `inputs` to `outputs`.
 
     It has only the weights that it reads. Values and weights keep their names.
     """
-    inputs, outputs = ([x] if isinstance(x, str) else x for x in (inputs, outputs))
-    if bool(module) == bool(outputs) or (module and inputs):
+    first, last = _names(inputs), _names(outputs)
+    if bool(module) == bool(last) or (module and first):
         raise Error("a cut takes either a module, or outputs and any inputs")
+    if not isinstance(module, str | None):
+        raise Error("a cut takes the path of one module, such as 'layers.0'")
     result = as_archive(archive).copy()
     name = result.resolve(name)
-    what = quoted(module) if module else f"up to {listed(outputs)}"
+    what = quoted(module) if module else f"up to {listed(last)}"
     with collector_paused(), located(f"{result.label}: cannot cut {what}"):
         whole = editable_program(result, name)
         selection = (
-            select_module(whole, module)
-            if module
-            else select_span(whole, inputs, outputs)
+            select_module(whole, module) if module else select_span(whole, first, last)
         )
         check_modes(selection)
+        warn_of_lost_write(selection)
         old_samples = result.sample_inputs(name)
         known = samples.sample_values(whole, old_samples)
         former = assemble(whole, selection)
@@ -61,6 +65,17 @@ def cut(
         editor = Editor(result, name)
         editor._remove_orphans()
     return editor.to_archive()
+
+
+def _names(values: Value | Sequence[Value]) -> list[str]:
+    """A node stands for all of its results."""
+    names: list[str] = []
+    for value in [values] if isinstance(values, Value) else values:
+        if isinstance(value, s.Node):
+            names += defined_names(value)
+        else:
+            names.append(value.name if isinstance(value, Ref) else str(value))
+    return names
 
 
 def _samples(

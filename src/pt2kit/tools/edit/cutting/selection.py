@@ -2,14 +2,13 @@
 
 import functools
 from collections.abc import Sequence
-from difflib import get_close_matches
 from typing import NamedTuple
 
 import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.aliasing import AliasGroups
 from pt2kit.ir.arguments import Ref, argument_refs, python_value, value_names
-from pt2kit.ir.calls import effects_of, is_assertion, is_size_query
+from pt2kit.ir.calls import Effects, effects_of, is_assertion, is_size_query
 from pt2kit.ir.editing.index import GraphIndex, result_names
 from pt2kit.ir.signature import STORED_KINDS, program_inputs
 from pt2kit.ir.subgraph_calls import operand_names, region_kind
@@ -21,7 +20,7 @@ from pt2kit.ir.walking import (
     value_metadata,
     walk_nodes,
 )
-from pt2kit.messages import listed, quoted
+from pt2kit.messages import guessed, listed, quoted
 from pt2kit.syntax.module_stack import dotted_path, is_within, parse_module_stack
 
 _STACK = "nn_module_stack"
@@ -80,12 +79,9 @@ def select_span(
     graph = program.graph_module.graph
     known = GraphIndex(graph).producers
     for name in (name for name in (*inputs, *outputs) if name not in known):
-        raise Error(f"the graph has no value {quoted(name)}{_guess(name, list(known))}")
+        raise Error(f"the graph has no value {quoted(name)}{guessed(name, known)}")
     effects = {id(node): effects_of(node, graph) for node in graph.nodes}
-    groups = AliasGroups()
-    for node in graph.nodes:
-        if aliases := effects[id(node)].aliases:
-            groups.join([*aliases, *result_names(node)])
+    groups = alias_groups(graph.nodes, effects)
     live: dict[str, set[str]] = {}  # by group: needed, and defined further up
 
     def need(names: Sequence[str]) -> None:
@@ -117,6 +113,15 @@ def select_span(
     return Selection(
         graph, stored, nodes[::-1], list(dict.fromkeys(inputs)), list(outputs), True
     )
+
+
+def alias_groups(nodes: list[s.Node], effects: dict[int, Effects]) -> AliasGroups:
+    """`effects` has those of each node, by its id."""
+    groups = AliasGroups()
+    for node in nodes:
+        if aliases := effects[id(node)].aliases:
+            groups.join([*aliases, *result_names(node)])
+    return groups
 
 
 def with_assertions(graph: s.Graph, nodes: list[s.Node]) -> list[s.Node]:
@@ -226,11 +231,17 @@ def _no_module(program: s.ExportedProgram, path: str) -> str:
     paths = dict.fromkeys(x.path for stack in stacks for x in parse_module_stack(stack))
     if not (known := list(filter(None, map(dotted_path, paths)))):
         return "the program records no modules; cut between values"
-    ending = [each for each in known if each.endswith(f".{path}")]
-    hint = _guess(path, ending or known, 0 if ending else 0.6)
-    return f"no node belongs to such a module{hint or f'; there are {listed(known)}'}"
-
-
-def _guess(name: str, known: list[str], cutoff: float = 0.6) -> str:
-    close = get_close_matches(name, known, 3, cutoff)
-    return f"; did you mean {listed(close)}?" if close else ""
+    module, _, call = path.rpartition("@")
+    if call.isdigit() and module in known:
+        frames = (x for stack in stacks for x in parse_module_stack(stack))
+        keys = {x.key for x in frames if dotted_path(x.path) == module}
+        return f"the program has {len(keys)} of its calls, counted from @0"
+    if path in GraphIndex(program.graph_module.graph).producers:
+        return f"it is a value, and no module; the span up to it is ':{path}'"
+    # As in Python, where `self.layers[0]` is the module `layers.0`.
+    meant = path.removeprefix("self.").replace("[", ".").replace("]", "")
+    if alike := [x for x in known if x == meant or x.endswith(f".{meant}")]:
+        hint = guessed(meant, [meant] if meant in alike else alike, 0)
+    else:
+        hint = guessed(path, known) or f"; there are {listed(known)}"
+    return f"no node belongs to such a module{hint}"
