@@ -39,6 +39,7 @@ from pt2kit.ir.sizes import (
     evaluate_size as evaluate_size,
 )
 from pt2kit.ir.symbols import (
+    derived_size as derived_size,
     substitute as substitute,
     tensor_metadata as tensor_metadata,
 )

@@ -111,6 +111,54 @@ def test_dtypes_and_devices_may_be_text():
     ]
 
 
+@pytest.mark.parametrize(
+    "dtype", ["torch.float16", np.float16, np.dtype("f2")], ids=str
+)
+def test_a_dtype_has_several_spellings(dtype):
+    editor = editor_of("mlp")
+    half = graph.tensor_metadata(dtype, [3, 4])
+    cast = editor.insert("aten::to.dtype", [editor.value("x"), dtype], result=half)
+    assert graph.named_arguments(cast)["dtype"] == half.dtype == s.ScalarType.HALF
+
+
+@pytest.mark.parametrize(
+    "target", ["aten.conv2d", "aten::conv2d", "torch.ops.aten.conv2d"]
+)
+def test_a_short_target_has_the_schema_of_its_default_overload(target):
+    assert graph.operator_of(target).schema.name == "aten.conv2d.default"
+
+
+@pytest.mark.parametrize("release", ["2.4", "2.13"])
+def test_a_derived_size_is_the_one_that_torch_recorded(release):
+    editor = editor_of("dynamic", FIXTURES / f"torch-{release}")
+    x, last = editor.value(editor.inputs[-1].name), editor.nodes[-1]
+    rows, columns = editor.metadata(x).sizes
+    doubled = graph.derived_size("n + n", n=rows)
+    assert doubled.as_expr.hint == editor.metadata(last).sizes[0].as_expr.hint
+    assert graph.derived_size("(n + 2) // 2", n=columns) == s.SymInt(as_int=3)
+    part = editor.insert("aten.slice.Tensor", [x, 1, 0, 3], result=floats(rows, 3))
+    editor.replace_uses(
+        last, editor.insert("aten.cat", [[part, part]], result=floats(doubled, 3))
+    )
+    sound(editor.to_archive())
+
+
+def test_a_size_derived_from_one_that_data_decides_has_no_example():
+    size = graph.derived_size("Max(n, 1) * k", n=editor_of("mlp").new_size(), k=2)
+    assert size.as_expr.hint is None and graph.evaluate_size(size, {"u0": 0}) == 2
+
+
+def test_a_value_is_followed_into_every_graph_and_back():
+    editor = editor_of("cond")
+    gain = editor.add_weight("gain", np.float32(2))
+    for each in editor.graphs():
+        assert each.origin(each.capture(gain)) == gain
+        assert (each.origin(each.nodes[0]) is None) == (each is not editor)
+    _, rows = editor_of("map_rows").graphs()
+    row, *_ = graph.value_names(rows.graph.inputs)
+    assert rows.origin(row) is None
+
+
 REFUSALS = {
     "is for numbers": lambda e, n: e.insert("operator.neg", [n[0]], result=n[0]),
     "holds a keyword": lambda e, n: e.add_weight("a.class", np.zeros(1)),
@@ -119,7 +167,16 @@ REFUSALS = {
     "pass its arguments by name": lambda e, n: e.insert("my.op", [n[0]], result=n[0]),
     "add_weight makes a value": lambda e, n: e.set_argument(n[0], "bias", np.ones(8)),
     "64 bits": lambda e, n: e.insert("aten.mul.Tensor", [n[0], 2**63], result=n[0]),
-    "is no dtype": lambda e, n: graph.tensor_metadata(np.float32, [1]),
+    "'half' is no dtype": lambda e, n: e.insert(
+        "aten.to.dtype", [n[0], "half"], result=n[0]
+    ),
+    "a shape is a list": lambda e, n: graph.tensor_metadata("float32", 3),
+    "'2*n' needs 'n'": lambda e, n: graph.derived_size("2*n", m=1),
+    "gives no whole number": lambda e, n: graph.derived_size("n/2", n=3),
+    "-1 is no size": lambda e, n: graph.derived_size("n - 4", n=3),
+    "a number or a SymInt": lambda e, n: graph.substitute(floats(1), {"s0": "s1"}),
+    "expected a node, not None": lambda e, n: graph.operator_of(e.producer("x")),
+    "no value 'gleu'; did you mean 'gelu'?": lambda e, n: e.users("gleu"),
     "no release of torch has 'aten.rellu.default'": lambda e, n: e.insert(
         "aten.rellu", kwargs={"self": n[0]}, result=n[0]
     ),
@@ -170,7 +227,6 @@ REFUSALS = {
     "'x' is no weight": lambda e, n: e.weight("x"),
     "'gelu' is no user output": lambda e, n: e.remove_output(n[1]),
     "no dict to take the key": lambda e, n: e.add_output(n[0], "hidden"),
-    "only a subgraph can capture": lambda e, n: e.capture("x"),
 }
 
 

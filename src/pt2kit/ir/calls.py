@@ -68,7 +68,9 @@ class Effects(NamedTuple):
 
 def operator_of(node: s.Node | str, release: object = None) -> Operator:
     """The operator of a node or a target, with its schema in `release` or the newest."""
-    target = node if isinstance(node, str) else node.target
+    target = node.replace("::", ".") if isinstance(node, str) else _call(node).target
+    if short_target(target).count(".") == 1 and find_schema(f"{target}.default"):
+        target += ".default"
     name, schema = short_target(target), find_schema(target, release)
     is_registered = passing(target) == "name" or bool(schema and not schema.is_variadic)
     if is_registered and name.count(".") == 2:
@@ -78,11 +80,18 @@ def operator_of(node: s.Node | str, release: object = None) -> Operator:
     return Operator(namespace, base, None, schema)
 
 
+def _call(node: s.Node) -> s.Node:
+    """A value, or the None that is an input's producer, is an easy thing to pass."""
+    if not isinstance(node, s.Node):
+        raise Error(f"expected a node, not {node!r}")
+    return node
+
+
 def bound_arguments(
     node: s.Node, values: Mapping[str, Any] | None = None, release: object = None
 ) -> dict[str, Any]:
     """As `named_arguments`, in the schema's order and with every default filled in."""
-    schema = find_schema(node.target, release)
+    schema = find_schema(_call(node).target, release)
     if schema is None or schema.is_variadic:
         raise Error(
             f"no schema gives the arguments of {quoted(short_target(node.target))}; "
@@ -109,7 +118,7 @@ def _default(parameter: Parameter) -> Any:
 
 def effects_of(node: s.Node, graph: s.Graph | None = None) -> Effects:
     """Subgraphs count too. With the node's `graph`, a `to` that casts is no alias."""
-    alias = alias_of(node, graph or _NO_GRAPH)
+    alias = alias_of(_call(node), graph or _NO_GRAPH)
     has_tensors = any(ref.kind == "tensor" for ref in argument_refs(node.outputs))
     writes, other = _own_effects(node)
     for inner in (each.graph for each in subgraphs(node)):

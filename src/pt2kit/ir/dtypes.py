@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from pt2kit.errors import FormatError
+from pt2kit.errors import Error, FormatError
 from pt2kit.ir.unknown import member_name
+from pt2kit.messages import listed, quoted
 from pt2kit.on_demand import regex
 from pt2kit.records import dataclass, field
 from pt2schema import ScalarType, UnknownMember
@@ -104,6 +105,17 @@ def dtype_name(number: ScalarType) -> str:
     """Such as "float32"."""
     known = _BY_NUMBER.get(number)
     return known.name if known else member_name(number).lower()
+
+
+def spelled_dtype(given: object) -> ScalarType:
+    """From a `ScalarType`, torch's name with or without "torch.", or a dtype of numpy's."""
+    if isinstance(given, ScalarType):
+        return given
+    is_numpy_scalar = isinstance(given, type) and hasattr(given, "dtype")
+    name = given.__name__ if is_numpy_scalar else str(given)  # type: ignore[attr-defined]
+    if (known := DTYPES.get(name.removeprefix("torch."))) is None:
+        raise Error(f"{quoted(name)} is no dtype; there are {listed(DTYPES, 30)}")
+    return known.number
 
 
 def dtype_number(name: str) -> Any:

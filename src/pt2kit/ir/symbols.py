@@ -1,34 +1,40 @@
 """A program's symbols: where they stand, their examples, and their replacement."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pt2schema as s
 from pt2kit.errors import Error
 from pt2kit.ir.arguments import held, value_names
 from pt2kit.ir.devices import parse_device
-from pt2kit.ir.dtypes import DTYPES
+from pt2kit.ir.dtypes import spelled_dtype
 from pt2kit.ir.sizes import Sizes, Symbolic, contiguous_strides, parsed, solve_size
 from pt2kit.ir.walking import Metadata, value_metadata
-from pt2kit.messages import listed
+from pt2kit.messages import listed, quoted
 from pt2kit.syntax import expressions as e
 from pt2kit.syntax.expressions.substitution import literal, normalized
 
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
 _T = TypeVar("_T")
 _NUMBERS: dict[type, type] = {s.SymInt: int, s.SymBool: bool, s.SymFloat: float}
+_ANY_SIZE = 1009  # stands for one without an example, to learn the type of a formula
 _normalized = functools.lru_cache(maxsize=1024)(normalized)
 
 
 def tensor_metadata(
-    dtype: str | s.ScalarType, shape: Sequence[int | s.SymInt], device: str = "cpu"
+    dtype: "str | s.ScalarType | DTypeLike",
+    shape: Sequence[int | s.SymInt],
+    device: str = "cpu",
 ) -> s.TensorMeta:
     """The metadata of a contiguous tensor. A symbolic size is given as its `SymInt`."""
-    if not isinstance(dtype, s.ScalarType) and (dtype := str(dtype)) not in DTYPES:
-        raise Error(f"{dtype!r} is no dtype; there are {listed(DTYPES, 30)}")
+    if not isinstance(shape, Iterable) or isinstance(shape, str):
+        raise Error(f"a shape is a list of sizes, not {shape!r}")
     sizes = list(map(_size, shape))
     return s.TensorMeta(
-        dtype=DTYPES[dtype].number if isinstance(dtype, str) else dtype,
+        dtype=spelled_dtype(dtype),
         sizes=sizes,
         requires_grad=False,
         device=parse_device(device),
@@ -42,8 +48,34 @@ def _size(size: Any) -> s.SymInt:
     if isinstance(size, s.SymInt):
         return s.transform(size, {})
     if not hasattr(size, "__index__") or size < 0:
-        raise Error(f"{size!r} is no size; give an int from 0, or a SymInt")
+        raise Error(
+            f"{size!r} is no size; give an int from 0, or a SymInt from metadata, "
+            "new_size or derived_size"
+        )
     return s.SymInt(as_int=int(size))
+
+
+def derived_size(formula: str, /, **sizes: int | s.SymInt) -> s.SymInt:
+    """The size that a formula such as "2*n + 1" gives, where `n=` is fixed or symbolic."""
+    given = {name: _size(size) for name, size in sizes.items()}
+    template = parsed(formula)
+    if missing := [name for name in e.symbols(template) if name not in given]:
+        raise Error(f"{quoted(formula)} needs {listed(missing)}, each as a keyword")
+    examples = {name: _example(size) for name, size in given.items()}
+    known = {name: x for name, x in examples.items() if x is not None}
+    example = e.evaluate(template, dict.fromkeys(given, _ANY_SIZE) | known)
+    if type(example) is not int:
+        raise Error(f"{quoted(formula)} gives no whole number; // divides sizes")
+    expr = e.substitute(template, {k: expression_of(x) for k, x in given.items()})
+    if isinstance(expr, e.Integer):
+        return _size(expr.value)
+    return symbolic_size(expr, example if len(known) == len(given) else None)
+
+
+def _example(size: s.SymInt) -> int | None:
+    if size.type == "as_int":
+        return size.as_int
+    return int(hint.value) if (hint := size.as_expr.hint) else None
 
 
 def symbolic_size(expr: e.Expr, example: int | None) -> s.SymInt:
@@ -105,6 +137,9 @@ def substitute(value: _T, sizes: Mapping[str, int | float | s.SymInt]) -> _T:
 
     A size that has no symbol left becomes fixed. The others lose their hints.
     """
+    for name, size in sizes.items():
+        if not isinstance(size, int | float | s.SymInt):
+            raise Error(f"{name} can become a number or a SymInt, not {size!r}")
     values = {
         name: expression_of(size) if isinstance(size, s.SymInt) else size
         for name, size in sizes.items()

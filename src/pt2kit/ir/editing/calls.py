@@ -9,7 +9,7 @@ from pt2kit.errors import Error
 from pt2kit.ir.arguments import Ref
 from pt2kit.ir.building import RESULT_KINDS, argument
 from pt2kit.ir.devices import parse_device
-from pt2kit.ir.dtypes import DTYPES
+from pt2kit.ir.dtypes import spelled_dtype
 from pt2kit.ir.effects import passing
 from pt2kit.ir.operator_schemas import OperatorSchema, find_schema, operator_names
 from pt2kit.ir.operators import short_target
@@ -23,6 +23,7 @@ _POSITIONAL, _KEYWORD = s.ArgumentKind.POSITIONAL, s.ArgumentKind.KEYWORD
 
 def full_target(target: str, is_edge: bool) -> str:
     """`aten.relu` as `torch.ops.aten.relu.default`, or as its twin in the edge dialect."""
+    target = target.replace("::", ".")  # as torch's schemas spell it
     namespace = target.partition(".")[0]
     if not all(part.isidentifier() for part in target.split(".")):
         raise Error(f"{quoted(target)} cannot name an operator")
@@ -113,7 +114,7 @@ def call_outputs(groups: list[Any], names: Sequence[str]) -> list[s.Argument]:
 def named_argument(
     name: str, value: Any, schema: OperatorSchema | None
 ) -> s.NamedArgument:
-    """A device or a dtype may be given as text, where the schema asks for one."""
+    """Where the schema asks for a device or a dtype, text will do, and so will numpy's dtypes."""
     parameter = schema and schema.parameter(name)
     if schema and not parameter:
         names = [each.name for each in schema.parameters]
@@ -125,8 +126,8 @@ def named_argument(
     declared = parameter.type.removesuffix("?") if parameter else ""
     if isinstance(value, str) and declared == "Device":
         value = parse_device(value)
-    elif isinstance(value, str) and declared == "ScalarType" and value in DTYPES:
-        value = DTYPES[value].number
+    elif declared == "ScalarType" and not isinstance(value, s.Argument | None):
+        value = spelled_dtype(value)
     kind = _KEYWORD if name else _POSITIONAL
     return s.NamedArgument(name=name, arg=argument(value), kind=kind)
 

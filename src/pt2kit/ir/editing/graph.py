@@ -85,10 +85,9 @@ class GraphEditor(GraphReader):
             place = self._index.nodes.index(self._own(beside)) + (before is None)
         target = calls.full_target(str(target), context.is_edge)
         schema = calls.declared_schema(target, context.release)
+        plain = self._plain(args), self._plain(dict(kwargs or {}))
         with calls.suggesting_overloads(target):
-            inputs = calls.call_inputs(
-                target, schema, self._plain(args), self._plain(dict(kwargs or {}))
-            )
+            inputs = calls.call_inputs(target, schema, *plain)
             several = isinstance(result, list | tuple)
             groups = self._result_groups(result, schema)
             described = [x for group in groups for x in calls.spread(group)]
@@ -214,9 +213,12 @@ class GraphEditor(GraphReader):
                 yield from inner.graphs()
 
     def capture(self, value: Value) -> Ref:
-        """In a subgraph, a value of an enclosing graph. It becomes an operand if need be."""
+        """In a subgraph, a value of an enclosing graph. It becomes an operand if need be.
+
+        The top graph has its values already, so one pass can serve all graphs.
+        """
         if self._caller is None:
-            raise Error("only a subgraph can capture a value")
+            return self.value(value)
         outer, node = self._caller
         if region_kind(outer._own(node)) is None:
             raise Error(f"pt2kit does not know how {title(node)} passes its operands")
@@ -235,6 +237,18 @@ class GraphEditor(GraphReader):
             inner._index.add_input(len(inner.graph.inputs), new)
         outer._set_operands(node, [*shared_operands(node), ref])
         return Ref(name, ref.kind)
+
+    def origin(self, value: Value) -> Ref | None:
+        """The value of the top graph that this one is, such as a weight.
+
+        It is None for one that a subgraph computes, or that changes from call to call.
+        """
+        ref = self.value(value)
+        if self._caller is None:
+            return ref
+        outer, node = self._caller
+        outside = operand_names(outer._own(node), self.graph).get(ref.name)
+        return outer.origin(outside) if outside else None
 
     def drop_unused_operands(self, node: s.Node) -> None:
         """Stop passing a node's subgraphs the values that none of them uses."""

@@ -30,7 +30,7 @@ from pt2kit.ir.walking import (
     read_names,
     value_metadata,
 )
-from pt2kit.messages import listed, quoted
+from pt2kit.messages import guessed, listed, quoted
 
 Value = str | Ref | s.Node
 """A value by its name, by a `Ref`, or by the node whose only result it is."""
@@ -114,7 +114,7 @@ class GraphReader:
             hint = (
                 "; capture(value) brings one in from outside"
                 if not self._is_top
-                else ""
+                else guessed(name, self._index.producers)
             )
             raise Error(f"the graph has no value {quoted(name)}{hint}")
         return name
@@ -135,7 +135,8 @@ class GraphReader:
                     "aten.sym_size.int and pass that"
                 )
             return value.as_int
-        if isinstance(shape := getattr(value, "shape", None), tuple):
+        shape = getattr(value, "shape", None)
+        if isinstance(shape, tuple) and not hasattr(value, "isnative"):  # not a dtype
             if shape or not hasattr(value, "item"):
                 raise Error("an array is no argument; add_weight makes a value of it")
             value = value.item()

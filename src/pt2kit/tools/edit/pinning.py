@@ -91,8 +91,13 @@ def _symbol_values(
         if not isinstance(found := e.substitute(expr, values), e.Integer):
             raise Error(f"{label} is {e.to_infix(found)}; pin its symbols instead")
         if found.value != size or any(values[x] < 0 for x in e.symbols(expr)):
-            other = "" if found.value == size else f", which is {found.value} here"
-            raise Error(f"{label} is {e.to_infix(expr)}{other * bool(e.symbols(expr))}")
+            text = e.to_infix(expr)
+            if not e.symbols(expr):
+                raise Error(f"{label} is {text}, and not dynamic")
+            named = label if label == text else f"{label} is {text}, which"
+            if found.value != size and sum(bool(e.symbols(x[1])) for x in wanted) > 1:
+                raise Error(f"{named} is {found.value} here")
+            raise Error(f"{named} cannot be {size}")
     return values
 
 
