@@ -143,6 +143,22 @@ def test_a_derived_size_is_the_one_that_torch_recorded(release):
     sound(editor.to_archive())
 
 
+@pytest.mark.parametrize(
+    ("release", "formula", "guards"),
+    [
+        ("2.13", "n", []),
+        ("2.13", "2*n - 1", ["L['y'].size()[0] == 2*L['x'].size()[0] - 1"]),
+        ("2.8", "2*n - 1", []),
+    ],
+)
+def test_an_input_of_a_derived_size_gets_its_guard(release, formula, guards):
+    editor = editor_of("dynamic", FIXTURES / f"torch-{release}")
+    before = list(editor.program.guards_code)
+    rows = graph.derived_size(formula, n=editor.metadata("x").sizes[0])
+    editor.add_input("y", floats(rows))
+    assert sound(editor.to_archive()).program().guards_code == before + guards
+
+
 def test_a_size_derived_from_one_that_data_decides_has_no_example():
     size = graph.derived_size("Max(n, 1) * k", n=editor_of("mlp").new_size(), k=2)
     assert size.as_expr.hint is None and graph.evaluate_size(size, {"u0": 0}) == 2

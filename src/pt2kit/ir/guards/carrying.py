@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pt2schema as s
 from pt2kit.errors import Error
-from pt2kit.ir.guards.inputs import Inputs
+from pt2kit.ir.guards.inputs import Inputs, Line
 from pt2kit.ir.signature import USER_KINDS, program_inputs
 from pt2kit.ir.sizes import Symbolic
 from pt2kit.ir.symbols import same_size, symbols_in
@@ -96,6 +96,33 @@ class CarriedGuards:
             if isinstance(now, s.SymInt) and same_size(now, before):  # type: ignore[arg-type]
                 return inputs.spelled(source) or source
         raise _Lost
+
+
+def relating_guards(program: s.ExportedProgram, name: str) -> list[str]:
+    """Guards that tie each size `a*s + b` of an input to another input's size in `s`.
+
+    With sample inputs, torch itself compares only sizes that are the same expression.
+    """
+    inputs, position = Inputs(program), _input_names(program).index(name)
+    first: dict[str, tuple[str, Line]] = {}
+    guards = []
+    for source, line, _ in sorted(inputs.sizes, key=lambda x: x[0].path[1] == position):
+        if line is None or line.symbol is None:
+            continue
+        text = format_guard(inputs.spelled(source) or source)
+        other, known = first.setdefault(line.symbol, (text, line))
+        if source.path[1] == position and line != known:
+            ours = _scaled(text, known.slope, 0)
+            offset = line.offset * known.slope - known.offset * line.slope
+            guards.append(f"{ours} == {_scaled(other, line.slope, offset)}")
+    return guards
+
+
+def _scaled(text: str, factor: int, offset: int) -> str:
+    product = text if factor == 1 else f"{factor}*{text}"
+    return (
+        f"{product} {'+' if offset > 0 else '-'} {abs(offset)}" if offset else product
+    )
 
 
 def _number(declared: Symbolic | Literal | None) -> Literal | None:

@@ -20,6 +20,7 @@ from pt2kit.ir.editing.program import ProgramEditor
 from pt2kit.ir.editing.reading import Value
 from pt2kit.ir.editing.trees import REMOVE
 from pt2kit.ir.formatting import format_type
+from pt2kit.ir.guards.carrying import relating_guards
 from pt2kit.ir.signature import STORED_KINDS, TARGET_FIELDS
 from pt2kit.ir.symbols import depends_on_data, example_sizes, sizes_of, symbols_in
 from pt2kit.ir.unknown import refuse_unknown, unknown_parts
@@ -211,6 +212,8 @@ class Editor(ProgramEditor):
             self._samples = (
                 (args, {**kwargs, name: new}) if keyword else ((*args, new), kwargs)
             )
+            if self._archive.release.has(Feature.GUARD_CODE):
+                self.program.guards_code += relating_guards(self.program, ref.name)
         return ref
 
     def remove_input(self, value: Value) -> None:
