@@ -4,30 +4,16 @@ import copy
 import functools
 
 import torch
-from torch import nn
 from torch.utils import _pytree as pytree
 
 import pt2kit
 import pt2kit.torch
 from proofs.live.round_trip import check_round_trips, run
 from pt2kit.graph import walk_nodes
+from tests.fixtures import make_torch
 from tests.paths import FIXTURES
 
-
-def module(forward, **members):
-    """A model with these attributes. Those named `buf_*` are buffers."""
-
-    class Model(nn.Module):
-        def __init__(self):
-            super().__init__()
-            for name, value in members.items():
-                if name.startswith("buf_"):
-                    self.register_buffer(name, value)
-                else:
-                    setattr(self, name, value)
-
-    Model.forward = forward
-    return Model()
+module = functools.partial(make_torch.module, training=True)
 
 
 def export(forward, *args, shapes=None, **members):
