@@ -2,16 +2,15 @@
  */
 #pragma once
 
-/* Which functions are merged decides how many registers the commonest calls must save.
- */
-#define INLINED static inline __attribute__((always_inline))
-#define NOT_INLINED static __attribute__((noinline))
-
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
 #define BLOCK 16
+
+/* Inlining decides how many registers the commonest calls must save. */
+#define INLINED static inline __attribute__((always_inline))
+#define NOT_INLINED static __attribute__((noinline))
 
 #if defined(__SSE2__) && !defined(PT2GEN_PORTABLE)
 #include <emmintrin.h>
@@ -43,11 +42,6 @@ typedef struct {
 static inline unsigned half_mask(uint64_t half) {
 #if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
     half = __builtin_bswap64(half);
-    static inline unsigned block_control(Block block) {
-        return block_unusual(block) &
-               ~(half_mask(block.half[0]) | half_mask(block.half[1]) << 8);
-    }
-
 #endif
     return (half & EACH_BYTE(0x80)) * UINT64_C(0x0002040810204081) >> 56;
 }
@@ -68,6 +62,11 @@ static inline unsigned block_equal(Block block, char c) {
 
 static inline unsigned block_unusual(Block block) {
     return half_outside(block.half[0], ' ') | half_outside(block.half[1], ' ') << 8;
+}
+
+static inline unsigned block_control(Block block) {
+    return block_unusual(block) &
+           ~(half_mask(block.half[0]) | half_mask(block.half[1]) << 8);
 }
 
 #endif
