@@ -137,6 +137,8 @@ class Comparison:
         if is_ordinary:
             assert expected[0], expected
             is_excused = self.has_long_defaults or _has_long_integer(data)
+            if parts and not is_written:  # an `integer` reads 1e300 as a long one
+                is_excused |= _has_long_integer(self.python.dumps(value, hint))
             assert is_excused or (parts and is_written), "handed over ordinary data"
         match rng.randrange(8):
             case 0:
