@@ -42,4 +42,4 @@ jobs:
           python-version: "3.11"
       - run: .ci/install
       - run: make test-full
-      - run: PT2GEN_PURE_PYTHON=1 make test-full MARKS="(torch or corpus) and not slow"
+      - run: PT2GEN_PURE_PYTHON=1 make test-full MARKS="corpus and not (torch or slow)"
