@@ -2,7 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 TORCH_BIN := .venv-torch/bin
 MARKS ?= torch or corpus or slow
-SHARED_MARKS ?= shared
 INSTALL_INPUTS := pyproject.toml hatch_build.py $(wildcard engine/*.[ch])
 # As an install does. Many tests and benchmarks start a process.
 COMPILE := -m compileall -q codegen generated src templates
@@ -34,7 +33,7 @@ test-full: .venv-torch/ready  ## The tests that need torch, a browser or time; a
 
 test-shared: .venv-torch/ready  ## The tests on other people's files; a missing ../shared fails them
 	@$(TORCH_BIN)/python $(COMPILE)
-	$(TORCH_BIN)/pytest -q -m "shared and ($(SHARED_MARKS))"
+	$(TORCH_BIN)/pytest -q -m shared
 
 lint: .venv-torch/ready .venv-eslint/ready
 	$(TORCH_BIN)/black --check -q --diff .
