@@ -3,6 +3,7 @@
 import pytest
 
 import pt2kit
+import pt2schema as s
 from pt2kit import graph
 from tests.command import run
 from tests.graph.tampering import G, Tampered, found
@@ -163,3 +164,20 @@ def test_calls_that_changed_alike_take_one_line(tmp_path):
         "~ batch_norm and 2 more: aten.batch_norm.default: cudnn_enabled True -> False"
     ]
     assert run("diff", "--all", *paths, exits=1).stdout.count("cudnn_enabled") == 3
+
+
+def test_python_arithmetic_on_tensors_has_a_finding():
+    tampered = Tampered("mlp")
+    tampered.nodes[1]["target"] = "_operator.neg"
+    assert found(tampered.archive()) == [("bad-result", f"{G}.nodes[1].outputs")]
+
+
+def test_what_torch_cannot_name_or_return_has_a_finding():
+    program = pt2kit.open(FIXTURES / "torch-2.13" / "mlp.pt2").program()
+    module = program.graph_module
+    module.signature.input_specs[0].parameter.parameter_name = "heads.class.weight"
+    module.graph.outputs[0] = s.Argument(as_sym_bool=s.SymBoolArgument(as_name="b"))
+    assert [path for code, path in found(program) if code == "unloadable"] == [
+        "$.graph_module.signature.input_specs[0]",
+        f"{G}.outputs[0]",
+    ]

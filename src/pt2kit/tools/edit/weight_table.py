@@ -1,6 +1,5 @@
 """A program's stored values while it is edited, with their names and ties."""
 
-import keyword
 import re
 from collections import Counter
 from dataclasses import replace
@@ -9,6 +8,7 @@ from functools import cached_property
 from pt2kit.archive import Opaque, Tensor
 from pt2kit.errors import Error
 from pt2kit.messages import quoted
+from pt2kit.tools.validate.loader import weight_name_fault
 
 _QUALIFIED_NAME = re.compile(r"\w+(\.\w+)*")
 # torch sets each part of a name as an attribute of a module, which has these already.
@@ -62,10 +62,8 @@ class WeightTable:
     def check_new_name(self, name: str) -> None:
         if not _QUALIFIED_NAME.fullmatch(name):
             raise Error(f"{quoted(name)} is no qualified name, such as 'layers.0.bias'")
-        if any(map(keyword.iskeyword, name.split("."))):
-            raise Error(
-                f"{quoted(name)} holds a keyword, and torch writes it into code"
-            )
+        if fault := weight_name_fault(name):
+            raise Error(fault)
         if name in self.values:
             raise Error(f"the weight {quoted(name)} exists; replace_weight changes it")
         is_reserved = not _MODULE_ATTRIBUTES.isdisjoint(name.split("."))

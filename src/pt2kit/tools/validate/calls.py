@@ -178,6 +178,8 @@ def _function_faults(node: s.Node) -> Iterator[Fault]:
                 yield "bad-argument", ".inputs", f"{node.target}: {error}"
         if len(node.outputs) != 1 and name != "getitem":
             yield "bad-result", ".outputs", f"{node.target} gives one value"
+        elif not name.endswith("item") and node.outputs[0].type == "as_tensor":
+            yield "bad-result", ".outputs", f"torch loads {node.target} only on sizes"
 
 
 def _argument_faults(node: s.Node, schema: OperatorSchema) -> Iterator[Fault]:

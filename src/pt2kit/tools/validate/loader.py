@@ -1,6 +1,7 @@
 """What torch's loader and verifier refuse in a program that is otherwise whole."""
 
 import json
+import keyword
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -40,6 +41,12 @@ def _signature_faults(program: s.ExportedProgram) -> Iterator[tuple[str, str]]:
     if module.graph.is_single_tensor_return and len(module.graph.outputs) == 1:
         yield f"{TOP_GRAPH}.is_single_tensor_return", "the top graph must return a tuple"
     yield from _repeated_inputs(program)
+    for index, port in enumerate(program_inputs(program)):
+        if fault := weight_name_fault(port.target or ""):
+            yield f"{_MODULE}.signature.input_specs[{index}]", fault
+    for index, output in enumerate(module.graph.outputs):
+        if output.type == "as_sym_bool":
+            yield f"{TOP_GRAPH}.outputs[{index}]", "torch loads no program that returns a symbolic bool"
     kinds = [port.kind for port in program_outputs(program)]
     ranks = [0 if x == "token" else 1 if x.endswith("_mutation") else 2 for x in kinds]
     if ranks != sorted(ranks):
@@ -56,6 +63,12 @@ def _signature_faults(program: s.ExportedProgram) -> Iterator[tuple[str, str]]:
         for index, names in enumerate(named):
             for name in (x for x in names if x not in known):
                 yield f"{_MODULE}.module_call_graph[{index}].signature", f"{quoted(name)} is no value of the graph"
+
+
+def weight_name_fault(name: str) -> str | None:
+    if any(map(keyword.iskeyword, name.split("."))):
+        return f"{quoted(name)} holds a keyword, and torch writes it into code"
+    return None
 
 
 def _repeated_inputs(program: s.ExportedProgram) -> Iterator[tuple[str, str]]:
