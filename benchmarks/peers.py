@@ -41,7 +41,7 @@ def _program_type(record: Callable[[str, bool, _Fields], type]) -> Any:
     """Defines every type in this module, where the libraries look up annotations."""
     for cls, (kind, rows) in TABLES.items():
         fields: _Fields = []
-        for name, _, shape, default in rows:
+        for name, _, shape, default in rows if kind != "enum" else ():
             value = dataclasses.MISSING if default is None else json.loads(default)
             fields.append(
                 (name, annotation(shape, lambda x: x.__name__, "Float"), value)
