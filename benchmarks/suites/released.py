@@ -97,7 +97,7 @@ def live(path: str, output: str) -> dict[str, float]:
 
 
 def _least_seconds(work: Callable[[], object]) -> float:
-    end, least = time.monotonic() + 0.7, best_of(work, 2)
+    end, least = time.monotonic() + 0.2, best_of(work, 2)
     while time.monotonic() < end:
         least = min(least, best_of(work, 1))
     return least
@@ -129,7 +129,7 @@ def run() -> Iterator[Row]:
         )
     }
     long["`pt2kit diff`"] = ["diff", path, path]
-    yield from by_turns(functools.partial(commands, long), 7, SLOWEST)
+    yield from by_turns(functools.partial(commands, long), 10, SLOWEST)
 
     (old := scratch() / "torch-2.1.json").write_bytes(as_torch_2_1(converted("2.3")))
     for pure in "0", "1":
@@ -138,7 +138,7 @@ def run() -> Iterator[Row]:
             env = {**env, "PT2GEN_PURE_PYTHON": pure}
             return dict(in_own_process(functions, path, old, env=env))
 
-        yield from by_turns(called, 4, SLOWEST)
+        yield from by_turns(called, 10 if pure == "0" else 4, SLOWEST)
     yield from by_turns(
         lambda env: in_own_process(live, path, output, env=env), 2, SLOWEST
     )
