@@ -81,8 +81,11 @@ class Traversal:
             plan[cls.__name__] = shared
         for cls in self._checked(tuple(changes)):
             plan[cls.__name__] = _followed_by(plan[cls.__name__], changes[cls])
+        tables = self._tables
 
         def copied(item: Any) -> Any:
+            if (cls := type(item)) in tables and cls not in changes:
+                return copiers[cls.__name__](item, plan)
             if isinstance(item, list):
                 return [copied(each) for each in item]
             if isinstance(item, dict):
@@ -140,6 +143,8 @@ def shared(value: Any, plan: Copiers) -> Any:
 
 
 def _followed_by(copier: Copier, change: Callable[[Any], Any]) -> Copier:
+    if not UnknownPart.any_made:
+        return lambda value, plan: change(copier(value, plan))
     return lambda value, plan: (
         value if type(value) is UnknownMember else change(copier(value, plan))
     )

@@ -6,6 +6,8 @@ from typing import TypeVar, overload
 
 import pt2schema as s
 from pt2kit.archive import Archive
+from pt2kit.errors import FormatError
+from pt2kit.ir.arguments import inline_object
 from pt2kit.ir.signature import output_specs, stale_mutations
 from pt2kit.ir.unknown import without_unknown
 from pt2kit.messages import located
@@ -52,6 +54,18 @@ def _canonical_program(
     source: s.ExportedProgram, keep_metadata: bool
 ) -> s.ExportedProgram:
     source = without_unknown(source, "canonicalizing")
+    # An object that is passed like a literal is rare, and shows as an undefined value.
+    try:
+        return _rewritten(source, keep_metadata)
+    except FormatError:
+        if not any(map(inline_object, s.walk(source, s.Argument))):
+            raise
+    return _with_inline_objects(source, keep_metadata)
+
+
+def _with_inline_objects(
+    source: s.ExportedProgram, keep_metadata: bool
+) -> s.ExportedProgram:
     objects: dict[str, s.CustomObjArgument] = {}
 
     def stand_in(custom: s.CustomObjArgument) -> str:
@@ -63,7 +77,7 @@ def _canonical_program(
         return s.Argument(as_custom_obj=replace(custom)) if custom else argument
 
     result = _rewritten(with_objects_as_text(source, stand_in), keep_metadata)
-    return s.transform(result, {s.Argument: restored}) if objects else result
+    return s.transform(result, {s.Argument: restored})
 
 
 def _rewritten(source: s.ExportedProgram, keep_metadata: bool) -> s.ExportedProgram:

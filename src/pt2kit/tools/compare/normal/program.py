@@ -58,9 +58,11 @@ class Program:
         self.stored = stored or {}
         self.with_weights = stored is not None
         self.contents = content_texts(self.stored, progress)
-        program = with_objects_as_text(
-            program, lambda x: f"{x.class_fqn} {self.contents.get(x.name, 'object')}"
-        )
+        if method:  # `canonicalize` has put in texts of its own
+            program = with_objects_as_text(
+                program,
+                lambda x: f"{x.class_fqn} {self.contents.get(x.name, 'object')}",
+            )
         self.source = source = without_fields(program, self._dropped)
         ports = program_inputs(source), program_outputs(source)
         self.flow = Dataflow(
