@@ -240,8 +240,10 @@ def test_an_index_or_its_folder(name, tmp_path):
 
 def test_which_files_of_a_folder_are_read(tmp_path):
     assert "holds no .safetensors file" in refusal(MLP, tmp_path)
+    (tmp_path / "optimizer.pt").touch()
+    assert "holds 'optimizer.pt'; name the one" in refusal(MLP, tmp_path)
     (tmp_path / "pytorch_model.bin").touch()
-    assert "only the pickles 'pytorch_model.bin'" in refusal(MLP, tmp_path)
+    assert "pytorch_model.bin: cannot read it" in refusal(MLP, tmp_path)
     (sharded(tmp_path) / INDEX).rename(tmp_path / "index")
     (tmp_path / "._model-00000.safetensors").write_bytes(b"\0\5\26\7")
     assert replaced(MLP, tmp_path) == as_bytes(NEW)
@@ -268,7 +270,6 @@ def test_the_index_decides_which_shard_a_tensor_comes_from(tmp_path):
         ('{"weight_map": {"w": 1}}', "no index of shards"),
         ('{"weight_map": {"w": "x", "v": "y"}}', "lacks the shards 'x', 'y'"),
         ('{"weight_map": {"w": "model-00000.safetensors"}}', "no such tensor"),
-        ('{"weight_map": {"w": "pytorch_model-1.bin"}}', "shards are pickles"),
         ('{"weight_map": {"w": ""}}', "not a plain file"),
         ('{"weight_map": {"w": "a\\u0000"}}', "cannot name a shard"),
         ('{"weight_map": {"w": "\\ud800"}}', "cannot name a shard"),

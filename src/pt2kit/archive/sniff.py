@@ -9,7 +9,7 @@ from pt2kit.messages import listed, quoted
 HEAD_BYTES = 4096
 BARE_PROGRAM = "a program's JSON, without the archive that holds its weights"
 
-_CHECKPOINT = (
+CHECKPOINT = (
     "a torch.save checkpoint. It holds pickled objects, not a graph; export the model "
     "with torch.export and write it with torch.export.save"
 )
@@ -34,7 +34,7 @@ _SIGNATURES = (
     (rb"GGUF", "a GGUF model"),
     (rb"\x93NUMPY", "a numpy .npy array"),
     (rb"\x89HDF", "an HDF5 file"),
-    (rb"\x80[\x02-\x05](?:\x95.{8})?\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19", _CHECKPOINT),
+    (rb"\x80[\x02-\x05](?:\x95.{8})?\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19", CHECKPOINT),
     (rb"\x80[\x02-\x05]", "a Python pickle"),
     (rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a\x42]", "an ONNX model"),
     (rb"\x1f\x8b", "a gzip file; decompress it first"),
@@ -82,7 +82,7 @@ def describe_members(names: Collection[str]) -> str:
     if {"data.pkl", "constants.pkl"} <= leaves:
         return "a TorchScript module, written by torch.jit.save"
     if "data.pkl" in leaves:
-        return _CHECKPOINT
+        return CHECKPOINT
     if "extern_modules" in leaves:
         return "a torch.package file"
     if all(name.endswith(".npy") for name in names):

@@ -196,8 +196,8 @@ def replace_command(
 ) -> None:
     """Give FILE the weights of a checkpoint.
 
-    CHECKPOINT is a safetensors file or all of its shards, an index such as
-    model.safetensors.index.json, or a folder that holds them.
+    CHECKPOINT is a safetensors or torch.save file or all of its shards, an index
+    such as model.safetensors.index.json, or a folder that holds them.
     """
     checkpoint = read_checkpoint(weights)
     for path in checkpoint.files:

@@ -1,4 +1,4 @@
-"""Read a checkpoint: safetensors files, an index of shards, or a folder of either."""
+"""Read a checkpoint: files of tensors, an index of shards, or a folder of either."""
 
 import json
 import os
@@ -7,18 +7,20 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pt2kit.archive import Tensor, describe
+from pt2kit.archive.container.zip_format import LOCAL_MAGIC
 from pt2kit.archive.limits import MAX_INDEX_BYTES, check_size
 from pt2kit.errors import Error, FormatError, os_errors
 from pt2kit.messages import listed, located, quoted
 from pt2kit.tools.weights.safetensors_files import read_safetensors
+from pt2kit.tools.weights.torch_files import read_torch_file
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _USUAL_FILE = "model.safetensors"
 _INDEX_ENDING = ".safetensors.index.json"
 _USUAL_INDEX = "model" + _INDEX_ENDING
+_USUAL_PICKLES = "pytorch_model.bin", "pytorch_model.bin.index.json"
 _PICKLES = (".bin", ".pt", ".pth", ".ckpt")
-_PICKLE_ADVICE = "load them with torch, and save them with safetensors.torch.save_model"
 _LEAVES_FOLDER = re.compile(r"\A/|\A[A-Za-z]:|\\|(\A|/)\.\.(/|\Z)")
 
 
@@ -36,7 +38,7 @@ class Checkpoint(dict[str, Tensor]):
 
 
 def read_checkpoint(source: Paths) -> Checkpoint:
-    """The tensors of safetensors files, index files or folders. No element is read."""
+    """The tensors of safetensors or torch.save files, indexes or folders, still unread."""
     checkpoint = Checkpoint()
     for path in [source] if isinstance(source, str | os.PathLike) else source:
         for file in _files_in(Path(path)) if os.path.isdir(path) else [path]:
@@ -44,13 +46,20 @@ def read_checkpoint(source: Paths) -> Checkpoint:
             if label.lower().endswith(".json"):
                 _add_index(checkpoint, label)
             else:
-                _add(checkpoint, label, *read_safetensors(label))
+                _add(checkpoint, label, *_read_file(label))
     checkpoint.aliases = {
         dropped: kept
         for dropped, kept in checkpoint.aliases.items()
         if kept in checkpoint and dropped not in checkpoint
     }
     return checkpoint
+
+
+def _read_file(path: str) -> tuple[dict[str, Tensor], object]:
+    """Its tensors and its metadata."""
+    with os_errors("read", path), open(path, "rb") as file:
+        is_zip = file.read(len(LOCAL_MAGIC)) == LOCAL_MAGIC
+    return (read_torch_file(path), None) if is_zip else read_safetensors(path)
 
 
 def _add(
@@ -75,16 +84,19 @@ def _chosen(names: list[str]) -> list[str]:
     """The usual names come first: beside them may lie variants, such as one in fp16."""
     usual = [name for name in names if name in (_USUAL_FILE, _USUAL_INDEX)]
     indexes = [name for name in names if name.endswith(_INDEX_ENDING)]
-    if len(found := usual or indexes) > 1:
-        raise Error(f"the folder holds {listed(found)}; name the one that you mean")
-    if found := found or [name for name in names if name.endswith(".safetensors")]:
+    files = [name for name in names if name.endswith(".safetensors")]
+    if files and not (usual or indexes):
+        return files
+    found = usual or indexes or [name for name in names if name in _USUAL_PICKLES]
+    if len(found) == 1:
         return found
-    if pickles := [name for name in names if name.endswith(_PICKLES)]:
-        raise FormatError(
-            f"the folder holds no safetensors file, only the pickles {listed(pickles, 3)}; "
-            + _PICKLE_ADVICE
-        )
-    raise FormatError(f"the folder holds no .safetensors file and no {_USUAL_INDEX}")
+    # Any other pickle may as well hold an optimizer's state, or a trainer's settings.
+    if found := found or [name for name in names if name.endswith(_PICKLES)]:
+        raise Error(f"the folder holds {listed(found)}; name the one that you mean")
+    raise FormatError(
+        f"the folder holds no .safetensors file, no {_USUAL_INDEX} and no "
+        + _USUAL_PICKLES[0]
+    )
 
 
 def _add_index(checkpoint: Checkpoint, path: str) -> None:
@@ -95,7 +107,7 @@ def _add_index(checkpoint: Checkpoint, path: str) -> None:
             raise FormatError(f"its folder lacks the shards {listed(absent)}")
     _add(checkpoint, path, {}, metadata)
     for shard, names in shards.items():
-        tensors, metadata = read_safetensors(files[shard])
+        tensors, metadata = _read_file(str(files[shard]))
         if absent := [name for name in names if name not in tensors]:
             raise FormatError(
                 f"{path}: it puts {listed(absent)} in {quoted(shard)}, which has no "
@@ -124,10 +136,6 @@ def _read_index(path: str) -> tuple[dict[str, list[str]], object]:
     shards: dict[str, list[str]] = {}
     for name, shard in places.items():
         shards.setdefault(shard, []).append(name)
-    if pickles := [shard for shard in shards if shard.endswith(_PICKLES)]:
-        raise FormatError(
-            f"its shards are pickles, such as {quoted(pickles[0])}; {_PICKLE_ADVICE}"
-        )
     return shards, index.get("metadata")
 
 
@@ -143,7 +151,7 @@ def _inside(folder: Path, name: str) -> Path:
         if not any(map(target.is_relative_to, _roots(folder))):
             raise FormatError(
                 f"{quoted(name)} is a link that climbs out of the folder; if you trust "
-                "it, name the safetensors files themselves"
+                "it, name the files themselves"
             )
         if path.exists() and not path.is_file():
             raise FormatError(f"{quoted(name)} is not a plain file")

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 
 from pt2kit.archive import DTYPES, Storage, Tensor, describe
 from pt2kit.archive.container.blobs import FileRange, Region, descriptors_run_short
+from pt2kit.archive.sniff import CHECKPOINT, HEAD_BYTES
 from pt2kit.errors import Error, FormatError, os_errors
 from pt2kit.messages import listed, quoted
 
@@ -18,9 +19,9 @@ _CODES = {dtype.name: dtype.code for dtype in DTYPES.values() if dtype.code}
 _DTYPES = {code: dtype for dtype, code in _CODES.items()}
 _METADATA = "__metadata__"
 _LENGTH = struct.Struct("<Q")
-_ZIP = (
-    "it is a zip file. If torch.save wrote it, load it with torch and save it with "
-    "safetensors; if it is a .pt2 archive, run `pt2kit weights export` on it"
+_OLD_CHECKPOINT = (
+    "it is in the format that torch.save had before torch 1.6. Load it with torch, and "
+    "save it again"
 )
 
 
@@ -82,8 +83,7 @@ def _check(label: str, region: Region) -> None:
         with safetensors.safe_open(label, "numpy"):  # type: ignore[no-untyped-call,unused-ignore]
             pass
     except (safetensors.SafetensorError, OSError) as error:
-        head = region.head(4096)
-        found = describe(head)
+        found = describe(region.head(HEAD_BYTES))
         cause = f"it is {found}" if found and "safetensors" not in found else error
-        cause = _ZIP if head.startswith(b"PK\x03\x04") else cause
+        cause = _OLD_CHECKPOINT if found == CHECKPOINT else cause
         raise FormatError(f"{label}: cannot read it as safetensors: {cause}") from None
