@@ -157,6 +157,71 @@ def test_every_kind_of_subgraph_captures_and_is_pinned(torch):
     torch.testing.assert_close(loaded(pinned).module()(x), model(x, 0.5))
 
 
+def branching(self, x):
+    import torch
+
+    def long(x):
+        inner = torch.cond(x.shape[0] > 8, torch.tanh, torch.exp, [x])
+        return inner * self.gain, x.sum(0) * x.shape[0]
+
+    def short(x):
+        return torch.cond(x.sum() > 0, torch.sin, torch.cos, [x]), x.mean(0)
+
+    y, z = torch.cond(x.shape[0] > 4, long, short, [x])
+    return self.last(y + z)
+
+
+@pytest.mark.parametrize("decompose", [False, True])
+@pytest.mark.parametrize(
+    ("size", "taken"), [(3, {"cond", "sin", "cos"}), (6, {"exp"}), (9, {"tanh"})]
+)
+def test_a_pin_keeps_only_the_branch_that_is_taken(size, taken, decompose, torch):
+    gain = torch.nn.Parameter(torch.rand(3))
+    model = module_of(branching, gain=gain, last=torch.nn.Linear(3, 2))
+    shapes = [{0: torch.export.Dim("n")}]
+    archive = exported(model, (torch.rand(7, 3),), shapes, decompose)
+    pinned, x = graph.pin(archive, {"x:0": size}), torch.randn(size, 3)
+    assert {"cond", "sin", "cos", "exp", "tanh", "gt"} & {
+        graph.operator_of(node).name
+        for node in graph.walk_nodes(pinned.program())
+        if node.target != "torch.ops.aten.gt.Scalar"
+    } == taken
+    program = loaded(pinned)
+    torch.testing.assert_close(program.module()(x), model(x))
+    torch.testing.assert_close(torch.export.unflatten(program)(x), model(x))
+
+
+def test_branches_of_different_shapes_stay_after_a_pin(torch):
+    def forward(self, x):
+        return torch.cond(x.shape[0] > 4, lambda x: x[:, :2] + 1, torch.cos, [x]).sum()
+
+    model, x = module_of(forward), torch.rand(6, 3)
+    archive = exported(model, (x,), [{0: torch.export.Dim("n")}])
+    pinned = graph.pin(archive, {"x:0": 6})
+    assert "cond" in targets(pinned)
+    torch.testing.assert_close(loaded(pinned).module()(x), model(x))
+
+
+@pytest.mark.parametrize("old", ["view", "b_state", "select", "x"])
+def test_a_cut_returns_what_was_there_before_a_mutation(old, torch):
+    def forward(self, x):
+        y = self.state.view(2, 2) * x[:, 1]
+        self.state.add_(1)
+        x.mul_(3)
+        return y
+
+    model, x = module_of(forward), torch.ones(2, 2)
+    model.register_buffer("state", torch.zeros(4))
+    archive = exported(model, (x.clone(),), decompose=True)
+    part = graph.cut(archive, outputs=[old, "add", "mul_1"])
+    module = loaded(part).module()
+    before, *after = module(x)
+    assert before.unique().tolist() == [1 if old in ("select", "x") else 0]
+    assert [each.unique().tolist() for each in after] == [[1], [3]]
+    assert (module.state.unique().tolist(), x.unique().tolist()) == ([1], [3])
+    assert graph.program_outputs(part.program())[-3].name == f"{old}_copy"
+
+
 def test_a_cut_gets_symbols_that_its_inputs_decide(torch):
     def head(self, fine, coarse):
         return (

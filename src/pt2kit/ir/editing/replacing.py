@@ -35,14 +35,14 @@ def may_stand_for(node: s.Node, old: s.Argument, new: s.Argument) -> bool:
 
 
 def check_same_type(old: str, ours: Any, new: str, theirs: Any) -> None:
-    if not _same_type(ours, theirs):
+    if not same_type(ours, theirs):
         raise Error(
             f"{quoted(new)} is {format_type(theirs)}, and cannot stand for "
             f"{quoted(old)}, which is {format_type(ours)}"
         )
 
 
-def _same_type(ours: Any, theirs: Any) -> bool:
+def same_type(ours: Any, theirs: Any) -> bool:
     if struct_type(ours) is not struct_type(theirs):
         return False
     if isinstance(ours, s.CustomObjArgument):

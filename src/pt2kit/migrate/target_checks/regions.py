@@ -6,13 +6,14 @@ and a write can go out of place only in the graph that owns the tensor.
 """
 
 import pt2schema as s
-from pt2kit.ir.arguments import Ref, python_value, rename_values, value_names
+from pt2kit.ir.arguments import Ref, python_value, value_names
 from pt2kit.ir.building import NodeBuilder
 from pt2kit.ir.calls import effects_of
+from pt2kit.ir.inlining import can_inline, inlined
 from pt2kit.ir.operator_schemas import find_schema
 from pt2kit.ir.operators import GRAD_REGION
 from pt2kit.ir.subgraph_calls import operand_names
-from pt2kit.ir.walking import VALUE_TABLES, defined_names, subgraphs
+from pt2kit.ir.walking import defined_names, subgraphs
 from pt2kit.migrate.releases import Feature, Release, operator_provider
 from pt2kit.migrate.report import Report
 
@@ -52,13 +53,12 @@ def _must_go(node: s.Node, target: Release) -> bool:
     body, switch = found[0].graph, node.inputs[_SWITCHES[node.target] :][:1]
     if [python_value(each.arg) for each in switch] != [False]:
         return False
-    results = value_names(body.outputs)
-    defined = {name for each in body.nodes for name in defined_names(each)}
-    counts = len(defined_names(node)), len(results), len(defined.intersection(results))
-    if len(operand_names(node, body)) != len(body.inputs) or len(set(counts)) > 1:
+    if not can_inline(node, body):
         return False
     takes_sizes = any(each.type == "as_sym_int" for each in body.inputs)
-    if not results or (takes_sizes and not target.has(Feature.SYM_INT_INPUTS)):
+    if not value_names(body.outputs) or (
+        takes_sizes and not target.has(Feature.SYM_INT_INPUTS)
+    ):
         return True  # no release loads a region without results
     if node.target == _AUTOCAST:
         return not find_schema(_AUTOCAST, operator_provider(target, _AUTOCAST))
@@ -67,26 +67,10 @@ def _must_go(node: s.Node, target: Release) -> bool:
 
 def _inlined(node: s.Node, graph: s.Graph, builder: NodeBuilder) -> list[s.Node]:
     body = subgraphs(node)[0].graph
-    names = dict(zip(value_names(body.outputs), defined_names(node), strict=True))
-    for table in VALUE_TABLES:
-        inside, outside = getattr(body, table), getattr(graph, table)
-        for name in (x for each in body.nodes for x in defined_names(each)):
-            if name in inside and name not in names:
-                names[name] = builder.fresh_name(name)
-                outside[names[name]] = inside[name]
-    detaching = []
-    for inner, outer in operand_names(node, body).items():
-        names[inner] = outer
+    operands, detaching = operand_names(node, body), []
+    for inner, outer in operands.items():
         if node.target == GRAD_REGION and (meta := graph.tensor_values.get(outer)):
             target, operand = "torch.ops.aten.detach.default", Ref(outer, "tensor")
             detaching.append(builder.call(graph, target, {"self": operand}, meta))
-            [names[inner]] = defined_names(detaching[-1])
-    nodes = [rename_values(each, names) for each in body.nodes]
-    for each in nodes:
-        each.name = each.name and (
-            names.get(each.name) or builder.fresh_name(each.name)
-        )
-    for held in (held for each in nodes for held in each.inputs):
-        if held.arg.type == "as_graph":  # now beside the outer graph's own subgraphs
-            held.arg.as_graph.name = builder.fresh_name(held.arg.as_graph.name)
-    return detaching + nodes
+            [operands[inner]] = defined_names(detaching[-1])
+    return detaching + inlined(node, body, operands, graph, builder)

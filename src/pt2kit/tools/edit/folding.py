@@ -1,16 +1,58 @@
-"""Replace the symbolic numbers that are fixed by literals, and settle assertions on them."""
+"""Replace symbolic numbers that are fixed, and settle the assertions and branches on them."""
 
 import pt2schema as s
 from pt2kit.errors import Error
-from pt2kit.ir.arguments import named_arguments, python_value, value_names
+from pt2kit.ir.arguments import Ref, named_arguments, python_value, value_names
+from pt2kit.ir.building import NodeBuilder, place_metadata
 from pt2kit.ir.calls import effects_of, is_assertion, is_size_query
 from pt2kit.ir.editing.graph import GraphEditor
-from pt2kit.ir.editing.replacing import takes_number
+from pt2kit.ir.editing.replacing import same_type, takes_number
+from pt2kit.ir.inlining import can_inline, inlined
 from pt2kit.ir.operators import short_target
 from pt2kit.ir.sizes import Symbolic
-from pt2kit.ir.walking import read_names, value_metadata
+from pt2kit.ir.subgraph_calls import operand_names, region_kind
+from pt2kit.ir.walking import (
+    defined_names,
+    graphs_in,
+    read_names,
+    subgraphs,
+    value_metadata,
+)
 from pt2kit.messages import quoted
 from pt2kit.tools.edit.editor import Editor
+
+
+def fold_branches(program: s.ExportedProgram) -> None:
+    """Put in the place of each `cond` whose test is fixed the branch that it takes."""
+    builder = NodeBuilder(program)
+    for graph in reversed(graphs_in(program)):  # the inner ones first
+        nodes = []
+        for node in graph.nodes:
+            if not (branch := _taken_branch(node, graph)):
+                nodes.append(node)
+                continue
+            for new in inlined(
+                node, branch, operand_names(node, branch), graph, builder
+            ):
+                new.metadata = place_metadata(node) | new.metadata
+                nodes.append(new)
+        graph.nodes = nodes
+
+
+def _taken_branch(node: s.Node, graph: s.Graph) -> s.Graph | None:
+    """None also if the call's results have sizes of their own, which stand for either's."""
+    if region_kind(node) != "cond":
+        return None
+    test = python_value(node.inputs[0].arg)
+    if isinstance(test, Ref):
+        test = _fixed(value_metadata(graph, test.name))
+    if not isinstance(test, int) or len(branches := subgraphs(node)) != 2:
+        return None
+    branch = branches[0 if test else 1].graph
+    inside = (value_metadata(branch, x) for x in value_names(branch.outputs))
+    outside = (value_metadata(graph, x) for x in defined_names(node))
+    fits = can_inline(node, branch) and all(map(same_type, inside, outside))
+    return branch if fits else None
 
 
 def fold_constants(editor: GraphEditor, is_certain: bool = True) -> None:

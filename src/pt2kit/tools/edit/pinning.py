@@ -39,7 +39,7 @@ from pt2kit.syntax.guards import Guard, Input, evaluate_guard, parse_guard
 from pt2kit.syntax.treespec import parse_treespec
 from pt2kit.tools.edit import samples
 from pt2kit.tools.edit.editor import Editor, editable_program
-from pt2kit.tools.edit.folding import fold_constants
+from pt2kit.tools.edit.folding import fold_branches, fold_constants
 from pt2kit.tools.sources import Source, as_archive
 
 _AXIS = re.compile(r"(.+):(-?[0-9]{1,9})")
@@ -131,6 +131,7 @@ def _substituted(
     ranges = _ranges(old.range_constraints, values)
     new = rewrite_sizes(old, lambda expr: e.substitute(expr, values), examples)
     new.range_constraints = ranges
+    fold_branches(new)
     new.guards_code, _ = CarriedGuards(old).onto(new)
     changed = [code for code in new.guards_code if code not in old.guards_code]
     opposites = {f"not ({code})": code for code in changed}

@@ -17,7 +17,10 @@ from pt2kit.tools.edit import samples
 from pt2kit.tools.edit.cutting.assembly import assemble
 from pt2kit.tools.edit.cutting.selection import check_modes, select_module, select_span
 from pt2kit.tools.edit.cutting.sizes import with_own_symbols
-from pt2kit.tools.edit.cutting.writes import warn_of_lost_write
+from pt2kit.tools.edit.cutting.writes import (
+    copy_overwritten_outputs,
+    warn_of_lost_write,
+)
 from pt2kit.tools.edit.editor import Editor, editable_program
 from pt2kit.tools.sources import Source, as_archive
 from pt2schema._collector import collector_paused
@@ -64,6 +67,7 @@ def cut(
         )
         editor = Editor(result, name)
         editor._remove_orphans()
+        copy_overwritten_outputs(editor)
     return editor.to_archive()
 
 

@@ -1,16 +1,49 @@
-"""Find an in-place write that the whole program sees, and that its cut would miss."""
+"""Writes that a cut would miss, or would see where the whole program does not."""
 
 import warnings
 from collections import defaultdict
+from dataclasses import replace
 
 import pt2schema as s
 from pt2kit.ir.aliasing import AliasGroups
 from pt2kit.ir.calls import Effects, effects_of, is_assertion, is_size_query
 from pt2kit.ir.editing.index import result_names
-from pt2kit.ir.editing.reading import title
+from pt2kit.ir.editing.reading import Value, title
+from pt2kit.ir.signature import USER_OUTPUT_KINDS
+from pt2kit.ir.symbols import tensor_metadata
 from pt2kit.ir.walking import read_names
 from pt2kit.messages import quoted
 from pt2kit.tools.edit.cutting.selection import Selection, alias_groups
+from pt2kit.tools.edit.editor import Editor
+
+
+def copy_overwritten_outputs(editor: Editor) -> None:
+    """torch writes mutations back before it returns, which changes views of the old data."""
+    outputs, graph = editor.outputs, editor.graph
+    new_values = {x.name for x in outputs if x.kind.endswith("_mutation")}
+    if not new_values:
+        return
+    groups = alias_groups(
+        graph.nodes, {id(x): effects_of(x, graph) for x in graph.nodes}
+    )
+    targets = {x.target for x in outputs if x.kind.endswith("_mutation")}
+    inputs = (x.name for x in editor.inputs if (x.target or x.name) in targets)
+    overwritten = {groups.leader(name) for name in inputs if name}
+
+    def kept(name: str) -> Value:
+        if name in new_values or groups.leader(name) not in overwritten:
+            return name
+        old = graph.tensor_values[name]
+        new = replace(tensor_metadata(old.dtype, old.sizes), device=old.device)
+        layout = {"memory_format": s.MemoryFormat.ContiguousFormat}
+        args = [editor.value(name)]
+        return editor.insert(
+            "aten.clone", args, layout, result=new, name=f"{name}_copy"
+        )
+
+    names = [x.name or "" for x in outputs if x.kind in USER_OUTPUT_KINDS]
+    if (returned := list(map(kept, names))) != names:
+        editor.set_outputs(returned if len(returned) > 1 else returned[0])
 
 
 def warn_of_lost_write(selection: Selection) -> None:
