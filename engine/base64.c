@@ -69,12 +69,20 @@ PyObject *read_base64(Reader *r) {
     return bytes;
 }
 
+/* The two letters for each 12 bits. */
+static char letter_pairs[64 * 64][2];
+
+void prepare_base64(void) {
+    for (int bits = 0; bits < 64 * 64; bits++) {
+        letter_pairs[bits][0] = LETTERS[bits / 64];
+        letter_pairs[bits][1] = LETTERS[bits % 64];
+    }
+}
+
 static inline char *put_group(char *out, const unsigned char *at) {
     uint32_t bits = at[0] << 16 | at[1] << 8 | at[2];
-    out[0] = LETTERS[bits >> 18];
-    out[1] = LETTERS[bits >> 12 & 63];
-    out[2] = LETTERS[bits >> 6 & 63];
-    out[3] = LETTERS[bits & 63];
+    memcpy(out, letter_pairs[bits >> 12], 2);
+    memcpy(out + 2, letter_pairs[bits & 0xFFF], 2);
     return out + 4;
 }
 

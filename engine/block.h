@@ -30,6 +30,15 @@ static inline unsigned block_control(Block block) {
     return block_unusual(block) & ~_mm_movemask_epi8(block);
 }
 
+/* Quotes, backslashes, DEL and unusual bytes. Adding one makes DEL negative. */
+static inline unsigned block_needing_escape(Block block) {
+    Block next = _mm_add_epi8(block, _mm_set1_epi8(1));
+    Block marks = _mm_or_si128(_mm_cmpeq_epi8(block, _mm_set1_epi8('"')),
+                               _mm_cmpeq_epi8(block, _mm_set1_epi8('\\')));
+    return _mm_movemask_epi8(
+        _mm_or_si128(marks, _mm_cmplt_epi8(next, _mm_set1_epi8(' ' + 1))));
+}
+
 #else
 
 typedef struct {
@@ -67,6 +76,11 @@ static inline unsigned block_unusual(Block block) {
 static inline unsigned block_control(Block block) {
     return block_unusual(block) &
            ~(half_mask(block.half[0]) | half_mask(block.half[1]) << 8);
+}
+
+static inline unsigned block_needing_escape(Block block) {
+    return block_equal(block, '"') | block_equal(block, '\\') |
+           block_equal(block, 0x7F) | block_unusual(block);
 }
 
 #endif

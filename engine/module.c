@@ -119,5 +119,6 @@ static PyModuleDef MODULE = {
 };
 
 PyMODINIT_FUNC PyInit_pt2gen_engine(void) {
+    prepare_base64();
     return PyModuleDef_Init(&MODULE);
 }

@@ -9,11 +9,6 @@ static const char ESCAPE_LETTERS[128] = {
     ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't',
 };
 
-static inline unsigned needing_escape(Block block) {
-    return block_equal(block, '"') | block_equal(block, '\\') |
-           block_equal(block, 0x7F) | block_unusual(block);
-}
-
 static inline char *put_code_unit(char *out, unsigned unit) {
     memcpy(out, "\\u", 2);
     for (int i = 0; i < 4; i++)
@@ -39,7 +34,7 @@ static inline char *put_block(char *out, const char *at, int size, bool is_ascii
     Block block = block_load(at);
     block_store(out, block);
     /* Each escape lengthens the text: what follows it is stored again. */
-    unsigned rest = needing_escape(block) & ((1u << size) - 1);
+    unsigned rest = block_needing_escape(block) & ((1u << size) - 1);
     for (; rest; rest &= rest - 1) {
         int i = first_bit(rest);
         out += put_escape(out + i, at[i], is_ascii);
@@ -48,40 +43,26 @@ static inline char *put_block(char *out, const char *at, int size, bool is_ascii
     return out + size;
 }
 
-/* Copies less than two blocks, and reads no more than it copies. */
-static inline void copy_short(char *out, const char *at, int size) {
-    if (size >= 16) {
-        memcpy(out, at, 16);
-        memcpy(out + size - 16, at + size - 16, 16);
-    } else if (size >= 8) {
-        memcpy(out, at, 8);
-        memcpy(out + size - 8, at + size - 8, 8);
-    } else if (size >= 4) {
-        memcpy(out, at, 4);
-        memcpy(out + size - 4, at + size - 4, 4);
-    } else if (size) {
-        out[0] = at[0];
-        out[size / 2] = at[size / 2];
-        out[size - 1] = at[size - 1];
-    }
-}
-
 /* The last `size` bytes of a compact str, less than two blocks. Its header comes right
- * before its text, so the block that ends with the text is always readable. */
+ * before its text, so the block that ends with the text is always readable. Past the
+ * text nothing is, so it moves to where whole blocks can be copied, whatever its size.
+ */
 static inline char *put_tail(char *out, const char *at, int size, bool is_ascii) {
     _Static_assert(sizeof(PyASCIIObject) >= BLOCK, "a block must fit in the header");
-    unsigned last = needing_escape(block_load(at + size - BLOCK));
-    unsigned rest = size > BLOCK
-                        ? last << (size - BLOCK) | needing_escape(block_load(at))
-                        : last >> (BLOCK - size);
-    int copied = 0;
+    char padded[5 * BLOCK], *text = padded + BLOCK;
+    int last_start = size - BLOCK;
+    Block first = block_load(at + Py_MIN(last_start, 0)),
+          last = block_load(at + last_start);
+    block_store(text, first);
+    block_store(text + last_start, last);
+    uint64_t rest = (uint64_t)block_needing_escape(last) << size >> BLOCK;
+    rest |= block_needing_escape(first) & -(unsigned)(last_start > 0);
+    memcpy(out, text, 2 * BLOCK);
     for (; rest; rest &= rest - 1) {
         int i = first_bit(rest);
-        copy_short(out + copied, at + copied, i - copied);
         out += put_escape(out + i, at[i], is_ascii);
-        copied = i + 1;
+        memcpy(out + i + 1, text + i + 1, 2 * BLOCK);
     }
-    copy_short(out + copied, at + copied, size - copied);
     return out + size;
 }
 
@@ -125,7 +106,7 @@ static inline char *put_character(char *out, Py_UCS4 c, bool is_ascii) {
 }
 
 /* Sixteen characters as bytes, of which those beyond ASCII are all alike. */
-static inline Block narrowed(int kind, const void *data, Py_ssize_t start) {
+INLINED Block narrowed(int kind, const void *data, Py_ssize_t start) {
     unsigned char bytes[BLOCK];
     if (kind == PyUnicode_1BYTE_KIND)
         return block_load((const char *)data + start);
@@ -140,40 +121,45 @@ static inline Block narrowed(int kind, const void *data, Py_ssize_t start) {
 }
 
 /* Declines surrogates: two that stand side by side would read back as one character. */
+INLINED bool write_of_kind(Writer *w, int kind, const void *data, Py_ssize_t length) {
+    bool is_ascii = w->style.is_ascii;
+    char padded[3 * BLOCK] = {0};
+    for (Py_ssize_t start = 0; start < length; start += BLOCK) {
+        if (!reserve(w, BLOCK * (2 * LONGEST_ESCAPE + 1)))
+            return false;
+        char *out = w->at;
+        int size = Py_MIN(length - start, BLOCK), seen = BLOCK - size;
+        unsigned rest = (1u << size) - 1; /* a short string goes one by one */
+        if (length >= BLOCK) {
+            /* The last block reaches back over characters that are written already. */
+            Block block = narrowed(kind, data, start - seen);
+            block_store(padded, block);
+            block_store(out, block_load(padded + seen));
+            rest = block_needing_escape(block) >> seen;
+        }
+        for (; rest; rest &= rest - 1) {
+            int i = first_bit(rest);
+            Py_UCS4 c = PyUnicode_READ(kind, data, start + i);
+            if (Py_UNICODE_IS_SURROGATE(c))
+                return false;
+            char *next = put_character(out + i, c, is_ascii);
+            block_store(next, block_load(padded + seen + i + 1));
+            out = next - (i + 1);
+        }
+        w->at = out + size;
+    }
+    return true;
+}
+
 bool write_characters(Writer *w, PyObject *value) {
 #if PY_VERSION_HEX < 0x030C0000
     if (PyUnicode_READY(value) < 0)
         return false;
 #endif
-    const void *data = PyUnicode_DATA(value);
-    int kind = PyUnicode_KIND(value);
-    bool is_ascii = w->style.is_ascii;
-    if (!write_word(w, "\""))
-        return false;
-    for (Py_ssize_t i = 0, size = PyUnicode_GET_LENGTH(value); i < size;) {
-        if (!reserve(w, BLOCK * 2 * LONGEST_ESCAPE))
-            return false;
-        char *out = w->at;
-        Py_ssize_t stop = size;
-        if (size - i >= BLOCK) {
-            /* Copies up to the first that needs an escape, and takes those in a row. */
-            Block block = narrowed(kind, data, i);
-            unsigned special = needing_escape(block);
-            int plain = first_bit(special | 1u << BLOCK);
-            block_store(out, block);
-            out += plain;
-            i += plain;
-            stop = i + first_bit(~(special >> plain));
-        }
-        for (; i < stop; i++) {
-            Py_UCS4 c = PyUnicode_READ(kind, data, i);
-            if (Py_UNICODE_IS_SURROGATE(c))
-                return false;
-            out = put_character(out, c, is_ascii);
-        }
-        w->at = out;
-    }
-    return write_word(w, "\"");
+    return write_word(w, "\"") &&
+           write_of_kind(w, PyUnicode_KIND(value), PyUnicode_DATA(value),
+                         PyUnicode_GET_LENGTH(value)) &&
+           write_word(w, "\"");
 }
 
 /* A decoded program shares its stack traces, which are long and full of escapes. */

@@ -38,6 +38,9 @@ PyObject *write_document(const Plan *plan, PyObject *value, const Shape *shape,
 PyObject *indented(PyObject *text, PyObject *indent);
 PyObject *writer_finish(Writer *w, bool is_done);
 
+/* Must come before any writing. */
+void prepare_base64(void);
+
 /* Must come before any writing that omits defaults. */
 bool write_defaults(Plan *plan);
 

@@ -105,7 +105,8 @@ def test_unusual_values(engine, text):
 
 
 @pytest.mark.parametrize(
-    "special", ['"', "\\", "\\\\\\", '\\"', "\n", "\x01", "\x7f", "é"]
+    "special",
+    ['"', "\\", "\\\\\\", '\\"', "\n", "\x01", "\x7f", "é", "ÿ", "数\n", "😀" * 17],
 )
 def test_an_escape_at_each_place_of_a_string(engine, special):
     texts = ["a" * i + special + "b" * j for i in range(50) for j in range(50)]
