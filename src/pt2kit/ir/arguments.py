@@ -63,6 +63,8 @@ def value_names(argument: Any) -> list[str]:
             return [argument.value.name]
         if type(argument.value) in _SCALARS or argument.type == "as_ints":
             return []
+        if argument.type == "as_sym_ints" and not ADDITIONS:
+            return [item.value for item in argument.value if item.type == "as_name"]
     found = map(_own_name, held(argument, _NAMING))
     return [name for name in found if name is not None]
 

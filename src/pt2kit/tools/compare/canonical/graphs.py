@@ -55,15 +55,17 @@ class Rewriter:
         sources = [*old.inputs, *old.nodes, *old.outputs]
         tables = [(key, table) for key in VALUE_TABLES if (table := getattr(old, key))]
         parts: list[Any] = []
-        entries: dict[int, tuple[str, str]] = {}  # for the parts that are metadata
+        places: list[int] = []  # of the parts that are inputs, calls and outputs
+        entries: dict[str, dict[str, int]] = {key: {} for key, _ in tables}
         allocations = 0
         for index in (*inputs, *calls, *outputs):
             for name in flow.vertices[index].names:
                 fresh = names[name] = f"_{len(names)}"
                 for key, table in tables:
                     if name in table:
-                        entries[len(parts)] = key, fresh
+                        entries[key][fresh] = len(parts)
                         parts.append(table[name])
+            places.append(len(parts))
             parts.append(source := sources[index])
             if type(source) is s.Node and source.target == "memory.alloc":
                 # The loader ignores this name, and finds the list by counting.
@@ -71,9 +73,9 @@ class Rewriter:
                     names.setdefault(whole, f"alloc_{allocations}".removesuffix("_0"))
                 allocations += 1
         parts, new = self.copy(parts), self.copy(emptied(old))
-        for place, (key, name) in entries.items():
-            getattr(new, key)[name] = parts[place]
-        rest = (part for place, part in enumerate(parts) if place not in entries)
+        for key, found in entries.items():
+            setattr(new, key, {name: parts[place] for name, place in found.items()})
+        rest = map(parts.__getitem__, places)
         new.inputs = list(itertools.islice(rest, len(inputs)))
         new.nodes = [self._finished(next(rest), index) for index in calls]
         new.outputs = list(rest)
