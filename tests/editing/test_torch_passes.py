@@ -1,6 +1,7 @@
 """What the editor and the passes write, loaded and run by torch."""
 
 import io
+import warnings
 
 import numpy as np
 import pytest
@@ -220,6 +221,68 @@ def test_a_cut_returns_what_was_there_before_a_mutation(old, torch):
     assert [each.unique().tolist() for each in after] == [[1], [3]]
     assert (module.state.unique().tolist(), x.unique().tolist()) == ([1], [3])
     assert graph.program_outputs(part.program())[-3].name == f"{old}_copy"
+
+
+@pytest.mark.parametrize("outputs", [["mul"], ["mul", "relu_"], ["select", "sin"]])
+def test_a_span_ends_before_the_write_that_follows_it(outputs, torch):
+    def forward(self, x):
+        y = x * 2
+        return y[0].cos() + y.relu_().sin()
+
+    x = torch.tensor([[-1.0, 1.0], [2.0, -2.0]])
+    values = {"mul": x * 2, "select": x[0] * 2, "relu_": (x * 2).relu()}
+    values["sin"] = values["relu_"].sin()
+    part = graph.cut(exported(module_of(forward), (x,)), outputs=outputs)
+    got = torch.utils._pytree.tree_leaves(loaded(part).module()(x))
+    torch.testing.assert_close(got, [values[name] for name in outputs])
+
+
+@pytest.mark.parametrize("decompose", [False, True])
+def test_each_call_of_a_module_returns_what_its_caller_read(decompose, torch):
+    def count(self, x):
+        return self.total.add_(x)[:2]
+
+    def forward(self, x):
+        return self.counter(x) * 1, self.counter(x) * 1
+
+    counter, x = module_of(count), torch.ones(3)
+    counter.register_buffer("total", torch.zeros(3))
+    archive = exported(module_of(forward, counter=counter), (x,), decompose=decompose)
+    got = loaded(graph.cut(archive, "counter")).module()(x)
+    assert [each.tolist() for each in got] == [[1, 1], [2, 2]]
+
+
+@pytest.mark.parametrize("decompose", [False, True])
+def test_a_cut_warns_of_state_that_it_no_longer_updates(decompose, torch):
+    def forward(self, x):
+        y = x * self.step
+        self.step.add_(1)
+        return y
+
+    model = module_of(forward)
+    model.register_buffer("step", torch.ones(()))
+    archive = exported(model, (torch.ones(2),), decompose=decompose)
+    with pytest.warns(UserWarning, match="second call on.* reads 'step'"):
+        graph.cut(archive, outputs=["mul"])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        part = graph.cut(archive, outputs=["mul", "add" if decompose else "add_"])
+    module = loaded(part).module()
+    assert [module(torch.ones(2))[0][0].item() for _ in range(3)] == [1, 2, 3]
+
+
+def test_a_pin_does_not_work_out_the_branch_that_is_not_taken(torch):
+    def forward(self, x):
+        def many(x):
+            return x * (12 // (x.shape[0] - 1))
+
+        return torch.cond(x.shape[0] > 1, many, lambda x: x - 1, [x])
+
+    archive = exported(
+        module_of(forward), (torch.ones(3),), [{0: torch.export.Dim("n")}]
+    )
+    one = loaded(graph.pin(archive, {"x:0": 1})).module()
+    assert one(torch.full((1,), 5.0)).tolist() == [4]
 
 
 def test_a_cut_gets_symbols_that_its_inputs_decide(torch):

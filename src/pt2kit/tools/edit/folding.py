@@ -9,43 +9,43 @@ from pt2kit.ir.editing.graph import GraphEditor
 from pt2kit.ir.editing.replacing import same_type, takes_number
 from pt2kit.ir.inlining import can_inline, inlined
 from pt2kit.ir.operators import short_target
-from pt2kit.ir.sizes import Symbolic
+from pt2kit.ir.sizes import Sizes, Symbolic
 from pt2kit.ir.subgraph_calls import operand_names, region_kind
+from pt2kit.ir.symbols import rewrite_sizes
 from pt2kit.ir.walking import (
     defined_names,
-    graphs_in,
     read_names,
     subgraphs,
     value_metadata,
 )
 from pt2kit.messages import quoted
+from pt2kit.syntax.expressions import substitute
 from pt2kit.tools.edit.editor import Editor
 
 
-def fold_branches(program: s.ExportedProgram) -> None:
-    """Put in the place of each `cond` whose test is fixed the branch that it takes."""
-    builder = NodeBuilder(program)
-    for graph in reversed(graphs_in(program)):  # the inner ones first
-        nodes = []
-        for node in graph.nodes:
-            if not (branch := _taken_branch(node, graph)):
-                nodes.append(node)
-                continue
-            for new in inlined(
-                node, branch, operand_names(node, branch), graph, builder
-            ):
-                new.metadata = place_metadata(node) | new.metadata
-                nodes.append(new)
-        graph.nodes = nodes
+def fold_branches(program: s.ExportedProgram, sizes: Sizes) -> None:
+    """Put in the place of each `cond` that these sizes decide the branch that it takes."""
+    builder, graphs = NodeBuilder(program), [program.graph_module.graph]
+    for graph in graphs:
+        pending, graph.nodes = graph.nodes[::-1], []
+        while pending:
+            if branch := _taken_branch(node := pending.pop(), graph, sizes):
+                operands = operand_names(node, branch)
+                for new in reversed(inlined(node, branch, operands, graph, builder)):
+                    new.metadata = place_metadata(node) | new.metadata
+                    pending.append(new)
+            else:
+                graph.nodes.append(node)
+                graphs += (each.graph for each in subgraphs(node))
 
 
-def _taken_branch(node: s.Node, graph: s.Graph) -> s.Graph | None:
+def _taken_branch(node: s.Node, graph: s.Graph, sizes: Sizes) -> s.Graph | None:
     """None also if the call's results have sizes of their own, which stand for either's."""
     if region_kind(node) != "cond":
         return None
     test = python_value(node.inputs[0].arg)
-    if isinstance(test, Ref):
-        test = _fixed(value_metadata(graph, test.name))
+    if isinstance(test, Ref) and (known := graph.sym_bool_values.get(test.name)):
+        test = _fixed(rewrite_sizes(known, lambda x: substitute(x, sizes), {}))
     if not isinstance(test, int) or len(branches := subgraphs(node)) != 2:
         return None
     branch = branches[0 if test else 1].graph

@@ -60,6 +60,7 @@ def pin(archive: Source, sizes: Mapping[str, int], name: str | None = None) -> A
         values = _symbol_values(old, sizes)
         old_samples = result.sample_inputs(name)
         examples = samples.sample_sizes(old, samples.sample_values(old, old_samples))
+        fold_branches(old, values)  # first, since the other may divide by zero
         new = _substituted(old, values, examples | values)
         if (found := _examples(new, examples | values)) is None:
             if old_samples:
@@ -131,7 +132,6 @@ def _substituted(
     ranges = _ranges(old.range_constraints, values)
     new = rewrite_sizes(old, lambda expr: e.substitute(expr, values), examples)
     new.range_constraints = ranges
-    fold_branches(new)
     new.guards_code, _ = CarriedGuards(old).onto(new)
     changed = [code for code in new.guards_code if code not in old.guards_code]
     opposites = {f"not ({code})": code for code in changed}

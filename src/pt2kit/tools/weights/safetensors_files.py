@@ -84,6 +84,7 @@ def _check(label: str, region: Region) -> None:
             pass
     except (safetensors.SafetensorError, OSError) as error:
         found = describe(region.head(HEAD_BYTES))
-        cause = f"it is {found}" if found and "safetensors" not in found else error
+        is_other = found and "safetensors" not in found
+        cause = f"it is {found}" if is_other else f"safetensors says: {error}"
         cause = _OLD_CHECKPOINT if found == CHECKPOINT else cause
-        raise FormatError(f"{label}: cannot read it as safetensors: {cause}") from None
+        raise FormatError(f"{label}: cannot read it as a checkpoint: {cause}") from None

@@ -24,12 +24,16 @@ def read_torch_file(label: str) -> dict[str, Tensor]:
     members = read_directory(region, label, PAYLOAD_INFLATE_RATIO * region.size)
     if not any(name.endswith("/data.pkl") for name in members):
         raise FormatError(
-            f"{label}: it is a zip file that torch.save did not write; if it is a .pt2 "
+            f"{label}: it is a zip file of {listed(members, 3)}, where torch.save writes "
+            "FOLDER/data.pkl. If it holds a checkpoint, unpack it; if it is a .pt2 "
             "archive, run `pt2kit weights export` on it"
         )
     saved = interpret(read_payload(region, label), label)
     if not isinstance(saved, dict):
-        raise FormatError(f"{label}: it holds no dict; save the model's state_dict()")
+        raise FormatError(
+            f"{label}: it holds no plain dict with names for keys; save the model's "
+            "state_dict()"
+        )
     tensors: dict[str, Tensor] = {}
     objects = []
     for name, value in _entries(saved, "", label):

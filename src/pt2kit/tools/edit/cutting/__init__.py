@@ -15,12 +15,10 @@ from pt2kit.ir.walking import defined_names, value_metadata
 from pt2kit.messages import listed, located, quoted
 from pt2kit.tools.edit import samples
 from pt2kit.tools.edit.cutting.assembly import assemble
+from pt2kit.tools.edit.cutting.outputs import copy_outputs, overwritten_outputs
 from pt2kit.tools.edit.cutting.selection import check_modes, select_module, select_span
 from pt2kit.tools.edit.cutting.sizes import with_own_symbols
-from pt2kit.tools.edit.cutting.writes import (
-    copy_overwritten_outputs,
-    warn_of_lost_write,
-)
+from pt2kit.tools.edit.cutting.writes import warn_of_lost_write
 from pt2kit.tools.edit.editor import Editor, editable_program
 from pt2kit.tools.sources import Source, as_archive
 from pt2schema._collector import collector_paused
@@ -52,10 +50,11 @@ def cut(
             select_module(whole, module) if module else select_span(whole, first, last)
         )
         check_modes(selection)
-        warn_of_lost_write(selection)
         old_samples = result.sample_inputs(name)
         known = samples.sample_values(whole, old_samples)
         former = assemble(whole, selection)
+        warn_of_lost_write(whole, selection, former)
+        overwritten = overwritten_outputs(selection, former)
         part, sizes = with_own_symbols(former, samples.sample_sizes(whole, known))
         # A name in a subgraph says nothing of the input of that name.
         is_top = selection.graph is whole.graph_module.graph
@@ -67,7 +66,7 @@ def cut(
         )
         editor = Editor(result, name)
         editor._remove_orphans()
-        copy_overwritten_outputs(editor)
+        copy_outputs(editor, overwritten)
     return editor.to_archive()
 
 

@@ -75,7 +75,7 @@ def select_module(program: s.ExportedProgram, path: str) -> Selection:
 def select_span(
     program: s.ExportedProgram, inputs: Sequence[str], outputs: Sequence[str]
 ) -> Selection:
-    """What the outputs need, back to `inputs`, with the writes that they would see."""
+    """What the outputs need, back to `inputs`, with the writes that their readers see."""
     graph = program.graph_module.graph
     known = GraphIndex(graph).producers
     for name in (name for name in (*inputs, *outputs) if name not in known):
@@ -88,9 +88,12 @@ def select_span(
         for name in names:
             live.setdefault(groups.leader(name), set()).add(name)
 
-    need(outputs)
+    due: dict[int, list[str]] = {}
+    for name, place in last_reads(graph, outputs).items():
+        due.setdefault(place, []).append(name)
     nodes, given = [], set(inputs)
-    for node in reversed(graph.nodes):
+    for place, node in reversed(list(enumerate(graph.nodes))):
+        need(due.get(place + 1, ()))
         results = result_names(node)
         needed = {x for x in results if x in live.get(groups.leader(x), ())}
         for name in needed:
@@ -113,6 +116,26 @@ def select_span(
     return Selection(
         graph, stored, nodes[::-1], list(dict.fromkeys(inputs)), list(outputs), True
     )
+
+
+def last_reads(
+    graph: s.Graph, names: Sequence[str], inside: Sequence[s.Node] = ()
+) -> dict[str, int]:
+    """For each value, how many nodes have run when one that is not `inside` last reads it.
+
+    That is the state in which a cut returns it, whatever is written to it later.
+    """
+    places, passed_over = dict.fromkeys(names, 0), set(map(id, inside))
+    for place, node in enumerate(graph.nodes):
+        if id(node) not in passed_over:
+            places.update((x, place) for x in data_read(node) if x in places)
+        places.update((x, place + 1) for x in result_names(node) if x in places)
+    returned = value_names(graph.outputs)
+    return places | {x: len(graph.nodes) for x in returned if x in places}
+
+
+def data_read(node: s.Node) -> list[str]:
+    return [] if is_size_query(node) or is_assertion(node) else read_names(node)
 
 
 def alias_groups(nodes: list[s.Node], effects: dict[int, Effects]) -> AliasGroups:

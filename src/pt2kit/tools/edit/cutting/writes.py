@@ -1,52 +1,22 @@
-"""Writes that a cut would miss, or would see where the whole program does not."""
+"""Find a write that the whole program sees, and that its cut would miss."""
 
 import warnings
 from collections import defaultdict
-from dataclasses import replace
 
 import pt2schema as s
 from pt2kit.ir.aliasing import AliasGroups
-from pt2kit.ir.calls import Effects, effects_of, is_assertion, is_size_query
+from pt2kit.ir.calls import Effects, effects_of
 from pt2kit.ir.editing.index import result_names
-from pt2kit.ir.editing.reading import Value, title
-from pt2kit.ir.signature import USER_OUTPUT_KINDS
-from pt2kit.ir.symbols import tensor_metadata
-from pt2kit.ir.walking import read_names
-from pt2kit.messages import quoted
-from pt2kit.tools.edit.cutting.selection import Selection, alias_groups
-from pt2kit.tools.edit.editor import Editor
+from pt2kit.ir.editing.reading import title
+from pt2kit.ir.signature import program_inputs
+from pt2kit.messages import listed, quoted
+from pt2kit.tools.edit.cutting.outputs import mutations
+from pt2kit.tools.edit.cutting.selection import Selection, alias_groups, data_read
 
 
-def copy_overwritten_outputs(editor: Editor) -> None:
-    """torch writes mutations back before it returns, which changes views of the old data."""
-    outputs, graph = editor.outputs, editor.graph
-    new_values = {x.name for x in outputs if x.kind.endswith("_mutation")}
-    if not new_values:
-        return
-    groups = alias_groups(
-        graph.nodes, {id(x): effects_of(x, graph) for x in graph.nodes}
-    )
-    targets = {x.target for x in outputs if x.kind.endswith("_mutation")}
-    inputs = (x.name for x in editor.inputs if (x.target or x.name) in targets)
-    overwritten = {groups.leader(name) for name in inputs if name}
-
-    def kept(name: str) -> Value:
-        if name in new_values or groups.leader(name) not in overwritten:
-            return name
-        old = graph.tensor_values[name]
-        new = replace(tensor_metadata(old.dtype, old.sizes), device=old.device)
-        layout = {"memory_format": s.MemoryFormat.ContiguousFormat}
-        args = [editor.value(name)]
-        return editor.insert(
-            "aten.clone", args, layout, result=new, name=f"{name}_copy"
-        )
-
-    names = [x.name or "" for x in outputs if x.kind in USER_OUTPUT_KINDS]
-    if (returned := list(map(kept, names))) != names:
-        editor.set_outputs(returned if len(returned) > 1 else returned[0])
-
-
-def warn_of_lost_write(selection: Selection) -> None:
+def warn_of_lost_write(
+    whole: s.ExportedProgram, selection: Selection, part: s.ExportedProgram
+) -> None:
     """It is no refusal, since schemas say only that two tensors may share memory."""
     graph = selection.graph
     effects = {id(node): effects_of(node, graph) for node in graph.nodes}
@@ -54,6 +24,32 @@ def warn_of_lost_write(selection: Selection) -> None:
         lost := _lost_write(selection, effects)
     ):
         warnings.warn(f"the cut may compute something else: {lost}", stacklevel=3)
+    elif stale := _never_updated(whole, selection, part, effects):
+        warnings.warn(
+            "from its second call on, the cut may compute something else: it reads "
+            f"{listed(stale)}, and leaves out an update that the whole program makes",
+            stacklevel=3,
+        )
+
+
+def _never_updated(
+    whole: s.ExportedProgram,
+    selection: Selection,
+    part: s.ExportedProgram,
+    effects: dict[int, Effects],
+) -> list[str]:
+    """The cut's weights that the whole program changes by nodes which the cut lacks."""
+    chosen = set(map(id, selection.nodes))
+    groups = alias_groups(selection.graph.nodes, effects)
+    left_out = (each for key, each in effects.items() if key not in chosen)
+    written = {groups.leader(name) for each in left_out for name in each.writes}
+    lost = mutations(whole).keys() - mutations(part).keys()
+    return [
+        port.target
+        for port in program_inputs(part)
+        if port.target
+        and (port.target in lost or groups.leader(port.name or "") in written)
+    ]
 
 
 def _lost_write(selection: Selection, effects: dict[int, Effects]) -> str | None:
@@ -61,7 +57,7 @@ def _lost_write(selection: Selection, effects: dict[int, Effects]) -> str | None
     whole = alias_groups(selection.graph.nodes, effects)
     needed = _Needed(whole, alias_groups(selection.nodes, effects))
     # The caller passes an input as it is when the cut first reads it.
-    first_reader = {x: node for node in selection.nodes[::-1] for x in _data_read(node)}
+    first_reader = {x: node for node in selection.nodes[::-1] for x in data_read(node)}
     own = set(selection.stored).union(*map(result_names, selection.nodes))
     for name in selection.outputs if selection.is_span else ():
         needed.add(name, is_held=False)
@@ -80,13 +76,9 @@ def _lost_write(selection: Selection, effects: dict[int, Effects]) -> str | None
                     f"it leaves out {title(node)}, which may write to {quoted(held)} "
                     "before the cut reads that"
                 )
-        for name in _data_read(node) if is_chosen else ():
+        for name in data_read(node) if is_chosen else ():
             needed.add(name, is_held=name in own or first_reader[name] is not node)
     return None
-
-
-def _data_read(node: s.Node) -> list[str]:
-    return [] if is_size_query(node) or is_assertion(node) else read_names(node)
 
 
 class _Needed:
