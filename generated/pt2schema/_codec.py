@@ -157,7 +157,12 @@ class Codec:
                 from ._keeping import KeepingReader
 
                 return KeepingReader(self.tables).check(tree, shape)
-            usual = validator_for(self.tables, unknown).check(tree, shape)
+            validator = validator_for(self.tables, unknown)
+            usual = validator.check(tree, shape)
+            if self._has_untagged:  # a value's usual form may fit an earlier variant
+                from ._keeping import CheckedReader
+
+                return CheckedReader(validator).check(tree, shape)
             # Its depth is checked now.
             return decoded(shape, usual, self.decoders, Strings(), -MAX_DEPTH)
         except RecursionError:

@@ -76,6 +76,26 @@ def test_the_first_container_that_fits(both, s, text, variant, unknown):
     assert taken(both, text, s.Value, unknown).type == variant
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "text"),
+    [("str", "float", "NaN"), ("int", "integer", "1.0"), ("New", "Old", '{"old": 1}')],
+)
+def test_a_dropped_field_changes_no_variant(first, second, text, tmp_path, monkeypatch):
+    """In its usual form, each of these values would fit the first variant."""
+    monkeypatch.setenv("PT2GEN_PURE_PYTHON", "1")
+    variants = {"first": {"type": first}, "second": {"type": second}}
+    schema = {
+        "New": {"kind": "struct", "fields": {"new": {"type": "int"}}},
+        "Old": {"kind": "struct", "fields": {"new": {"type": "int", "was": "old"}}},
+        "Either": {"kind": "union", "untagged": True, "fields": variants},
+        "Root": {"kind": "struct", "fields": {"x": {"type": "Either"}}},
+    }
+    s = build(tmp_path, schema)
+    plain = s.loads(f'{{"x": {text}}}', s.Root)
+    assert plain.x.type == "second"
+    assert s.loads(f'{{"x": {text}, "y": 0}}', s.Root, unknown="ignore") == plain
+
+
 def test_the_variant_that_drops_the_fewest_fields(both, s):
     text = '{"next": null, "side": "r", "new": 1}'
     assert taken(both, text, s.Loose, "ignore").type == "anything"

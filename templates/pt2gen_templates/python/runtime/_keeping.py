@@ -1,4 +1,4 @@
-"""Reads data for `unknown="keep"`, once the strict decoders have refused it."""
+"""Reads data that the strict decoders have refused, above all for `unknown="keep"`."""
 
 from typing import Any
 
@@ -53,11 +53,9 @@ class KeepingReader(Validator):
     def struct(self, value: Any, owner: Shape, path: Path, depth: int) -> Any:
         parts = super().struct(value, owner, path, depth)
         options = self.options(owner)
-        unknown = {
-            key: self.plain(item, "json", (path, key, True), depth)
-            for key, item in with_text_keys(value).items()
-            if key not in parts and key not in options.get("was", ())
-        }
+        unknown = self.kept_fields(
+            value, {*parts, *options.get("was", ())}, path, depth
+        )
         out = with_unknown_fields(owner, unknown) if unknown else object.__new__(owner)
         rows = self.tables[owner][1]
         state = {row[1]: parts.pop(row[0]) for row in rows if row[0] in parts}
@@ -67,6 +65,15 @@ class KeepingReader(Validator):
             state[out.__unknown__] = unknown
         out.__setstate__(state)  # which fills in the defaults
         return out
+
+    def kept_fields(
+        self, value: Any, known: set[str], path: Path, depth: int
+    ) -> dict[str, Any]:
+        return {
+            key: self.plain(item, "json", (path, key, True), depth)
+            for key, item in with_text_keys(value).items()
+            if key not in known
+        }
 
     def union(self, value: Any, owner: Shape, path: Path, depth: int) -> Any:
         if len(tree := with_text_keys(value)) != 1:
@@ -88,3 +95,20 @@ class KeepingReader(Validator):
         item = self.plain(item, "json", path, depth - 1)
         out.type, out.value = UNKNOWN_TYPE, UnknownVariant(name=name, value=item)
         return out
+
+
+class CheckedReader(KeepingReader):
+    """Reads what a validator has passed, and drops what that one would."""
+
+    def __init__(self, validator: Validator) -> None:
+        super().__init__(validator.tables)
+        self.tolerated, self.chooser = validator.tolerated, validator.chooser
+
+    def kept_fields(
+        self, value: Any, known: set[str], path: Path, depth: int
+    ) -> dict[str, Any]:
+        return {}
+
+    def union(self, value: Any, owner: Shape, path: Path, depth: int) -> Any:
+        [(name, item)] = Validator.union(self, value, owner, path, depth).items()
+        return self.holding(owner, name, item)
