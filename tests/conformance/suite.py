@@ -190,6 +190,19 @@ def _edges():
         yield from ((name, token) for name in ("Anything", "Numeric", "Wide"))
         for key in [*AWKWARD["Primitives"]["fields"], "newer"]:
             yield "Primitives", b'{"%s": %s}' % (key.encode(), token)
+    # Scanners look at many bytes at once, so each odd one stands at every place among them.
+    for odd in ('"', '""', "\n", '\\"', "\\n", "\t", "\x7f", "é", "😀"):
+        words = [f"\n{'n' * place}{odd}{'x' * 70}" for place in range(300)]
+        for is_ascii in (True, False):
+            yield "Anything", json.dumps(words, ensure_ascii=is_ascii).encode()
+    for byte in range(256):
+        for start in (b"", b"\\n"):
+            yield "Anything", b'"%s%s%c%s"' % (
+                start,
+                b"x" * (byte % 37),
+                byte,
+                b"x" * 70,
+            )
     for levels in (127, 129, 199, 200, 201, 100_000):
         yield "Chain", b'{"next": ' * levels + b"null" + b"}" * levels
         yield "Anything", b"[" * levels + b"]" * levels

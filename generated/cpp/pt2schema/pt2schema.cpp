@@ -177,7 +177,7 @@ std::size_t index_of(const Shape& owner, const Field& field) {
     return std::memcmp(at + last, text.data() + last, 4) == 0;
 }
 
-const Field* find_field(const Shape& owner, std::string_view key) {
+[[gnu::always_inline]] inline const Field* find_field(const Shape& owner, std::string_view key) {
     for (const Field& field : owner.fields) {
         if (field.key.size() == key.size() && has_text(key.data(), field.key)) return &field;
     }
@@ -223,7 +223,7 @@ const Shape& held_shape(const Field& field) {
 }
 
 // The place to read a field into, cleared of its default.
-void* open_field(const Field& field, void* owner) {
+[[gnu::always_inline]] inline void* open_field(const Field& field, void* owner) {
     void* value = field.in(owner);
     if (field.presence == Presence::Defaulted) field.shape->reset(value);
     return field.presence == Presence::MayBeAbsent ? field.shape->add(value, {}) : value;
@@ -384,38 +384,51 @@ bool equal(const Shape& shape, const void* left, const void* right) {
 
 namespace {
 
-// `plain_prefix` tells how many of `kWord` characters are plain, before the first that is not.
+// `special_marks` has a bit for each of `kWord` characters, set if it is not plain.
+// `first_mark` gives the place of the lowest bit that is set.
 #if defined(__GNUC__) && defined(__SSE2__)
 
 constexpr std::size_t kWord = 16;
 
-inline std::size_t plain_prefix(const char* text) {
+inline std::uint32_t special_marks(const char* text) {
     using Signed = signed char __attribute__((vector_size(kWord)));
     using Marks = char __attribute__((vector_size(kWord)));
     Signed word;
     std::memcpy(&word, text, kWord);
     const auto marks = Marks((word < ' ') | (word == 0x7F) | (word == '"') | (word == '\\'));
-    return static_cast<std::size_t>(__builtin_ctz(__builtin_ia32_pmovmskb128(marks) | 1 << kWord));
+    return static_cast<std::uint32_t>(__builtin_ia32_pmovmskb128(marks));
+}
+
+inline std::size_t first_mark(std::uint32_t marks) {
+    return static_cast<std::size_t>(__builtin_ctz(marks));
 }
 
 #else
 
 constexpr std::size_t kWord = 8;
 
-inline std::size_t plain_prefix(const char* text) {
+inline std::uint32_t special_marks(const char* text) {
     const auto byte = [text](int index) {
         return std::uint64_t{static_cast<unsigned char>(text[index])} << (8 * index);
     };
     const std::uint64_t word =
         byte(0) | byte(1) | byte(2) | byte(3) | byte(4) | byte(5) | byte(6) | byte(7);
     constexpr std::uint64_t ones = 0x0101010101010101;
-    // Each term sets the top bit of a byte that is special. A carry can mark a plain one
-    // too, but only after a special one.
-    const std::uint64_t marks = ((word - ones * ' ') | (word + ones) |
-                                 ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones)) &
-                                ones * 0x80;
-    if (!marks) return kWord;
-    return static_cast<std::size_t>((((marks - 1) & ~marks) >> 7 & ones) * ones >> 56);
+    // Each sum tells one fact in a byte's top bit. With that bit cleared first, none carries.
+    const std::uint64_t low = word & ones * 0x7F;
+    const std::uint64_t allowed = (low + ones * (0x80 - ' ')) & ((low ^ ones * '"') + ones * 0x7F) &
+                                  ((low ^ ones * '\\') + ones * 0x7F);
+    const std::uint64_t tops = (word | (low + ones) | ~allowed) >> 7 & ones;
+    return static_cast<std::uint32_t>(tops * 0x0102040810204080 >> 56);
+}
+
+// Counts the bits below the lowest one, of the 16 that two words can set.
+inline std::size_t first_mark(std::uint32_t marks) {
+    std::uint32_t count = (marks - 1) & ~marks;
+    count -= count >> 1 & 0x5555;
+    count = (count & 0x3333) + (count >> 2 & 0x3333);
+    count = (count + (count >> 4)) & 0x0F0F;
+    return (count + (count >> 8)) & 0x1F;
 }
 
 #endif
@@ -751,12 +764,22 @@ protected:
 
     // Takes the key if it comes next and is written with no escape.
     bool take_key(std::string_view plain) {
-        if (peek() != '"' || left() < plain.size() + 3) return false;
+        if (peek() != '"' || left() < plain.size() + 4) return false;
         const char* close = at_ + 1 + plain.size();
         if (close[0] != '"' || close[1] != ':') return false;
         if (!has_text(at_ + 1, plain)) return false;
-        at_ = close + 1;
-        return take_separator(':');
+        at_ = close + 2;
+        if (*at_ == ' ') ++at_;
+        return true;
+    }
+
+    // Takes a whole number of one digit, as most are, if the value ends with it.
+    bool take_digit(std::int64_t& out) {
+        const char c = peek();
+        if (c < '0' || c > '9' || left() < 2 || (at_[1] != ',' && at_[1] != '}')) return false;
+        out = c - '0';
+        ++at_;
+        return true;
     }
 
     // The result lasts until the next string is read.
@@ -765,9 +788,11 @@ protected:
         prefetch(at_);
         const char* start = at_;
         const char* at = at_;
-        for (std::size_t count = kWord; count == kWord && end_ - at >= std::ptrdiff_t{kWord};) {
-            count = plain_prefix(at);
-            at += count;
+        for (; end_ - at >= std::ptrdiff_t{kWord}; at += kWord) {
+            if (const std::uint32_t marks = special_marks(at)) {
+                at += first_mark(marks);
+                break;
+            }
         }
         at_ = at;
         if (at == end_ || *at != '"') return unescape(start, out);
@@ -829,29 +854,44 @@ private:
         return true;
     }
 
+    // Copies plain characters and the commonest escapes, of a quote or a newline, until it
+    // meets anything else or nears `stop`. `to` needs room for all that lies before `stop`.
+    [[gnu::always_inline]] void copy_common(const char*& at, const char* stop, char*& to) const {
+        constexpr std::ptrdiff_t span = 2 * kWord;
+        while (stop - at > 2 * span) {
+            prefetch(at);
+            const char* first = at;
+            // One look serves for all the escapes of a span.
+            std::uint32_t marks = special_marks(at) | special_marks(at + kWord) << kWord;
+            std::memcpy(to, at, span);
+            while (marks) {
+                const char* mark = first + first_mark(marks);
+                to += mark - at;
+                at = mark;
+                if (at[0] != '\\' || (at[1] != '"' && at[1] != 'n')) return;
+                *to++ = at[1] == 'n' ? '\n' : '"';
+                at += 2;
+                marks &= ~(3 * (marks & (0 - marks)));  // Both characters are done.
+                std::memcpy(to, at, span);
+            }
+            const char* next = std::max(at, first + span);
+            to += next - at;
+            at = next;
+        }
+    }
+
     // Reads the rest of a string whose characters from `start` on were plain so far.
-    bool unescape(const char* start, std::string_view& out) {
+    [[gnu::noinline]] bool unescape(const char* start, std::string_view& out) {
         auto size = static_cast<std::size_t>(at_ - start);
-        if (scratch_.size() < size + 2 * kWord) scratch_.resize(2 * size + 256);
+        constexpr std::size_t spare = 8 * kWord;
+        if (scratch_.size() < size + spare) scratch_.resize(2 * (size + spare));
         std::memcpy(scratch_.data(), start, size);
         for (;;) {
-            if (scratch_.size() < size + 2 * kWord) scratch_.resize(2 * size);
+            if (scratch_.size() < size + spare) scratch_.resize(2 * (size + spare));
             char* to = scratch_.data() + size;
             const char* at = at_;
             // The copy is never longer than its source, so one bound serves for both.
-            const char* stop = at + std::min(left(), scratch_.size() - size - kWord);
-            while (stop - at > std::ptrdiff_t{kWord}) {
-                prefetch(at);
-                std::memcpy(to, at, kWord);
-                const std::size_t count = plain_prefix(at);
-                at += count;
-                to += count;
-                if (count == kWord) continue;
-                // Most escapes are of a quote or a newline.
-                if (at[0] != '\\' || (at[1] != '"' && at[1] != 'n')) break;
-                *to++ = at[1] == 'n' ? '\n' : '"';
-                at += 2;
-            }
+            copy_common(at, at + std::min(left(), scratch_.size() - size - kWord), to);
             at_ = at;
             if (at == end_) return false;
             if (*at == '"') {
@@ -998,6 +1038,7 @@ private:
     // `out` is a newly made value.
     bool read(const Shape& shape, void* out) {
         switch (shape.form) {
+            case Form::Int: return take_digit(as<std::int64_t>(out)) || read_scalar(shape, out);
             case Form::String: return read_string(as<std::string>(out));
             case Form::Json: return any(&as<Json>(out));
             case Form::Optional:
@@ -1024,7 +1065,7 @@ private:
     bool read_string(std::string& out) {
         std::string_view text;
         if (!string(text)) return false;
-        out.assign(text);
+        out.append(text);
         return true;
     }
 
@@ -1253,10 +1294,14 @@ private:
             }
             if (end - from >= std::ptrdiff_t{kWord}) {
                 std::memcpy(to, from, kWord);
-                const std::size_t count = plain_prefix(from);
-                from += count;
-                to += count;
-                if (count == kWord) continue;
+                const std::uint32_t marks = special_marks(from);
+                if (!marks) {
+                    from += kWord;
+                    to += kWord;
+                    continue;
+                }
+                from += first_mark(marks);
+                to += first_mark(marks);
             } else {
                 while (from != end && is_plain(*from)) *to++ = *from++;
                 if (from == end) break;
@@ -1358,7 +1403,7 @@ private:
         put("}");
     }
 
-    void put(std::string_view text) {
+    [[gnu::always_inline]] void put(std::string_view text) {
         if (text.size() > room()) return flush(text);
         std::memcpy(at_, text.data(), text.size());
         at_ += text.size();
@@ -1366,7 +1411,7 @@ private:
 
     std::size_t room() const { return static_cast<std::size_t>(buffer_ + sizeof buffer_ - at_); }
 
-    void flush(std::string_view more = {}) {
+    [[gnu::noinline]] void flush(std::string_view more = {}) {
         const auto size = static_cast<std::size_t>(at_ - buffer_);
         // Room that is never written costs little, and copying a long text costs much.
         if (!text_.empty() && text_.capacity() - text_.size() < size + more.size()) {

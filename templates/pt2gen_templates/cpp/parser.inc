@@ -39,6 +39,7 @@ private:
     // `out` is a newly made value.
     bool read(const Shape& shape, void* out) {
         switch (shape.form) {
+            case Form::Int: return take_digit(as<std::int64_t>(out)) || read_scalar(shape, out);
             case Form::String: return read_string(as<std::string>(out));
             case Form::Json: return any(&as<Json>(out));
             case Form::Optional:
@@ -65,7 +66,7 @@ private:
     bool read_string(std::string& out) {
         std::string_view text;
         if (!string(text)) return false;
-        out.assign(text);
+        out.append(text);
         return true;
     }
 

@@ -80,12 +80,22 @@ protected:
 
     // Takes the key if it comes next and is written with no escape.
     bool take_key(std::string_view plain) {
-        if (peek() != '"' || left() < plain.size() + 3) return false;
+        if (peek() != '"' || left() < plain.size() + 4) return false;
         const char* close = at_ + 1 + plain.size();
         if (close[0] != '"' || close[1] != ':') return false;
         if (!has_text(at_ + 1, plain)) return false;
-        at_ = close + 1;
-        return take_separator(':');
+        at_ = close + 2;
+        if (*at_ == ' ') ++at_;
+        return true;
+    }
+
+    // Takes a whole number of one digit, as most are, if the value ends with it.
+    bool take_digit(std::int64_t& out) {
+        const char c = peek();
+        if (c < '0' || c > '9' || left() < 2 || (at_[1] != ',' && at_[1] != '}')) return false;
+        out = c - '0';
+        ++at_;
+        return true;
     }
 
     // The result lasts until the next string is read.
@@ -94,9 +104,11 @@ protected:
         prefetch(at_);
         const char* start = at_;
         const char* at = at_;
-        for (std::size_t count = kWord; count == kWord && end_ - at >= std::ptrdiff_t{kWord};) {
-            count = plain_prefix(at);
-            at += count;
+        for (; end_ - at >= std::ptrdiff_t{kWord}; at += kWord) {
+            if (const std::uint32_t marks = special_marks(at)) {
+                at += first_mark(marks);
+                break;
+            }
         }
         at_ = at;
         if (at == end_ || *at != '"') return unescape(start, out);
@@ -158,29 +170,44 @@ private:
         return true;
     }
 
+    // Copies plain characters and the commonest escapes, of a quote or a newline, until it
+    // meets anything else or nears `stop`. `to` needs room for all that lies before `stop`.
+    [[gnu::always_inline]] void copy_common(const char*& at, const char* stop, char*& to) const {
+        constexpr std::ptrdiff_t span = 2 * kWord;
+        while (stop - at > 2 * span) {
+            prefetch(at);
+            const char* first = at;
+            // One look serves for all the escapes of a span.
+            std::uint32_t marks = special_marks(at) | special_marks(at + kWord) << kWord;
+            std::memcpy(to, at, span);
+            while (marks) {
+                const char* mark = first + first_mark(marks);
+                to += mark - at;
+                at = mark;
+                if (at[0] != '\\' || (at[1] != '"' && at[1] != 'n')) return;
+                *to++ = at[1] == 'n' ? '\n' : '"';
+                at += 2;
+                marks &= ~(3 * (marks & (0 - marks)));  // Both characters are done.
+                std::memcpy(to, at, span);
+            }
+            const char* next = std::max(at, first + span);
+            to += next - at;
+            at = next;
+        }
+    }
+
     // Reads the rest of a string whose characters from `start` on were plain so far.
-    bool unescape(const char* start, std::string_view& out) {
+    [[gnu::noinline]] bool unescape(const char* start, std::string_view& out) {
         auto size = static_cast<std::size_t>(at_ - start);
-        if (scratch_.size() < size + 2 * kWord) scratch_.resize(2 * size + 256);
+        constexpr std::size_t spare = 8 * kWord;
+        if (scratch_.size() < size + spare) scratch_.resize(2 * (size + spare));
         std::memcpy(scratch_.data(), start, size);
         for (;;) {
-            if (scratch_.size() < size + 2 * kWord) scratch_.resize(2 * size);
+            if (scratch_.size() < size + spare) scratch_.resize(2 * (size + spare));
             char* to = scratch_.data() + size;
             const char* at = at_;
             // The copy is never longer than its source, so one bound serves for both.
-            const char* stop = at + std::min(left(), scratch_.size() - size - kWord);
-            while (stop - at > std::ptrdiff_t{kWord}) {
-                prefetch(at);
-                std::memcpy(to, at, kWord);
-                const std::size_t count = plain_prefix(at);
-                at += count;
-                to += count;
-                if (count == kWord) continue;
-                // Most escapes are of a quote or a newline.
-                if (at[0] != '\\' || (at[1] != '"' && at[1] != 'n')) break;
-                *to++ = at[1] == 'n' ? '\n' : '"';
-                at += 2;
-            }
+            copy_common(at, at + std::min(left(), scratch_.size() - size - kWord), to);
             at_ = at;
             if (at == end_) return false;
             if (*at == '"') {

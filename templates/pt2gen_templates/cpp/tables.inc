@@ -162,7 +162,7 @@ std::size_t index_of(const Shape& owner, const Field& field) {
     return std::memcmp(at + last, text.data() + last, 4) == 0;
 }
 
-const Field* find_field(const Shape& owner, std::string_view key) {
+[[gnu::always_inline]] inline const Field* find_field(const Shape& owner, std::string_view key) {
     for (const Field& field : owner.fields) {
         if (field.key.size() == key.size() && has_text(key.data(), field.key)) return &field;
     }
@@ -208,7 +208,7 @@ const Shape& held_shape(const Field& field) {
 }
 
 // The place to read a field into, cleared of its default.
-void* open_field(const Field& field, void* owner) {
+[[gnu::always_inline]] inline void* open_field(const Field& field, void* owner) {
     void* value = field.in(owner);
     if (field.presence == Presence::Defaulted) field.shape->reset(value);
     return field.presence == Presence::MayBeAbsent ? field.shape->add(value, {}) : value;

@@ -2,38 +2,51 @@
 
 namespace {
 
-// `plain_prefix` tells how many of `kWord` characters are plain, before the first that is not.
+// `special_marks` has a bit for each of `kWord` characters, set if it is not plain.
+// `first_mark` gives the place of the lowest bit that is set.
 #if defined(__GNUC__) && defined(__SSE2__)
 
 constexpr std::size_t kWord = 16;
 
-inline std::size_t plain_prefix(const char* text) {
+inline std::uint32_t special_marks(const char* text) {
     using Signed = signed char __attribute__((vector_size(kWord)));
     using Marks = char __attribute__((vector_size(kWord)));
     Signed word;
     std::memcpy(&word, text, kWord);
     const auto marks = Marks((word < ' ') | (word == 0x7F) | (word == '"') | (word == '\\'));
-    return static_cast<std::size_t>(__builtin_ctz(__builtin_ia32_pmovmskb128(marks) | 1 << kWord));
+    return static_cast<std::uint32_t>(__builtin_ia32_pmovmskb128(marks));
+}
+
+inline std::size_t first_mark(std::uint32_t marks) {
+    return static_cast<std::size_t>(__builtin_ctz(marks));
 }
 
 #else
 
 constexpr std::size_t kWord = 8;
 
-inline std::size_t plain_prefix(const char* text) {
+inline std::uint32_t special_marks(const char* text) {
     const auto byte = [text](int index) {
         return std::uint64_t{static_cast<unsigned char>(text[index])} << (8 * index);
     };
     const std::uint64_t word =
         byte(0) | byte(1) | byte(2) | byte(3) | byte(4) | byte(5) | byte(6) | byte(7);
     constexpr std::uint64_t ones = 0x0101010101010101;
-    // Each term sets the top bit of a byte that is special. A carry can mark a plain one
-    // too, but only after a special one.
-    const std::uint64_t marks = ((word - ones * ' ') | (word + ones) |
-                                 ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones)) &
-                                ones * 0x80;
-    if (!marks) return kWord;
-    return static_cast<std::size_t>((((marks - 1) & ~marks) >> 7 & ones) * ones >> 56);
+    // Each sum tells one fact in a byte's top bit. With that bit cleared first, none carries.
+    const std::uint64_t low = word & ones * 0x7F;
+    const std::uint64_t allowed = (low + ones * (0x80 - ' ')) & ((low ^ ones * '"') + ones * 0x7F) &
+                                  ((low ^ ones * '\\') + ones * 0x7F);
+    const std::uint64_t tops = (word | (low + ones) | ~allowed) >> 7 & ones;
+    return static_cast<std::uint32_t>(tops * 0x0102040810204080 >> 56);
+}
+
+// Counts the bits below the lowest one, of the 16 that two words can set.
+inline std::size_t first_mark(std::uint32_t marks) {
+    std::uint32_t count = (marks - 1) & ~marks;
+    count -= count >> 1 & 0x5555;
+    count = (count & 0x3333) + (count >> 2 & 0x3333);
+    count = (count + (count >> 4)) & 0x0F0F;
+    return (count + (count >> 8)) & 0x1F;
 }
 
 #endif

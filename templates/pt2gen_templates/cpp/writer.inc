@@ -93,10 +93,14 @@ private:
             }
             if (end - from >= std::ptrdiff_t{kWord}) {
                 std::memcpy(to, from, kWord);
-                const std::size_t count = plain_prefix(from);
-                from += count;
-                to += count;
-                if (count == kWord) continue;
+                const std::uint32_t marks = special_marks(from);
+                if (!marks) {
+                    from += kWord;
+                    to += kWord;
+                    continue;
+                }
+                from += first_mark(marks);
+                to += first_mark(marks);
             } else {
                 while (from != end && is_plain(*from)) *to++ = *from++;
                 if (from == end) break;
@@ -198,7 +202,7 @@ private:
         put("}");
     }
 
-    void put(std::string_view text) {
+    [[gnu::always_inline]] void put(std::string_view text) {
         if (text.size() > room()) return flush(text);
         std::memcpy(at_, text.data(), text.size());
         at_ += text.size();
@@ -206,7 +210,7 @@ private:
 
     std::size_t room() const { return static_cast<std::size_t>(buffer_ + sizeof buffer_ - at_); }
 
-    void flush(std::string_view more = {}) {
+    [[gnu::noinline]] void flush(std::string_view more = {}) {
         const auto size = static_cast<std::size_t>(at_ - buffer_);
         // Room that is never written costs little, and copying a long text costs much.
         if (!text_.empty() && text_.capacity() - text_.size() < size + more.size()) {
