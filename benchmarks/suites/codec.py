@@ -2,8 +2,8 @@
 
 Each peer runs in a process of its own, on the JSON of the benchmark programs and of a
 public ViT, with the collector on. A time is processor time, the least of the calls made
-in 0.5 to 2 seconds; freeing the result is not counted. Both engines, msgspec and
-`json.loads` run a second time at the end, so that a slow spell of the machine decides
+in 0.5 to 2 seconds; freeing the result is not counted. Both engines, msgspec, pydantic
+and `json.loads` run a second time at the end, so that a slow spell of the machine decides
 no close race. `benchmarks/peers.py` has the peers' settings.
 
 A codec can put the collector's work off until after the call, so decoding is also given
@@ -36,7 +36,7 @@ from pt2schema import dumps
 # Someone else's file, so it lies beside the checkout, if anywhere.
 VIT = ROOT.parent / "shared" / "corpus" / "public" / "vit_b_32-8.20.model.json"
 ENGINES = {"c": "C engine", "python": "Python codec"}
-CLOSE_RIVALS = ("c", "msgspec", "python", "json.loads")
+CLOSE_RIVALS = ("c", "msgspec", "python", "pydantic", "json.loads")
 WITH_COLLECTIONS = "decode with collections"
 
 Figures = dict[str, dict[str, float]]  # by peer, then by what was measured
