@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from pt2kit.syntax.module_stack import ModuleFrame, format_module_stack
@@ -14,15 +14,18 @@ from pt2kit.torch.targets import target_name
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
 _MODULE_ADDRESS = re.compile(r"\A[0-9]{7,}(?=@|\Z)")
 # A freed graph's address may be used again, so the pass that read it counts too.
-_GRAPH_ADDRESS = re.compile(r'(?<="graph_id": )[0-9]+(?=, "pass_name": ("[^"]*"))')
+_GRAPH_ADDRESS = re.compile(r'"graph_id": ([0-9]+)(?=, "pass_name": ("[^"]*"))')
+_write_trees = json.JSONEncoder(check_circular=False).encode
 
 
 class MetadataWriter:
     """torch tells modules and graphs apart by their addresses. We number them instead."""
 
     def __init__(self) -> None:
-        self._numbers: dict[tuple[str, str | None], str] = {}
+        self._numbers: dict[Hashable, str] = {}
         self._module_stack = functools.cache(self._format_modules)
+        # The nodes that one operator was decomposed into share their provenance.
+        self._numbered = functools.cache(self._number_graphs)
 
     def node(self, meta: Mapping[str, Any]) -> dict[str, str]:
         text = {}
@@ -46,7 +49,7 @@ class MetadataWriter:
     def _format_modules(self, *entries: tuple[str, tuple[str, Any]]) -> str:
         # Passes that trace again leave the class itself in place of its name.
         return format_module_stack(
-            ModuleFrame(_MODULE_ADDRESS.sub(self._number, key), path, target_name(kind))
+            ModuleFrame(_MODULE_ADDRESS.sub(self._module, key), path, target_name(kind))
             for key, (path, kind) in entries
         )
 
@@ -54,10 +57,18 @@ class MetadataWriter:
         if sources is None:
             return "null"
         trees = [x.to_dict() for x in sources if isinstance(x, compat.NodeSource)]
-        return _GRAPH_ADDRESS.sub(self._number, _ADDRESS.sub("", json.dumps(trees)))
+        return self._numbered(_write_trees(trees))
 
-    def _number(self, address: re.Match[str]) -> str:
-        key = address[0], address[1] if address.re is _GRAPH_ADDRESS else None
+    def _number_graphs(self, text: str) -> str:
+        return _GRAPH_ADDRESS.sub(self._graph, _ADDRESS.sub("", text))
+
+    def _module(self, address: re.Match[str]) -> str:
+        return self._number(address[0])
+
+    def _graph(self, address: re.Match[str]) -> str:
+        return f'"graph_id": {self._number(address.groups())}'
+
+    def _number(self, key: Hashable) -> str:
         return self._numbers.setdefault(key, str(len(self._numbers) + 1))
 
 
