@@ -33,6 +33,7 @@ void values_copy_and_compare() {
 void dicts_keep_their_order() {
     s::Dict<std::int64_t> dict;
     for (int number = 99; number >= 0; --number) dict[std::to_string(number)] = number;
+    for (int number = 0; number < 100; ++number) assert(dict[std::to_string(number)] == number);
     assert(dict.erase("99") && !dict.erase("99") && !dict.find("99"));
     assert(dict.size() == 99 && dict.begin()->first == "98" && *dict.find("5") == 5);
     assert((s::Dict<bool>{{"a", true}, {"b", false}} == s::Dict<bool>{{"b", false}, {"a", true}}));

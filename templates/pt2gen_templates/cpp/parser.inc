@@ -51,6 +51,7 @@ private:
             case Form::Union: return read_union(shape, out);
             case Form::TaggedUnion: return read_tagged(shape, out);
             case Form::UntaggedUnion: return read_untagged(shape, out);
+            case Form::IntEnum: return read_member(shape, out);
             default: return read_scalar(shape, out);
         }
     }
@@ -73,6 +74,13 @@ private:
     bool read_scalar(const Shape& shape, void* out) {
         Scalar value;
         return scalar(value) && store(value, shape, out) == Fit::Yes;
+    }
+
+    bool read_member(const Shape& shape, void* out) {
+        std::int64_t value = 0;
+        if (!take_digit(value)) return read_scalar(shape, out);
+        set_enum(out, value);
+        return find_member(shape, value) != nullptr;
     }
 
     bool read_list(const Shape& shape, void* out) {

@@ -51,17 +51,18 @@ public:
 
     /// The key's value. A new key goes last.
     T& operator[](std::string_view key) {
-        const std::size_t at = slots_.empty() ? 0 : slot(key);
-        const std::size_t known = slots_.empty() ? position(key) : slots_[at] - 1;
+        const std::uint32_t hash = hash_of(key);
+        const std::size_t known = position(key, hash);
         if (known < size()) return entries_[known].second;
         if (entries_.empty()) entries_.reserve(4);
         std::string own(key);  // The key may lie in an entry that is about to move.
         detail::make_room(entries_);
         entries_.emplace_back(std::move(own), T());
-        if (size() * 2 > slots_.size()) {
+        if (slots_.empty()) {
             reindex();
         } else {
-            slots_[at] = size();
+            if (size() * 2 > slots_.size()) grow();
+            place({hash, static_cast<std::uint32_t>(size())});
         }
         return entries_.back().second;
     }
@@ -76,38 +77,60 @@ public:
     }
 
 private:
-    std::size_t position(std::string_view key) const {
-        std::size_t at = 0;
+    // With the hash at hand, few lookups touch an entry, and growing touches none.
+    struct Slot {
+        std::uint32_t hash;
+        std::uint32_t number;  // The entry's position plus one, or 0 if the slot is free.
+    };
+    using Slots = std::vector<Slot>;
+
+    // A dict without slots needs no hash.
+    std::uint32_t hash_of(std::string_view key) const {
+        if (slots_.empty()) return 0;
+        return static_cast<std::uint32_t>(std::hash<std::string_view>()(key));
+    }
+
+    std::size_t position(std::string_view key) const { return position(key, hash_of(key)); }
+
+    std::size_t position(std::string_view key, std::uint32_t hash) const {
         if (slots_.empty()) {
+            std::size_t at = 0;
             while (at < size() && entries_[at].first != key) ++at;
             return at;
         }
-        at = slots_[slot(key)];
-        return at ? at - 1 : size();
+        const std::size_t mask = slots_.size() - 1;
+        for (std::size_t at = hash & mask; slots_[at].number; at = (at + 1) & mask) {
+            const std::size_t entry = slots_[at].number - 1;
+            if (slots_[at].hash == hash && entries_[entry].first == key) return entry;
+        }
+        return size();
     }
 
-    std::size_t slot(std::string_view key) const {
+    void place(Slot slot) {
         const std::size_t mask = slots_.size() - 1;
-        std::size_t at = std::hash<std::string_view>()(key) & mask;
-        while (slots_[at] && entries_[slots_[at] - 1].first != key) at = (at + 1) & mask;
-        return at;
+        std::size_t at = slot.hash & mask;
+        while (slots_[at].number) at = (at + 1) & mask;
+        slots_[at] = slot;
+    }
+
+    void grow() {
+        for (const Slot& slot : std::exchange(slots_, Slots(4 * slots_.size()))) {
+            if (slot.number) place(slot);
+        }
     }
 
     void reindex() {
         slots_.clear();
         if (size() <= 8) return;  // A search is quicker.
         std::size_t count = 32;
-        while (count < size() * 6) count *= 2;
+        while (count < size() * 3) count *= 2;
         slots_.resize(count);
-        for (std::size_t entry = 0; entry < size(); ++entry) {
-            std::size_t at = std::hash<std::string_view>()(entries_[entry].first) & (count - 1);
-            while (slots_[at]) at = (at + 1) & (count - 1);
-            slots_[at] = entry + 1;
-        }
+        std::uint32_t number = 0;
+        for (const value_type& entry : entries_) place({hash_of(entry.first), ++number});
     }
 
     std::vector<value_type> entries_;
-    std::vector<std::size_t> slots_;  // An entry's position plus one, or 0 if free.
+    Slots slots_;
 };
 
 /// Like `std::optional`, but on the heap, for a struct that may contain itself.
