@@ -764,22 +764,12 @@ protected:
 
     // Takes the key if it comes next and is written with no escape.
     bool take_key(std::string_view plain) {
-        if (peek() != '"' || left() < plain.size() + 4) return false;
+        if (peek() != '"' || left() < plain.size() + 3) return false;
         const char* close = at_ + 1 + plain.size();
         if (close[0] != '"' || close[1] != ':') return false;
         if (!has_text(at_ + 1, plain)) return false;
-        at_ = close + 2;
-        if (*at_ == ' ') ++at_;
-        return true;
-    }
-
-    // Takes a whole number of one digit, as most are, if the value ends with it.
-    bool take_digit(std::int64_t& out) {
-        const char c = peek();
-        if (c < '0' || c > '9' || left() < 2 || (at_[1] != ',' && at_[1] != '}')) return false;
-        out = c - '0';
-        ++at_;
-        return true;
+        at_ = close + 1;
+        return take_separator(':');
     }
 
     // The result lasts until the next string is read.
@@ -809,7 +799,7 @@ protected:
                 out.type = Scalar::Type::Bool;
                 out.whole = 1;
                 return take_word("true");
-            default: return number(out) || nonfinite(out);
+            default: return digit(out) || number(out) || nonfinite(out);
         }
     }
 
@@ -946,6 +936,15 @@ private:
         return std::from_chars(at_ + 2, at_ + 6, unit, 16).ptr == at_ + 6 ? unit : kInvalid;
     }
 
+    // Most numbers are one digit, and end their value.
+    bool digit(Scalar& out) {
+        if (left() < 2 || *at_ < '0' || *at_ > '9') return false;
+        if (at_[1] != ',' && at_[1] != '}') return false;
+        out.type = Scalar::Type::Int;
+        out.whole = *at_++ - '0';
+        return true;
+    }
+
     bool number(Scalar& out) {
         const char* at = at_;
         const auto skip = [&](char one, char other) {
@@ -1038,7 +1037,6 @@ private:
     // `out` is a newly made value.
     bool read(const Shape& shape, void* out) {
         switch (shape.form) {
-            case Form::Int: return take_digit(as<std::int64_t>(out)) || read_scalar(shape, out);
             case Form::String: return read_string(as<std::string>(out));
             case Form::Json: return any(&as<Json>(out));
             case Form::Optional:
@@ -1050,7 +1048,6 @@ private:
             case Form::Union: return read_union(shape, out);
             case Form::TaggedUnion: return read_tagged(shape, out);
             case Form::UntaggedUnion: return read_untagged(shape, out);
-            case Form::IntEnum: return read_member(shape, out);
             default: return read_scalar(shape, out);
         }
     }
@@ -1073,13 +1070,6 @@ private:
     bool read_scalar(const Shape& shape, void* out) {
         Scalar value;
         return scalar(value) && store(value, shape, out) == Fit::Yes;
-    }
-
-    bool read_member(const Shape& shape, void* out) {
-        std::int64_t value = 0;
-        if (!take_digit(value)) return read_scalar(shape, out);
-        set_enum(out, value);
-        return find_member(shape, value) != nullptr;
     }
 
     bool read_list(const Shape& shape, void* out) {

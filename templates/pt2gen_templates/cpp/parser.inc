@@ -39,7 +39,6 @@ private:
     // `out` is a newly made value.
     bool read(const Shape& shape, void* out) {
         switch (shape.form) {
-            case Form::Int: return take_digit(as<std::int64_t>(out)) || read_scalar(shape, out);
             case Form::String: return read_string(as<std::string>(out));
             case Form::Json: return any(&as<Json>(out));
             case Form::Optional:
@@ -51,7 +50,6 @@ private:
             case Form::Union: return read_union(shape, out);
             case Form::TaggedUnion: return read_tagged(shape, out);
             case Form::UntaggedUnion: return read_untagged(shape, out);
-            case Form::IntEnum: return read_member(shape, out);
             default: return read_scalar(shape, out);
         }
     }
@@ -74,13 +72,6 @@ private:
     bool read_scalar(const Shape& shape, void* out) {
         Scalar value;
         return scalar(value) && store(value, shape, out) == Fit::Yes;
-    }
-
-    bool read_member(const Shape& shape, void* out) {
-        std::int64_t value = 0;
-        if (!take_digit(value)) return read_scalar(shape, out);
-        set_enum(out, value);
-        return find_member(shape, value) != nullptr;
     }
 
     bool read_list(const Shape& shape, void* out) {

@@ -80,22 +80,12 @@ protected:
 
     // Takes the key if it comes next and is written with no escape.
     bool take_key(std::string_view plain) {
-        if (peek() != '"' || left() < plain.size() + 4) return false;
+        if (peek() != '"' || left() < plain.size() + 3) return false;
         const char* close = at_ + 1 + plain.size();
         if (close[0] != '"' || close[1] != ':') return false;
         if (!has_text(at_ + 1, plain)) return false;
-        at_ = close + 2;
-        if (*at_ == ' ') ++at_;
-        return true;
-    }
-
-    // Takes a whole number of one digit, as most are, if the value ends with it.
-    bool take_digit(std::int64_t& out) {
-        const char c = peek();
-        if (c < '0' || c > '9' || left() < 2 || (at_[1] != ',' && at_[1] != '}')) return false;
-        out = c - '0';
-        ++at_;
-        return true;
+        at_ = close + 1;
+        return take_separator(':');
     }
 
     // The result lasts until the next string is read.
@@ -125,7 +115,7 @@ protected:
                 out.type = Scalar::Type::Bool;
                 out.whole = 1;
                 return take_word("true");
-            default: return number(out) || nonfinite(out);
+            default: return digit(out) || number(out) || nonfinite(out);
         }
     }
 
@@ -260,6 +250,15 @@ private:
         if (left() < 6 || at_[0] != '\\' || at_[1] != 'u') return kInvalid;
         std::uint32_t unit = 0;
         return std::from_chars(at_ + 2, at_ + 6, unit, 16).ptr == at_ + 6 ? unit : kInvalid;
+    }
+
+    // Most numbers are one digit, and end their value.
+    bool digit(Scalar& out) {
+        if (left() < 2 || *at_ < '0' || *at_ > '9') return false;
+        if (at_[1] != ',' && at_[1] != '}') return false;
+        out.type = Scalar::Type::Int;
+        out.whole = *at_++ - '0';
+        return true;
     }
 
     bool number(Scalar& out) {

@@ -15,7 +15,6 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
 _MODULE_ADDRESS = re.compile(r"\A[0-9]{7,}(?=@|\Z)")
 # A freed graph's address may be used again, so the pass that read it counts too.
 _GRAPH_ADDRESS = re.compile(r'"graph_id": ([0-9]+)(?=, "pass_name": ("[^"]*"))')
-_write_trees = json.JSONEncoder(check_circular=False).encode
 
 
 class MetadataWriter:
@@ -57,7 +56,7 @@ class MetadataWriter:
         if sources is None:
             return "null"
         trees = [x.to_dict() for x in sources if isinstance(x, compat.NodeSource)]
-        return self._numbered(_write_trees(trees))
+        return self._numbered(json.dumps(trees))
 
     def _number_graphs(self, text: str) -> str:
         return _GRAPH_ADDRESS.sub(self._graph, _ADDRESS.sub("", text))
